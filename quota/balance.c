@@ -183,10 +183,10 @@ static enum quota_status restore(struct engine *engine, const struct balance *ba
     struct rate then = {balance->amount, balance->burst, key->limit.period, balance->window};
     int64_t from_ns = balance->at_ns < engine->now_ns ? balance->at_ns : engine->now_ns;
     wide saved = rate_scale(&then, balance->tokens) + balance->fraction;
-    bucket_advance(bucket, engine->now_ns);
+    bucket_advance(engine, bucket);
     saved = rate_convert(&then, &meter->rate, rate_refill(&then, saved, from_ns, engine->now_ns));
     if (saved < bucket->balance) /* else it has been used more since the start */
-        bucket->balance = saved;
+        bucket_set(engine, bucket, saved);
     bucket->is_saved = meter->has_saved_balances = true;
     bucket->has_changed = bucket->saved_too_low =
         !rate_equal(&then, &meter->rate) || from_ns != balance->at_ns;

@@ -66,7 +66,7 @@ release:
     return bucket;
 }
 
-void bucket_replay(struct bucket *bucket)
+static void replay(struct bucket *bucket)
 {
     struct meter *meter = bucket->meter;
     bucket->balance = meter_replay(meter, bucket->generation, bucket->balance, &bucket->at_ns);
@@ -75,8 +75,33 @@ void bucket_replay(struct bucket *bucket)
     bucket->saved_too_low = bucket->is_saved;
 }
 
+wide bucket_advance(struct engine *engine, struct bucket *bucket)
+{
+    if (bucket->shortcut != 0)
+        shortcut_pull(&engine->shortcuts, bucket);
+    if (bucket->generation != bucket->meter->generation)
+        replay(bucket);
+    wide balance =
+        rate_refill(&bucket->meter->rate, bucket->balance, bucket->at_ns, engine->now_ns);
+    bucket->balance = balance;
+    bucket->at_ns = engine->now_ns;
+    return balance;
+}
+
+void bucket_set(struct engine *engine, struct bucket *bucket, wide balance)
+{
+    if (balance > bucket->balance)
+        bucket->saved_too_low = bucket->is_saved;
+    bucket->balance = balance;
+    bucket->has_changed = bucket->recently_used = true;
+    if (bucket->shortcut != 0)
+        shortcut_push(&engine->shortcuts, bucket);
+}
+
 static void drop(struct engine *engine, struct bucket *bucket)
 {
+    if (bucket->shortcut != 0)
+        shortcut_close(&engine->shortcuts, bucket);
     table_remove(&engine->buckets.all, &bucket->entry);
     engine->buckets.counted -= !bucket->is_overflow;
     if (bucket->holder != NULL && bucket->holder->recent == bucket)
@@ -87,13 +112,15 @@ static void drop(struct engine *engine, struct bucket *bucket)
     pool_return(&engine->buckets.cells, bucket);
 }
 
-static bool can_go(struct bucket *bucket, int64_t now_ns, bool gently)
+static bool can_go(struct engine *engine, struct bucket *bucket, bool gently)
 {
-    if (!meter_is_live(bucket->meter, now_ns))
+    if (!meter_is_live(bucket->meter, engine->now_ns))
         return bucket->tickets == 0;
 
-    bucket_advance(bucket, now_ns);
+    bucket_advance(engine, bucket);
     bool is_spared = gently && bucket->recently_used;
+    if (gently && !is_spared && bucket->shortcut != 0)
+        shortcut_close(&engine->shortcuts, bucket);
     if (gently)
         bucket->recently_used = false;
     return !is_spared && bucket->tickets == 0 && !bucket->saved_too_low &&
@@ -110,7 +137,7 @@ size_t buckets_sweep(struct engine *engine, size_t slots, bool gently)
         struct entry *at = *table_slot(&buckets->all, buckets->sweep_slot);
         for (struct entry *next; at != NULL; at = next) {
             next = at->next;
-            if (can_go((struct bucket *)at, engine->now_ns, gently)) {
+            if (can_go(engine, (struct bucket *)at, gently)) {
                 drop(engine, (struct bucket *)at);
                 dropped++;
             }

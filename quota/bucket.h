@@ -5,6 +5,9 @@
 #include "quota/meter.h"
 #include "quota/name.h"
 
+#define BUCKET_SHORTCUT_BITS 19
+#define BUCKET_MAX_REFUSALS ((INT64_C(1) << 40) - 1)
+
 struct bucket {
     struct entry entry;
     struct name *holder; /* NULL if all share it */
@@ -20,7 +23,8 @@ struct bucket {
     bool saved_too_low : 1; /* so it must stay until it is saved again, even if full */
     bool recently_used : 1;
     bool is_overflow : 1;
-    int64_t refusals : 56;
+    uint64_t shortcut : BUCKET_SHORTCUT_BITS; /* 1 + its place, or 0 */
+    uint64_t refusals : 40;
 };
 
 _Static_assert(sizeof(struct bucket) <= 80, "with its name and slots it must stay under 200 bytes");
@@ -51,27 +55,12 @@ struct bucket *bucket_find(struct engine *engine, const struct meter *meter, str
 struct bucket *bucket_obtain(struct engine *engine, struct meter *meter,
                              const struct name_keys *keys, unsigned owner);
 
-void bucket_replay(struct bucket *bucket);
-
-/* Refills a bucket up to now, which changes no decision, and returns its balance. */
-static inline wide bucket_advance(struct bucket *bucket, int64_t now_ns)
-{
-    if (bucket->generation != bucket->meter->generation)
-        bucket_replay(bucket);
-    wide balance = rate_refill(&bucket->meter->rate, bucket->balance, bucket->at_ns, now_ns);
-    bucket->balance = balance;
-    bucket->at_ns = now_ns;
-    return balance;
-}
+/* Refills a bucket up to now, which changes no decision, and returns its balance. Until then the
+ * balance and the marks of use may be behind. */
+wide bucket_advance(struct engine *engine, struct bucket *bucket);
 
 /* Sets the balance of a bucket that is up to date. */
-static inline void bucket_set(struct bucket *bucket, wide balance)
-{
-    if (balance > bucket->balance)
-        bucket->saved_too_low = bucket->is_saved;
-    bucket->balance = balance;
-    bucket->has_changed = bucket->recently_used = true;
-}
+void bucket_set(struct engine *engine, struct bucket *bucket, wide balance);
 
 /* Whole tokens, or free slots, of a bucket that is up to date. NULL stands for a full one. */
 int64_t bucket_remaining(const struct meter *meter, const struct bucket *bucket);

@@ -56,8 +56,7 @@ void claim_locate(struct claim *claim, struct engine *engine, const struct party
         bucket = bucket_find(engine, meter, NULL, NULL, true);
     }
     claim->bucket = bucket;
-    claim->balance =
-        bucket != NULL ? bucket_advance(bucket, engine->now_ns) : rate_full(&meter->rate);
+    claim->balance = bucket != NULL ? bucket_advance(engine, bucket) : rate_full(&meter->rate);
 }
 
 void claim_weigh(struct claim *claim, const struct work *work, int64_t now_ns)
@@ -111,13 +110,15 @@ static void choose_meters(struct engine *engine, const struct party *party, cons
 {
     bool is_special = party_is_special(party);
     engine->enforced.count = engine->shadowed.count = 0;
+    engine->enforced.are_plain = true;
     for (int level = 0; level < LEVEL_COUNT; level++) {
         struct meter *meter;
-        if (!party_passes(party, level))
+        if (!rules_may_cover(&engine->rules, party->keys, level))
             continue;
         if ((is_special && (level == LEVEL_USER || party->has_bypass)) ||
             !rules_plainly_supply(&engine->rules, party->names[level], level, &meter)) {
             choose_by_precedence(engine, party, level, work);
+            engine->enforced.are_plain = false;
             continue;
         }
         for (; meter != NULL; meter = meter->next) {

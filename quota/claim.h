@@ -27,6 +27,7 @@ struct claim {
 
 struct claims {
     size_t count;
+    bool are_plain; /* each is of the `limits` of a name or a default, and no others have a say */
     struct claim items[CLAIMS_MAX];
 };
 

@@ -37,7 +37,7 @@ void coverage_init(struct coverage *coverage, const struct engine *engine,
     coverage->count = 0;
     coverage->suppliers[LAYER_LIMITS] = coverage->suppliers[LAYER_SHADOW] = NULL;
     coverage->replaced_types = 0;
-    if (!party_passes(party, level))
+    if (!rules_may_cover(&engine->rules, party->keys, level))
         return;
 
     coverage->count = rules_covering(&engine->rules, party->names, level, coverage->rules);

@@ -25,19 +25,13 @@ enum omission coverage_of_settings(const struct settings *settings, const struct
 
 void party_init(struct party *party, struct engine *engine, const struct name_keys *keys);
 
-/* A level that a check does not name is skipped, but the default for servers covers any check. */
-static inline bool party_passes(const struct party *party, enum level level)
-{
-    return party->keys->texts[level].length > 0 || level == LEVEL_SERVER;
-}
-
 /* Whether a bypass, or a user's rule for a table or namespace, might have a say. */
 static inline bool party_is_special(const struct party *party)
 {
     const struct name *table = party->names[LEVEL_TABLE];
     const struct name *namespace = party->names[LEVEL_NAMESPACE];
-    return party->has_bypass || (table != NULL && table->pair_rules > 0) ||
-           (namespace != NULL && namespace->pair_rules > 0);
+    return party->has_bypass || (table != NULL && name_is_special(table)) ||
+           (namespace != NULL && name_is_special(namespace));
 }
 
 void coverage_init(struct coverage *coverage, const struct engine *engine,

@@ -140,7 +140,7 @@ static void charge(struct hearing *hearing, struct claim *claim)
         hearing->decision->overflow = true;
         return;
     }
-    bucket_set(claim->bucket, claim->balance);
+    bucket_set(engine, claim->bucket, claim->balance);
     if (hearing->ticket != NULL)
         ticket_add_charge(engine, hearing->ticket, claim->bucket, claim->cost);
 }
@@ -172,8 +172,9 @@ static void count_refusal(const struct hearing *hearing, const struct claims *cl
     if (hearing->is_peek || verdict->culprit == NULL)
         return;
     for (size_t i = 0; i < claims->count; i++) {
-        if (claims->items[i].wait_ms > 0 && claims->items[i].bucket != NULL)
-            claims->items[i].bucket->refusals++;
+        struct bucket *bucket = claims->items[i].bucket;
+        if (claims->items[i].wait_ms > 0 && bucket != NULL)
+            bucket->refusals += bucket->refusals < BUCKET_MAX_REFUSALS;
     }
     tally_count(&hearing->engine->tallies, verdict->culprit->meter, is_shadow);
 }
@@ -225,7 +226,7 @@ static void begin(struct decision *decision, const struct check *check)
 }
 
 bool decide(struct engine *engine, const struct check *check, const struct name_keys *keys,
-            struct decision *decision, struct lease_wait *wait)
+            const struct express_route *route, struct decision *decision, struct lease_wait *wait)
 {
     struct hearing hearing = {
         .engine = engine,
@@ -243,6 +244,9 @@ bool decide(struct engine *engine, const struct check *check, const struct name_
 
     begin(decision, check);
     estimate_fill(engine, estimate_key(keys), !hearing.is_peek, &decision->work);
+    bool suits_express = hearing.is_limited && express_suits(check);
+    if (suits_express && express_admit(engine, keys, route, decision))
+        return true;
     gather(&hearing);
     if (wait != NULL && !is_covered(&hearing))
         return false;
@@ -255,6 +259,8 @@ bool decide(struct engine *engine, const struct check *check, const struct name_
         prepare_ticket(&hearing, &verdict);
 
     if (verdict.reason == REASON_NONE) {
+        if (suits_express)
+            express_prepare(engine, keys);
         admit(&hearing, &verdict, observes ? 0 : verdict.wait_ms);
     } else if (observes) {
         report_shadow(&hearing, &engine->enforced, &verdict);

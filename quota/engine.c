@@ -42,6 +42,7 @@ enum quota_status engine_create(const struct engine_options *options, struct eng
     engine->nodes = 1;
     engine->rules.meters.cell_size = METER_CELL_SIZE;
     engine->buckets.cells.cell_size = sizeof(struct bucket);
+    shortcuts_init(&engine->shortcuts);
     settings_init(&engine->settings);
     list_init(&engine->estimates.by_use);
     list_init(&engine->regions.idle);
@@ -66,6 +67,7 @@ void engine_destroy(struct engine *engine)
     tickets_destroy(&engine->tickets);
     buckets_destroy(engine);
     rules_destroy(engine);
+    shortcuts_destroy(&engine->shortcuts);
     saving_destroy(&engine->saving);
     signals_destroy(&engine->signals);
     table_destroy(&engine->estimates.all, free);
@@ -81,21 +83,26 @@ static size_t batch_size(size_t left)
 }
 
 static size_t check_all(struct engine *engine, const struct check *checks, size_t count,
-                        int64_t now_ns, struct decision *decisions, struct lease_wait *wait)
+                        const struct engine_clock *clock, struct decision *decisions,
+                        struct lease_wait *wait)
 {
     for (size_t done = 0; done < count; done += CHECKS_PER_LOCK) {
         size_t batch = batch_size(count - done);
         struct name_keys keys[CHECKS_PER_LOCK];
-        for (size_t i = 0; i < batch; i++)
+        struct express_route routes[CHECKS_PER_LOCK];
+        for (size_t i = 0; i < batch; i++) {
             name_keys_init(&keys[i], &engine->names, checks[done + i].names);
+            express_plan(&engine->shortcuts, &keys[i], &routes[i]);
+        }
 
-        state_lock(engine, now_ns);
+        state_lock(engine, clock->now_ns(clock));
         struct prefetch prefetch;
-        prefetch_begin(&prefetch, &engine->names, keys, batch);
+        prefetch_begin(&prefetch, &engine->names, checks + done, keys, routes, batch);
         size_t i = 0;
         for (; i < batch; i++) {
             prefetch_step(&prefetch, i);
-            if (!decide(engine, &checks[done + i], &keys[i], &decisions[done + i], wait))
+            if (!decide(engine, &checks[done + i], &keys[i], &routes[i], &decisions[done + i],
+                        wait))
                 break;
         }
         if (wait == NULL)
@@ -110,18 +117,36 @@ static size_t check_all(struct engine *engine, const struct check *checks, size_
 
 /* Flattened, since calls between the engine's small modules would be a third of its time. That also
  * leaves this copy with none of the tests for leases. */
-__attribute__((flatten, noinline)) void engine_check(struct engine *engine,
-                                                     const struct check *checks, size_t count,
-                                                     int64_t now_ns, struct decision *decisions)
+__attribute__((flatten, noinline)) void
+engine_check_by_clock(struct engine *engine, const struct check *checks, size_t count,
+                      const struct engine_clock *clock, struct decision *decisions)
 {
-    (void)check_all(engine, checks, count, now_ns, decisions, NULL);
+    (void)check_all(engine, checks, count, clock, decisions, NULL);
+}
+
+struct stopped_clock {
+    struct engine_clock clock;
+    int64_t at_ns;
+};
+
+static int64_t read_stopped(const struct engine_clock *clock)
+{
+    return ((const struct stopped_clock *)clock)->at_ns;
+}
+
+void engine_check(struct engine *engine, const struct check *checks, size_t count, int64_t now_ns,
+                  struct decision *decisions)
+{
+    struct stopped_clock stopped = {{read_stopped}, now_ns};
+    engine_check_by_clock(engine, checks, count, &stopped.clock, decisions);
 }
 
 __attribute__((flatten, noinline)) static size_t
 check_shared(struct engine *engine, const struct check *checks, size_t count, int64_t now_ns,
              struct decision *decisions, struct lease_wait *wait)
 {
-    return check_all(engine, checks, count, now_ns, decisions, wait);
+    struct stopped_clock stopped = {{read_stopped}, now_ns};
+    return check_all(engine, checks, count, &stopped.clock, decisions, wait);
 }
 
 size_t lease_check(struct engine *engine, const struct check *checks, size_t count, int64_t now_ns,
@@ -223,10 +248,9 @@ void engine_hear_signal(struct engine *engine, struct text name, struct text sou
 static bool refill_if_theirs(struct engine *engine, struct bucket *bucket, void *item,
                              const void *context)
 {
-    (void)engine;
     (void)item;
     if (bucket_belongs_to(bucket, context))
-        bucket_set(bucket, rate_full(&bucket->meter->rate));
+        bucket_set(engine, bucket, rate_full(&bucket->meter->rate));
     return false;
 }
 

@@ -50,6 +50,16 @@ void engine_destroy(struct engine *engine);
 void engine_check(struct engine *engine, const struct check *checks, size_t count, int64_t now_ns,
                   struct decision *decisions);
 
+/* The first member of whatever its reader needs. */
+struct engine_clock {
+    int64_t (*now_ns)(const struct engine_clock *clock);
+};
+
+/* The same, for a caller that has not read its clock yet. The engine asks for the time while it
+ * waits for memory, once for each 64 checks, and never under its lock. */
+void engine_check_by_clock(struct engine *engine, const struct check *checks, size_t count,
+                           const struct engine_clock *clock, struct decision *decisions);
+
 void engine_settle(struct engine *engine, const struct settle *settles, size_t count,
                    int64_t now_ns, struct settlement *settlements);
 

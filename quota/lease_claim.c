@@ -297,7 +297,7 @@ void lease_charge(struct engine *engine, struct claim *claim, int64_t cost, bool
     claim->balance = rate_spend(&claim->meter->rate, claim->bucket->balance, claim->cost);
     if (is_peek)
         return;
-    bucket_set(claim->bucket, claim->balance);
+    bucket_set(engine, claim->bucket, claim->balance);
     if (claim->lease != NULL) {
         draw(claim->lease, cost);
         lease_schedule(engine->leases, claim->lease);

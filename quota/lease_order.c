@@ -69,7 +69,7 @@ static bool is_spent(struct engine *engine, struct lease *lease)
     if (!meter_is_live(bucket->meter, engine->now_ns))
         return true;
 
-    bucket_advance(bucket, engine->now_ns);
+    bucket_advance(engine, bucket);
     /* The store will soon forget it, and a payment is better lost than made twice. */
     if (errand->is_in_doubt &&
         engine->now_ns - errand->first_sent_ns >= LEASE_REPEAT_MS * NS_PER_MS)
@@ -163,7 +163,7 @@ static void take_answer(struct engine *engine, struct lease *lease, const struct
     const struct rate *rate = &bucket->meter->rate;
     wide counter = rate_scale(rate, reply->tokens) + (wide)reply->fraction * NS_PER_US;
 
-    bucket_advance(bucket, engine->now_ns);
+    bucket_advance(engine, bucket);
     if (lease->is_degraded)
         end_degradation(engine, lease);
     lease->answered_serial = reply->serial;
@@ -176,7 +176,7 @@ static void take_answer(struct engine *engine, struct lease *lease, const struct
     if (rate->window == WINDOW_FIXED)
         follow_window(engine, lease, reply, &counter);
 
-    bucket_set(bucket, rate_spend(rate, counter, -lease->held));
+    bucket_set(engine, bucket, rate_spend(rate, counter, -lease->held));
     lease->held = bounded_sum(lease->held, reply->granted);
     lease->errand = (struct errand){0};
 }

@@ -55,18 +55,18 @@ static inline bool same_bytes(const char *a, const char *b, size_t length)
         return !memcmp(a, b, 4) && !memcmp(a + length - 4, b + length - 4, 4);
     if (length >= 1 && length < 4)
         return a[0] == b[0] && a[length / 2] == b[length / 2] && a[length - 1] == b[length - 1];
-    return memcmp(a, b, length) == 0;
+    return length == 0 || memcmp(a, b, length) == 0;
 }
 
-static inline bool is_named(const struct name *name, const struct name_keys *keys, enum level level)
+bool name_keys_spell(const struct name_keys *keys, enum level level, struct text text)
 {
-    struct text text = keys->texts[level];
+    struct text given = keys->texts[level];
     size_t prefix = prefix_length(keys, level);
-    if (name->length != prefix + text.length ||
-        !same_bytes(name->text + prefix, text.bytes, text.length))
+    if (text.length != prefix + given.length ||
+        !same_bytes(text.bytes + prefix, given.bytes, given.length))
         return false;
-    return prefix == 0 || (name->text[prefix - 1] == ':' &&
-                           same_bytes(name->text, keys->texts[LEVEL_NAMESPACE].bytes, prefix - 1));
+    return prefix == 0 || (text.bytes[prefix - 1] == ':' &&
+                           same_bytes(text.bytes, keys->texts[LEVEL_NAMESPACE].bytes, prefix - 1));
 }
 
 struct name *name_find(const struct names *names, const struct name_keys *keys, enum level level)
@@ -75,8 +75,10 @@ struct name *name_find(const struct names *names, const struct name_keys *keys, 
         return NULL;
     uint64_t hash = keys->hashes[level];
     for (struct entry *at = *table_chain(&names->by_level[level], hash); at; at = at->next) {
-        if (at->hash == hash && is_named((struct name *)at, keys, level))
-            return (struct name *)at;
+        struct name *name = (struct name *)at;
+        if (at->hash == hash &&
+            name_keys_spell(keys, level, (struct text){name->text, name->length}))
+            return name;
     }
     return NULL;
 }

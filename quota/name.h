@@ -42,6 +42,15 @@ uint64_t name_hash(const struct names *names, struct text text);
 void name_keys_init(struct name_keys *keys, const struct names *names,
                     const struct text texts[LEVEL_COUNT]);
 
+/* Whether text is the long form of the name at that level, or empty where none is given. */
+bool name_keys_spell(const struct name_keys *keys, enum level level, struct text text);
+
+/* Whether it brings a bypass, or a user's rule for a table or namespace, to a check. */
+static inline bool name_is_special(const struct name *name)
+{
+    return name->level == LEVEL_USER ? name->has_bypass : name->pair_rules > 0;
+}
+
 /* NULL if the name is not given, or not interned. */
 struct name *name_find(const struct names *names, const struct name_keys *keys, enum level level);
 

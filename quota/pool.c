@@ -1,6 +1,5 @@
 #include "quota/pool.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -20,15 +19,21 @@ static const bool uses_malloc = true;
 static const bool uses_malloc = false;
 #endif
 
+void *pool_allocate_aligned(size_t size, bool on_huge_pages)
+{
+    void *memory = aligned_alloc(on_huge_pages ? HUGE_PAGE : CACHE_LINE, size);
+    if (memory != NULL && on_huge_pages)
+        (void)madvise(memory, size, MADV_HUGEPAGE);
+    return memory;
+}
+
 static bool add_chunk(struct pool *pool)
 {
     bool is_large = pool->total_size >= HUGE_PAGE / 4;
     size_t size = is_large ? LARGE_CHUNK : SMALL_CHUNK;
-    struct pool_link *chunk = aligned_alloc(is_large ? HUGE_PAGE : CACHE_LINE, size);
+    struct pool_link *chunk = pool_allocate_aligned(size, is_large);
     if (chunk == NULL)
         return false;
-    if (is_large)
-        (void)madvise(chunk, size, MADV_HUGEPAGE);
     chunk->next = pool->chunks;
     pool->chunks = chunk;
     pool->unused = (char *)chunk + CACHE_LINE;

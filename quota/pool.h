@@ -4,6 +4,7 @@
 #ifndef QUOTA_POOL_H
 #define QUOTA_POOL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define CACHE_LINE 64
@@ -15,6 +16,10 @@ struct pool {
     char *unused;
     size_t unused_size, total_size;
 };
+
+/* Uninitialised memory that starts on a cache line, or NULL. The caller frees it. On huge pages,
+ * the size must be a multiple of theirs. */
+void *pool_allocate_aligned(size_t size, bool on_huge_pages);
 
 /* Uninitialised, or NULL without memory. */
 void *pool_take(struct pool *pool);

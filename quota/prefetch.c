@@ -3,12 +3,26 @@
 /* So few names stay in the cache. */
 #define WARM_NAMES 256
 
+/* Whether shortcuts are likely to spare the check its other loads. */
+static bool goes_express(const struct names *names, const struct check *check,
+                         const struct express_route *route)
+{
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        if (route->probes[level].matches == 0 && check->names[level].length > 0 &&
+            names->by_level[level].count > WARM_NAMES)
+            return false;
+    }
+    return express_suits(check);
+}
+
 void prefetch_begin(struct prefetch *prefetch, const struct names *names,
-                    const struct name_keys *keys, size_t count)
+                    const struct check *checks, const struct name_keys *keys,
+                    const struct express_route *routes, size_t count)
 {
     size_t loads = 0;
     for (size_t i = 0; i < count; i++) {
-        for (int level = 0; level < LEVEL_COUNT; level++) {
+        bool is_express = goes_express(names, &checks[i], &routes[i]);
+        for (int level = 0; level < LEVEL_COUNT && !is_express; level++) {
             const struct table *table = &names->by_level[level];
             uint64_t hash = keys[i].hashes[level];
             if (hash != 0 && table->count > WARM_NAMES)
@@ -16,6 +30,9 @@ void prefetch_begin(struct prefetch *prefetch, const struct names *names,
         }
         prefetch->ends[i] = (uint16_t)loads;
     }
+    prefetch->count = loads;
+    if (loads == 0)
+        return;
     for (size_t i = 0; i < (size_t)PREFETCH_STAGES * PREFETCH_LEAD; i++)
         prefetch->ends[count + i] = (uint16_t)loads;
     memset(prefetch->done, 0, sizeof prefetch->done);
@@ -55,6 +72,8 @@ __attribute__((always_inline)) static inline void fetch(struct prefetch_load loa
 
 void prefetch_step(struct prefetch *prefetch, size_t index)
 {
+    if (prefetch->count == 0)
+        return;
 #pragma GCC unroll 5
     for (int stage = 0; stage < PREFETCH_STAGES; stage++) {
         size_t end = prefetch->ends[index + (size_t)(PREFETCH_STAGES - stage) * PREFETCH_LEAD];

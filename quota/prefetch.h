@@ -4,6 +4,7 @@
 #ifndef QUOTA_PREFETCH_H
 #define QUOTA_PREFETCH_H
 
+#include "quota/express.h"
 #include "quota/state.h"
 
 /* How many checks ahead of the next one each stage runs. */
@@ -20,11 +21,13 @@ struct prefetch_load {
 struct prefetch {
     struct prefetch_load loads[CHECKS_PER_LOCK * LEVEL_COUNT];
     uint16_t ends[CHECKS_PER_LOCK + PREFETCH_STAGES * PREFETCH_LEAD]; /* of each check's loads */
+    size_t count;
     size_t done[PREFETCH_STAGES];
 };
 
 void prefetch_begin(struct prefetch *prefetch, const struct names *names,
-                    const struct name_keys *keys, size_t count);
+                    const struct check *checks, const struct name_keys *keys,
+                    const struct express_route *routes, size_t count);
 
 /* Call it before each check of the batch is decided. */
 void prefetch_step(struct prefetch *prefetch, size_t index);

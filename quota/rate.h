@@ -40,14 +40,20 @@ static inline int64_t rate_window_at(const struct rate *rate, int64_t at_ns)
     return at_ns / limit_period_ns[rate->period];
 }
 
-static inline wide rate_refill(const struct rate *rate, wide balance, int64_t from_ns,
-                               int64_t to_ns)
+/* What that time adds to a balance that never gets full. */
+static inline wide rate_gain(const struct rate *rate, int64_t from_ns, int64_t to_ns)
 {
     int64_t elapsed_ns = to_ns - from_ns;
     if (rate->window == WINDOW_FIXED)
         elapsed_ns = (rate_window_at(rate, to_ns) - rate_window_at(rate, from_ns)) *
                      limit_period_ns[rate->period];
-    balance += (wide)elapsed_ns * rate->amount;
+    return (wide)elapsed_ns * rate->amount;
+}
+
+static inline wide rate_refill(const struct rate *rate, wide balance, int64_t from_ns,
+                               int64_t to_ns)
+{
+    balance += rate_gain(rate, from_ns, to_ns);
     wide full = rate_full(rate);
     return balance < full ? balance : full;
 }

@@ -149,6 +149,7 @@ static void remove_rule(struct engine *engine, struct rule *rule)
     name_release(&engine->names, rule->name);
     name_release(&engine->names, rule->within);
     free(rule);
+    shortcuts_outdate(&engine->shortcuts, engine->rules.all.count);
 }
 
 bool rules_remove_stale(struct engine *engine, size_t *slot, size_t steps)
@@ -243,6 +244,7 @@ enum quota_status rule_put(struct engine *engine, const struct subject *subject,
     rule->override_replaces = document->override_replaces;
     rule->override_until_ms = document->override_until_ms;
     rule->reload = engine->rules.reload;
+    shortcuts_outdate(&engine->shortcuts, engine->rules.all.count);
     return QUOTA_OK;
 }
 

@@ -49,6 +49,14 @@ static inline bool rules_plainly_supply(const struct rules *rules, const struct 
            (fallback == NULL || fallback->layers == 1U << LAYER_LIMITS);
 }
 
+/* A level that a check does not name is skipped, but the default for servers covers any check. */
+static inline bool rules_may_cover(const struct rules *rules, const struct name_keys *keys,
+                                   enum level level)
+{
+    return keys->texts[level].length > 0 ||
+           (level == LEVEL_SERVER && rules->defaults[level] != NULL);
+}
+
 struct rule *rule_find(struct engine *engine, const struct subject *subject);
 
 /* The rules of one level that cover a check with these names, most specific first. */

@@ -9,6 +9,7 @@
 #include "quota/claim.h"
 #include "quota/estimate.h"
 #include "quota/saving.h"
+#include "quota/shortcut.h"
 #include "quota/tally.h"
 #include "quota/ticket.h"
 
@@ -38,6 +39,7 @@ struct engine {
     struct settings settings;
     struct tallies tallies;
     struct claims enforced, shadowed; /* of the check being decided */
+    struct shortcuts shortcuts;
 };
 
 /* Takes the lock, moves time on, and ends the tickets that have lapsed by then. */

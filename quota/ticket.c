@@ -134,11 +134,11 @@ static int64_t pay_difference(struct engine *engine, struct charge *charge,
     charge->in_window = charge->in_window + difference > 0 ? charge->in_window + difference : 0;
     charge->at_ns = now_ns;
 
-    bucket_advance(bucket, now_ns);
+    bucket_advance(engine, bucket);
     if (difference != 0 && meter->scope == SCOPE_CLUSTER)
         difference = lease_settle(engine, bucket, difference);
     if (difference != 0)
-        bucket_set(bucket, rate_spend(rate, bucket->balance, difference));
+        bucket_set(engine, bucket, rate_spend(rate, bucket->balance, difference));
     return meter->layer == LAYER_SHADOW ? 0 : rate_wait_ms(rate, bucket->balance, 0, now_ns);
 }
 

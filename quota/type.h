@@ -12,7 +12,7 @@
 #define QUOTA_MAX INT64_C(9007199254740991)
 
 enum unit { UNIT_COUNT, UNIT_BYTES, UNIT_CAPACITY, UNIT_MS, UNIT_SLOTS };
-enum side { SIDE_BOTH, SIDE_READ, SIDE_WRITE };
+enum side { SIDE_BOTH, SIDE_READ, SIDE_WRITE, SIDE_COUNT };
 /* The flag that a check needs before a type applies to it. */
 enum mark { MARK_NONE, MARK_ATOMIC, MARK_BACKGROUND };
 

@@ -1,17 +1,13 @@
 #include "quota/verdict.h"
 
-/* Ties go by level, type and period, then to the supplier before an override. */
+static int rank_of(const struct meter *meter)
+{
+    return verdict_rank(meter->shape.level, meter->type, meter->rate.period, meter->layer);
+}
+
 static bool wins_tie(const struct claim *claim, const struct claim *best)
 {
-    const struct meter *a = claim->meter;
-    const struct meter *b = best->meter;
-    if (a->shape.level != b->shape.level)
-        return a->shape.level < b->shape.level;
-    if (a->type != b->type)
-        return a->type < b->type;
-    if (a->rate.period != b->rate.period)
-        return a->rate.period < b->rate.period;
-    return a->layer < b->layer;
+    return rank_of(claim->meter) < rank_of(best->meter);
 }
 
 static const struct claim *longer_wait(const struct claim *best, const struct claim *claim)

@@ -31,7 +31,7 @@ static enum quota_status pick_slot(struct engine *engine, size_t slot, const str
         struct bucket *bucket = (struct bucket *)at;
         if (!meter_is_live(bucket->meter, engine->now_ns))
             continue;
-        bucket_advance(bucket, engine->now_ns);
+        bucket_advance(engine, bucket);
         if (walk->item_size == 0)
             (void)walk->pick(engine, bucket, NULL, walk->context);
         else if (reserve(slice, walk->item_size))

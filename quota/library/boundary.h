@@ -7,9 +7,14 @@
 
 /* Whoever makes the handle supplies the time, since this layer reads no clock. */
 struct quotad {
+    struct engine_clock clock; /* first, so that each points to the other */
     struct engine *engine;
-    int64_t (*now_ns)(const struct quotad *quotad);
 };
+
+static inline int64_t boundary_now_ns(const struct quotad *quotad)
+{
+    return quotad->clock.now_ns(&quotad->clock);
+}
 
 /* A public struct, which starts with its size as the caller's header had it. */
 struct layout {

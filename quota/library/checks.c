@@ -19,25 +19,29 @@ _Static_assert(QUOTAD_UNSTATED == WORK_UNSTATED && (int)QUOTAD_CHARGE == MODE_CH
 static enum quota_status read_request(const void *theirs, size_t size, struct check *check,
                                       struct quota_error *err)
 {
-    struct quotad_request request;
-    TRY(boundary_copy_in(&request_layout, theirs, size, &request, err));
-    if (request.mode < QUOTAD_CHARGE || request.mode > QUOTAD_PARTIAL)
-        return quota_fail(err, QUOTA_INVALID, "mode %d is not an enum quotad_mode", request.mode);
+    const struct quotad_request *request = theirs;
+    struct quotad_request converted;
+    if (size != sizeof converted) {
+        TRY(boundary_copy_in(&request_layout, theirs, size, &converted, err));
+        request = &converted;
+    }
+    if (request->mode < QUOTAD_CHARGE || request->mode > QUOTAD_PARTIAL)
+        return quota_fail(err, QUOTA_INVALID, "mode %d is not an enum quotad_mode", request->mode);
 
     check_init(check);
-    check->names[LEVEL_USER] = boundary_text(request.user);
-    check->names[LEVEL_GROUP] = boundary_text(request.group);
-    check->names[LEVEL_TABLE] = boundary_text(request.table);
-    check->names[LEVEL_NAMESPACE] = boundary_text(request.name_space);
-    check->names[LEVEL_SERVER] = boundary_text(request.server);
-    check->region = boundary_text(request.region);
-    check->work = (struct work){.amounts = BOUNDARY_AMOUNTS(request),
-                                .atomic = request.is_atomic != 0,
-                                .background = request.is_background != 0};
-    check->mode = (enum mode)request.mode;
-    check->hold = request.hold != 0;
-    if (request.ttl_ms != 0)
-        check->ttl_ms = request.ttl_ms;
+    check->names[LEVEL_USER] = boundary_text(request->user);
+    check->names[LEVEL_GROUP] = boundary_text(request->group);
+    check->names[LEVEL_TABLE] = boundary_text(request->table);
+    check->names[LEVEL_NAMESPACE] = boundary_text(request->name_space);
+    check->names[LEVEL_SERVER] = boundary_text(request->server);
+    check->region = boundary_text(request->region);
+    check->work = (struct work){.amounts = BOUNDARY_AMOUNTS(*request),
+                                .atomic = request->is_atomic != 0,
+                                .background = request->is_background != 0};
+    check->mode = (enum mode)request->mode;
+    check->hold = request->hold != 0;
+    if (request->ttl_ms != 0)
+        check->ttl_ms = request->ttl_ms;
     return check_prepare(check, err);
 }
 
@@ -72,28 +76,38 @@ static const char *name_of(enum reason reason)
     return reason != REASON_NONE ? check_reason_names[reason] : NULL;
 }
 
+/* Field by field, since clearing the whole and then copying it costs a sixth of a check. */
+static void fill_answer(const struct decision *decision, struct quotad_answer *answer)
+{
+    answer->allowed = decision->reason == REASON_NONE;
+    answer->has_ticket = decision->has_ticket;
+    answer->reason = name_of(decision->reason);
+    answer->retry_after_ms = decision->retry_after_ms;
+    answer->delay_ms = decision->delay_ms;
+    answer->granted = decision->granted;
+    answer->limit = quote_of(&decision->limit);
+    answer->shadow_reason = name_of(decision->shadow_reason);
+    answer->shadow = decision->shadow_reason != REASON_NONE ? quote_of(&decision->shadow)
+                                                            : (struct quotad_quote){0};
+    answer->ticket = (struct quotad_ticket){0};
+    if (decision->has_ticket)
+        memcpy(&answer->ticket, &decision->ticket, sizeof answer->ticket);
+    answer->read_bytes = decision->work.amounts[WORK_READ_BYTES];
+    answer->write_bytes = decision->work.amounts[WORK_WRITE_BYTES];
+    answer->reduced = decision->reduced ? decision->signal_value : 0;
+    answer->exceeded = decision->exceeded;
+    answer->overflow = decision->overflow;
+}
+
 static void write_answer(const struct decision *decision, void *theirs, size_t size)
 {
-    struct quotad_answer answer = {
-        .allowed = decision->reason == REASON_NONE,
-        .has_ticket = decision->has_ticket,
-        .reason = name_of(decision->reason),
-        .retry_after_ms = decision->retry_after_ms,
-        .delay_ms = decision->delay_ms,
-        .granted = decision->granted,
-        .limit = quote_of(&decision->limit),
-        .shadow_reason = name_of(decision->shadow_reason),
-        .read_bytes = decision->work.amounts[WORK_READ_BYTES],
-        .write_bytes = decision->work.amounts[WORK_WRITE_BYTES],
-        .reduced = decision->reduced ? decision->signal_value : 0,
-        .exceeded = decision->exceeded,
-        .overflow = decision->overflow,
-    };
-    if (decision->shadow_reason != REASON_NONE)
-        answer.shadow = quote_of(&decision->shadow);
-    if (decision->has_ticket)
-        memcpy(&answer.ticket, &decision->ticket, sizeof answer.ticket);
-    boundary_copy_out(&answer_layout, &answer, theirs, size);
+    struct quotad_answer ours;
+    bool is_same_layout = size == sizeof ours;
+    fill_answer(decision, is_same_layout ? theirs : &ours);
+    if (is_same_layout)
+        ((struct quotad_answer *)theirs)->size = size;
+    else
+        boundary_copy_out(&answer_layout, &ours, theirs, size);
 }
 
 /* Valid checks that await the engine, and where each one's answer goes. */
@@ -106,8 +120,8 @@ struct pending {
 static void decide_pending(struct quotad *quotad, struct pending *pending, size_t answer_size)
 {
     struct decision decisions[BATCH];
-    engine_check(quotad->engine, pending->checks, pending->count, quotad->now_ns(quotad),
-                 decisions);
+    engine_check_by_clock(quotad->engine, pending->checks, pending->count, &quotad->clock,
+                          decisions);
     for (size_t i = 0; i < pending->count; i++)
         write_answer(&decisions[i], pending->answers[i], answer_size);
     pending->count = 0;
@@ -155,10 +169,13 @@ enum quotad_status quotad_check_many(struct quotad *quotad, const struct quotad_
     return boundary_result(check_many(quotad, requests, answers, count, &err), &err, error);
 }
 
-enum quotad_status quotad_check(struct quotad *quotad, const struct quotad_request *request,
-                                struct quotad_answer *answer, struct quotad_error *error)
+__attribute__((flatten)) enum quotad_status quotad_check(struct quotad *quotad,
+                                                         const struct quotad_request *request,
+                                                         struct quotad_answer *answer,
+                                                         struct quotad_error *error)
 {
-    return quotad_check_many(quotad, request, answer, 1, error);
+    struct quota_error err;
+    return boundary_result(check_many(quotad, request, answer, 1, &err), &err, error);
 }
 
 static bool has_names(const struct check *check, struct shape shape)

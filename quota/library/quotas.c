@@ -97,7 +97,7 @@ static enum quota_status set_quota(struct quotad *quotad, const char *path,
 
     enum quota_status status = add_limits(limits, count, &document, err);
     if (status == QUOTA_OK)
-        status = engine_put(quotad->engine, &document, quotad->now_ns(quotad), err);
+        status = engine_put(quotad->engine, &document, boundary_now_ns(quotad), err);
     document_clear(&document);
     return status;
 }

@@ -46,7 +46,7 @@ static enum quota_status settle_report(struct quotad *quotad, const struct quota
     TRY(read_report(report, &settle, err));
 
     struct settlement settlement;
-    engine_settle(quotad->engine, &settle, 1, quotad->now_ns(quotad), &settlement);
+    engine_settle(quotad->engine, &settle, 1, boundary_now_ns(quotad), &settlement);
     const struct quotad_receipt receipt = {.settled = settlement.settled,
                                            .retry_after_ms = settlement.retry_after_ms};
     if (theirs != NULL)
@@ -68,7 +68,7 @@ static enum quota_status record_reading(struct quotad *quotad, const char *name,
     TRY(boundary_require("name", name, err));
     TRY(check_amount("value", value, err));
     return engine_signal(quotad->engine, text_of(name), text_of(source != NULL ? source : ""),
-                         value, quotad->now_ns(quotad), &highest, err);
+                         value, boundary_now_ns(quotad), &highest, err);
 }
 
 enum quotad_status quotad_signal(struct quotad *quotad, const char *name, const char *source,

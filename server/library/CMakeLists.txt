@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_library(library_parts OBJECT ${sources} handle.c ${PROJECT_SOURCE_DIR}/server/clock.c)
 set_target_properties(library_parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(library_parts PRIVATE $<TARGET_PROPERTY:quota,INCLUDE_DIRECTORIES>)
-target_compile_options(library_parts PRIVATE -fno-semantic-interposition)
+target_compile_options(library_parts PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O3>)
 
 # An archive shows every symbol that its members share, and ours have names like `list_init`. So
 # the parts become one object of plain machine code, in which all but quotad_* are local.

@@ -21,15 +21,15 @@ const char *quotad_version(void)
     return QUOTAD_VERSION;
 }
 
-static int64_t read_system_clock(const struct quotad *quotad)
+static int64_t read_system_clock(const struct engine_clock *clock)
 {
-    return clock_now_ns(&((const struct handle *)quotad)->system_clock);
+    return clock_now_ns(&((const struct handle *)clock)->system_clock);
 }
 
 /* The engine adds to the time, so it must stay well inside its type. */
-static int64_t read_given_clock(const struct quotad *quotad)
+static int64_t read_given_clock(const struct engine_clock *clock)
 {
-    const struct handle *handle = (const struct handle *)quotad;
+    const struct handle *handle = (const struct handle *)clock;
     int64_t now_ns = handle->clock(handle->clock_context);
     if (now_ns < 0)
         return 0;
@@ -81,7 +81,7 @@ static enum quota_status create(const struct quotad_options *theirs, struct quot
     clock_start(&handle->system_clock);
     handle->clock = given.clock;
     handle->clock_context = given.clock_context;
-    handle->quotad.now_ns = given.clock != NULL ? read_given_clock : read_system_clock;
+    handle->quotad.clock.now_ns = given.clock != NULL ? read_given_clock : read_system_clock;
 
     enum quota_status status = engine_create(&options, &handle->quotad.engine, err);
     if (status != QUOTA_OK) {
@@ -109,5 +109,5 @@ void quotad_destroy(struct quotad *quotad)
 
 void quotad_upkeep(struct quotad *quotad)
 {
-    engine_upkeep(quotad->engine, quotad->now_ns(quotad));
+    engine_upkeep(quotad->engine, boundary_now_ns(quotad));
 }

@@ -1,8 +1,7 @@
 #include "tests/bench/direct.h"
 
-#include "quota/engine.h"
 #include "quota/instant.h"
-#include "quota/spelling.h"
+#include "quota/quotad.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"
@@ -10,43 +9,39 @@
 #define UPKEEP_NS (100 * NS_PER_MS)
 
 struct direct {
-    struct engine *engine;
+    struct quotad *quotad;
     struct workload_check *checks;
     size_t count, next, batch;
-    int64_t upkeep_due_ns;
+    int64_t now_ns, upkeep_due_ns;
+    struct quotad_request requests[DIRECT_MAX_BATCH];
+    struct quotad_answer answers[DIRECT_MAX_BATCH];
 };
 
-static void require_ok(enum quota_status status, const struct quota_error *err)
+static void require_ok(enum quotad_status status, const struct quotad_error *error)
 {
-    if (status != QUOTA_OK)
-        test_abort("%s", err->message);
+    if (status != QUOTAD_OK)
+        test_abort("%s", error->message);
 }
 
-static void put_quota(struct engine *engine, const char *path, const struct limit *limit)
-{
-    struct quota_error err;
-    struct subject subject;
-    struct document document;
-    require_ok(subject_parse(text_of(path), &subject, &err), &err);
-    require_ok(document_init(&document, &subject, &err), &err);
-    require_ok(document_put(&document, limit, &err), &err);
-    require_ok(engine_put(engine, &document, wait_now_ns(), &err), &err);
-    document_clear(&document);
-}
-
-static void put_tier(struct engine *engine, const struct workload *workload, enum tier tier)
+static void put_tier(struct quotad *quotad, const struct workload *workload, enum tier tier)
 {
     char spelled[32], name[WORKLOAD_NAME_SIZE], path[2 * WORKLOAD_NAME_SIZE];
     struct rate rate = workload->rates[tier];
     snprintf(spelled, sizeof spelled, "%d/%s", rate.amount, rate_period(rate));
-    struct quota_error err;
-    struct limit limit;
-    require_ok(spelling_limit(TYPE_REQUEST_NUMBER, text_of(spelled), &limit, &err), &err);
+    struct quotad_limit limit = QUOTAD_LIMIT("request_number", spelled);
+    struct quotad_error error;
     for (int number = 0; number < workload->subjects[tier]; number++) {
         workload_name(workload, tier, number, name);
         snprintf(path, sizeof path, "%ss/%s", tier_names[tier], name);
-        put_quota(engine, path, &limit);
+        require_ok(quotad_set_quota(quotad, path, &limit, 1, &error), &error);
     }
+}
+
+/* The library's one reading for a call also times the calls, which then costs them nothing. */
+static int64_t read_clock(void *context)
+{
+    struct direct *direct = context;
+    return direct->now_ns = wait_now_ns();
 }
 
 struct direct *direct_create(const struct workload *workload, size_t batch)
@@ -54,11 +49,17 @@ struct direct *direct_create(const struct workload *workload, size_t batch)
     struct direct *direct = test_allocated(malloc(sizeof *direct));
     *direct = (struct direct){
         .checks = workload_checks(workload), .count = workload->check_count, .batch = batch};
-    struct engine_options options = engine_default_options();
-    struct quota_error err;
-    require_ok(engine_create(&options, &direct->engine, &err), &err);
+    for (size_t i = 0; i < batch; i++) {
+        direct->requests[i] = (struct quotad_request)QUOTAD_REQUEST_INIT;
+        direct->answers[i] = (struct quotad_answer)QUOTAD_ANSWER_INIT;
+    }
+    struct quotad_options options = QUOTAD_OPTIONS_INIT;
+    options.clock = read_clock;
+    options.clock_context = direct;
+    struct quotad_error error;
+    require_ok(quotad_create(&options, &direct->quotad, &error), &error);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        put_tier(direct->engine, workload, tier);
+        put_tier(direct->quotad, workload, tier);
     return direct;
 }
 
@@ -66,33 +67,32 @@ void direct_destroy(struct direct *direct)
 {
     if (direct == NULL)
         return;
-    engine_destroy(direct->engine);
+    quotad_destroy(direct->quotad);
     free(direct->checks);
     free(direct);
 }
 
-static void decide_next(struct direct *direct, int64_t now_ns, struct verdicts *verdicts)
+static void decide_next(struct direct *direct, struct verdicts *verdicts)
 {
-    struct check checks[DIRECT_MAX_BATCH];
-    struct decision decisions[DIRECT_MAX_BATCH];
+    struct quotad_request *requests = direct->requests;
+    struct quotad_answer *answers = direct->answers;
     size_t batch = direct->batch;
     for (size_t i = 0; i < batch; i++) {
         const struct workload_check *next = &direct->checks[direct->next];
         direct->next = direct->next + 1 < direct->count ? direct->next + 1 : 0;
-
-        struct quota_error err;
-        check_init(&checks[i]);
-        checks[i].names[LEVEL_USER] = text_of(next->names[TIER_USER]);
-        checks[i].names[LEVEL_TABLE] = text_of(next->names[TIER_TABLE]);
-        require_ok(check_prepare(&checks[i], &err), &err);
+        requests[i].user = next->names[TIER_USER];
+        requests[i].table = next->names[TIER_TABLE];
     }
 
-    engine_check(direct->engine, checks, batch, now_ns, decisions);
+    struct quotad_error error;
+    require_ok(batch == 1 ? quotad_check(direct->quotad, requests, answers, &error)
+                          : quotad_check_many(direct->quotad, requests, answers, batch, &error),
+               &error);
     for (size_t i = 0; i < batch; i++) {
-        if (!decisions[i].limit.present)
-            test_abort("no limit applied to %.*s", TEXT_SHOWN(checks[i].names[LEVEL_USER]));
-        verdicts->admitted += decisions[i].reason == REASON_NONE;
-        verdicts->refused += decisions[i].reason != REASON_NONE;
+        if (answers[i].limit.type == NULL)
+            test_abort("no limit applied to %s", requests[i].user);
+        verdicts->admitted += answers[i].allowed;
+        verdicts->refused += !answers[i].allowed;
     }
 }
 
@@ -104,12 +104,12 @@ struct tally direct_run(struct direct *direct, struct stretch stretch)
     while (latencies.total * (int64_t)direct->batch < stretch.checks &&
            now_ns - began_ns < stretch.ms * NS_PER_MS) {
         if (now_ns >= direct->upkeep_due_ns) {
-            engine_upkeep(direct->engine, now_ns);
+            quotad_upkeep(direct->quotad);
             direct->upkeep_due_ns = now_ns + UPKEEP_NS;
         }
-        decide_next(direct, now_ns, &tally.verdicts);
+        decide_next(direct, &tally.verdicts);
         int64_t before_ns = now_ns;
-        now_ns = wait_now_ns();
+        now_ns = direct->now_ns;
         histogram_add(&latencies, now_ns - before_ns);
     }
     tally.elapsed_ns = now_ns - began_ns;

@@ -1,4 +1,4 @@
-/* The engine called in this process, as a server that links it would. */
+/* The engine called in this process through libquotad, as a server that links it would. */
 #ifndef TESTS_BENCH_DIRECT_H
 #define TESTS_BENCH_DIRECT_H
 
@@ -14,7 +14,7 @@ struct direct *direct_create(const struct workload *workload, size_t batch);
 /* Accepts NULL. */
 void direct_destroy(struct direct *direct);
 
-/* The time covers filling in each check, check_prepare, a clock read and the engine's upkeep. */
+/* The time covers filling in each request, validation, a clock read and upkeep. */
 struct tally direct_run(struct direct *direct, struct stretch stretch);
 
 #endif

@@ -101,6 +101,7 @@ def catcher() -> str | None:
     return (
         failing_unit(quick)
         or failing_unit(["property"])
+        or failing_test("^unit/storage/lease_simulation$", ["unit_storage_lease_simulation"])
         or failing_test("^scenarios/", ["scenario_runner"])
     )
 

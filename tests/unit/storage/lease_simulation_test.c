@@ -179,6 +179,8 @@ static void count_admission(struct node *node, struct ask ask, const struct deci
 {
     int64_t cost = decision->work.amounts[WORK_READS];
 
+    if (ask.mode == MODE_PEEK)
+        return;
     world.used += cost;
     if (ask.mode == MODE_FORCE)
         return;
@@ -186,6 +188,7 @@ static void count_admission(struct node *node, struct ask ask, const struct deci
         count_degraded(node, cost);
         return;
     }
+    assert_true(lease_of(node)->held >= 0);
     world.leased += cost;
     if (decision->has_ticket) {
         struct settle settle = rig_settle_for(decision);
@@ -225,10 +228,11 @@ static void add_demand(int number)
     struct ask ask = {.user = world.user,
                       .reads = rng_between(&world.rng, 1, MAX_COST),
                       .mode = rng_percent(&world.rng, 1)    ? MODE_FORCE
+                              : rng_percent(&world.rng, 2)  ? MODE_PEEK
                               : rng_percent(&world.rng, 10) ? MODE_PARTIAL
                                                             : MODE_CHARGE,
                       .hold = rng_percent(&world.rng, 10)};
-    ask.hold &= ask.mode != MODE_FORCE;
+    ask.hold &= ask.mode != MODE_FORCE && ask.mode != MODE_PEEK;
     assert_true(node->waiter_count < MAX_WAITING);
     node->waiters[node->waiter_count++] =
         (struct waiter){ask, .deadline_ms = world.now_ms + WAIT_MS};
