@@ -6,6 +6,7 @@
 #include "api/handlers.h"
 #include "api/metrics.h"
 #include "quota/inspect.h"
+#include "storage/give_way.h"
 
 #define KIND_COUNTER "counter"
 #define KIND_GAUGE "gauge"
@@ -73,6 +74,7 @@ static void write_rule_labels(const struct limit_key *key, struct buffer *out)
 static void write_by_rule(const char *name, const struct limit_key *key, int64_t value,
                           struct buffer *out)
 {
+    give_way();
     if (value == 0)
         return;
     buffer_printf(out, "quotad_%s{", name);

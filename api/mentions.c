@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "storage/give_way.h"
+
 struct record {
     size_t path_at, place;
 };
@@ -35,6 +37,7 @@ static int compare_records(const void *left, const void *right, void *context)
     const struct record *a = left;
     const struct record *b = right;
     const char *paths = context;
+    give_way();
     int order = compare_paths(paths + a->path_at, paths + b->path_at);
     return order != 0 ? order : (a->place > b->place) - (a->place < b->place);
 }

@@ -5,9 +5,9 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "storage/file.h"
+#include "storage/give_way.h"
 
 /* SQLite has several codes for a full disk and for a read-only one, by which file it was making. */
 static int root_cause(const struct db *db, int code)
@@ -62,11 +62,12 @@ static enum quota_status explain(struct db *db, int code, struct quota_error *er
     }
 }
 
-/* Counting allocations takes one lock for all threads, and a fifth of an import's time. SQLite
- * ignores this if the program has used it already. */
-static void stop_counting_memory(void)
+static void set_up_sqlite(void)
 {
+    /* Counting allocations takes one lock for all threads, and a fifth of an import's time. SQLite
+     * ignores this if the program has used it already. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+    give_way_in_files();
 }
 
 /* SQLite would take the file for a new one, and delete the log. */
@@ -81,28 +82,13 @@ static enum quota_status refuse_emptied(struct db *db, struct quota_error *err)
                       db->path);
 }
 
-/* Of SQLite's virtual machine: some tens of microseconds. */
-#define STEPS_BEFORE_GIVING_WAY 400
-
-/* A thread with a check to answer may be waiting for this core, and Linux would notice that our
- * slice is over only at its next tick, up to 4 ms later. Reading this clock makes it look now.
- * sched_yield would too, but it forfeits our share, which made imports on a busy core 6 x slower.
- */
-static int give_way(void *context)
-{
-    struct timespec used;
-    (void)context;
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return 0;
-}
-
 static enum quota_status open_as(struct db *db, const char *name, int flags,
                                  struct quota_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     assert(db->handle == NULL);
-    pthread_once(&once, stop_counting_memory);
+    pthread_once(&once, set_up_sqlite);
     db->fault = DB_FAULT_NONE;
     TRY(refuse_emptied(db, err));
     int code = sqlite3_open_v2(name, &db->handle, flags | SQLITE_OPEN_NOMUTEX, NULL);
@@ -112,7 +98,7 @@ static enum quota_status open_as(struct db *db, const char *name, int flags,
         return status;
     }
     sqlite3_busy_timeout(db->handle, db->busy_ms);
-    sqlite3_progress_handler(db->handle, STEPS_BEFORE_GIVING_WAY, give_way, NULL);
+    give_way_in_sql(db->handle);
     db_leave_log(db);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return QUOTA_OK;

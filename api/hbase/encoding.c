@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "storage/give_way.h"
+
 /* Reads one character and returns its size, or 0 if the bytes are not one. */
 typedef size_t decode_fn(struct text bytes, uint32_t *point);
 
@@ -130,6 +132,8 @@ static enum quota_status survey_body(struct text body, const struct encoding *en
         out->has_letters |= point >= 0xc0 && point < 0x2000;
         line += point == '\r' || (point == '\n' && previous != '\r');
         previous = point;
+        if (point == '\n')
+            give_way();
         body = text_after(body, size);
     }
     return QUOTA_OK;

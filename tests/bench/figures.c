@@ -5,11 +5,24 @@
 #define STEPS (1 << HISTOGRAM_BITS)
 
 /* Values under 2 * STEPS have a range each. Larger ones are shifted down to lie under that. */
-void histogram_add(struct histogram *histogram, int64_t value)
+static size_t range_of(int64_t value)
 {
     int shift = 63 - __builtin_clzll((uint64_t)value | STEPS) - HISTOGRAM_BITS;
-    histogram->counts[shift * STEPS + (value >> shift)]++;
+    return (size_t)shift * STEPS + (size_t)(value >> shift);
+}
+
+void histogram_add(struct histogram *histogram, int64_t value)
+{
+    histogram->counts[range_of(value)]++;
     histogram->total++;
+}
+
+double histogram_percent_over(const struct histogram *histogram, int64_t value)
+{
+    int64_t over = histogram->total;
+    for (size_t range = 0; range <= range_of(value); range++)
+        over -= histogram->counts[range];
+    return 100.0 * (double)over / (double)histogram->total;
 }
 
 int64_t histogram_percentile(const struct histogram *histogram, int percent)

@@ -21,6 +21,9 @@ void histogram_add(struct histogram *histogram, int64_t value);
 /* A value that `percent` of those added do not exceed. */
 int64_t histogram_percentile(const struct histogram *histogram, int percent);
 
+/* The share of values that lie past the range of this one. */
+double histogram_percent_over(const struct histogram *histogram, int64_t value);
+
 struct spread {
     double low, median, high; /* the quartiles */
 };

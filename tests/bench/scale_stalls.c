@@ -134,11 +134,14 @@ static void measure(const struct scale *scale, enum size size)
     struct workload workload = scale_workload(scale_quotas(scale, size));
     struct load *load = load_create(&workload, &protocol_quotad, 1, "");
     struct samples p99_us[PHASE_COUNT] = {0}, p90_us[PHASE_COUNT] = {0};
+    struct samples slow_percent[PHASE_COUNT] = {0};
 
     stage =
         (struct stage){scale, .server = scale_serve(scale, scale_copy_table(scale, size), NULL)};
     stage.phase_ms = scale->is_quick ? QUICK_PHASE_MS : PHASE_MS;
     stage.saver_clock = thread_clock_open(stage.server->process, "saver");
+    /* Twice, so that the first round's normal p99 includes no memory for buckets or shortcuts. */
+    scale_touch_users(stage.server, &workload);
     scale_touch_users(stage.server, &workload);
     fill_the_scrape(stage.server, &workload);
 
@@ -152,6 +155,8 @@ static void measure(const struct scale *scale, enum size size)
                         (double)histogram_percentile(&stage.latencies[phase], 99) / 1e3);
             samples_add(&p90_us[phase],
                         (double)histogram_percentile(&stage.latencies[phase], 90) / 1e3);
+            samples_add(&slow_percent[phase],
+                        histogram_percent_over(&stage.latencies[phase], QUIET_P99_US * NS_PER_US));
         }
         free(quotas);
     }
@@ -165,9 +170,11 @@ static void measure(const struct scale *scale, enum size size)
                         MOST_TIMES);
     if (samples_median(p99_us[PHASE_NORMAL]) > QUIET_P99_US)
         puts("UNSURE  other programs, or the host of a virtual machine, set the normal p99");
-    puts("The p90, which their stalls reach less:");
+    printf("The p90, and the share of checks over %d us, which a few stalls move less:\n",
+           QUIET_P99_US);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        printf("        %-28s %8.2f us\n", phase_names[phase], samples_median(p90_us[phase]));
+        printf("        %-28s %8.2f us %6.2f%%\n", phase_names[phase],
+               samples_median(p90_us[phase]), samples_median(slow_percent[phase]));
 }
 
 void scale_stalls_small(const struct scale *scale)

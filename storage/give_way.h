@@ -1,0 +1,20 @@
+/* Lets checks have a core that they share with long background work.
+ *
+ * A network thread that wakes too soon after it last ran does not preempt anybody, and Linux would
+ * notice that the other's slice is over only at its next tick, up to 4 ms later. */
+#ifndef STORAGE_GIVE_WAY_H
+#define STORAGE_GIVE_WAY_H
+
+#include <sqlite3.h>
+
+/* Makes the kernel look now. It is cheap enough to call for each item of a long loop. */
+void give_way(void);
+
+/* Does so between SQLite's reads and writes, which is all that a commit or a checkpoint is. Call it
+ * once, before SQLite opens anything. */
+void give_way_in_files(void);
+
+/* Does so while the connection runs SQL. */
+void give_way_in_sql(sqlite3 *handle);
+
+#endif
