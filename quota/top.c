@@ -1,5 +1,6 @@
 /* Checks are counted in a summary of the current second. When that second is over it joins the
- * newest slice of each window, so a check costs the same however many windows there are. */
+ * newest slice of each window, so a check costs the same however many windows there are. It joins a
+ * little with each call, since all at once would hold up checks for over a millisecond. */
 #include "quota/top.h"
 
 #include <assert.h>
@@ -14,6 +15,8 @@
 #include "quota/top_ranking.h"
 
 #define SLICE_COUNT 12
+#define CLOSING_STEPS ((size_t)LEVEL_COUNT * TOP_WINDOW_COUNT)
+#define ENTRIES_PER_CALL 64
 
 const char *const top_window_names[TOP_WINDOW_COUNT] = {"1m", "1h", "1d"};
 
@@ -25,12 +28,21 @@ struct slice {
     struct top_summary levels[LEVEL_COUNT];
 };
 
+/* The last second, and how far it has been absorbed. */
+struct closing {
+    const struct top_summary *levels;
+    int64_t sec;
+    size_t step, entry; /* a step is one level into one window */
+};
+
 struct top {
     pthread_mutex_t lock;
     uint64_t seed;
     int64_t now_sec;
-    struct top_queue queue; /* of that second */
-    struct top_summary second[LEVEL_COUNT];
+    struct top_queue queue;     /* of that second */
+    struct top_summary *second; /* by level */
+    struct closing closing;
+    struct top_summary seconds[2][LEVEL_COUNT];
     struct slice slices[TOP_WINDOW_COUNT][SLICE_COUNT];
 };
 
@@ -47,6 +59,8 @@ enum quota_status top_create(uint64_t seed, struct top **out, struct quota_error
         return quota_fail(err, QUOTA_SYSTEM, "cannot make the lock of top");
     }
     top->seed = seed;
+    top->second = top->seconds[0];
+    top->closing.step = CLOSING_STEPS;
     *out = top;
     return QUOTA_OK;
 }
@@ -59,19 +73,39 @@ void top_destroy(struct top *top)
     free(top);
 }
 
+/* Moves up to `most` entries of the last second into the newest slices. */
+static void absorb_last_second(struct top *top, size_t most)
+{
+    struct closing *closing = &top->closing;
+    for (; closing->step < CLOSING_STEPS; closing->step++, closing->entry = 0) {
+        size_t level = closing->step / TOP_WINDOW_COUNT;
+        size_t window = closing->step % TOP_WINDOW_COUNT;
+        const struct top_summary *second = &closing->levels[level];
+        struct slice *slice = &top->slices[window][closing->sec / slice_sec[window] % SLICE_COUNT];
+        size_t count =
+            second->count - closing->entry < most ? second->count - closing->entry : most;
+
+        top_summary_absorb(&slice->levels[level], second, closing->entry, count);
+        most -= count;
+        closing->entry += count;
+        if (closing->entry < second->count)
+            return;
+    }
+}
+
 static void close_second(struct top *top)
 {
+    absorb_last_second(top, SIZE_MAX);
     for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
         int64_t number = top->now_sec / slice_sec[window];
         struct slice *slice = &top->slices[window][number % SLICE_COUNT];
 
-        for (int level = 0; level < LEVEL_COUNT; level++) {
-            if (slice->number != number)
-                top_summary_clear(&slice->levels[level]);
-            top_summary_absorb(&slice->levels[level], &top->second[level]);
-        }
+        for (int level = 0; level < LEVEL_COUNT && slice->number != number; level++)
+            top_summary_clear(&slice->levels[level]);
         slice->number = number;
     }
+    top->closing = (struct closing){.levels = top->second, .sec = top->now_sec};
+    top->second = top->seconds[top->second == top->seconds[0]];
     for (int level = 0; level < LEVEL_COUNT; level++)
         top_summary_clear(&top->second[level]);
 }
@@ -174,6 +208,7 @@ static void lock_at(struct top *top, int64_t now_ns)
         close_second(top);
         top->now_sec = now_ns / NS_PER_SEC;
     }
+    absorb_last_second(top, ENTRIES_PER_CALL);
 }
 
 void top_count_checks(struct top *top, const struct check *checks, const struct decision *decisions,
@@ -240,6 +275,7 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
 
     lock_at(top, now_ns);
     count_queue(top);
+    absorb_last_second(top, SIZE_MAX);
     int64_t oldest = top->now_sec / slice_sec[query->window] - (SLICE_COUNT - 1);
     top_ranking_take(ranking, &top->second[query->level]);
     for (int i = 0; i < SLICE_COUNT; i++) {

@@ -207,10 +207,12 @@ static void absorb_entry(struct top_summary *summary, const struct top_summary *
         peaks[i] = peaks[i] > sums->of[i] ? peaks[i] : sums->of[i];
 }
 
-void top_summary_absorb(struct top_summary *summary, const struct top_summary *second)
+void top_summary_absorb(struct top_summary *summary, const struct top_summary *second, size_t first,
+                        size_t count)
 {
     summary->has_peaks = true;
-    add_measures(&summary->tolls, &second->tolls);
-    for (size_t from = 0; from < second->count; from++)
+    for (size_t from = first; from < first + count; from++)
         absorb_entry(summary, second, from);
+    if (first + count == second->count)
+        add_measures(&summary->tolls, &second->tolls);
 }
