@@ -40,6 +40,7 @@ enum quota_status engine_create(const struct engine_options *options, struct eng
     engine->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     engine->options = *options;
     engine->nodes = 1;
+    engine->rules.cells.cell_size = sizeof(struct rule);
     engine->rules.meters.cell_size = METER_CELL_SIZE;
     engine->buckets.cells.cell_size = sizeof(struct bucket);
     shortcuts_init(&engine->shortcuts);
@@ -172,18 +173,32 @@ void engine_settle(struct engine *engine, const struct settle *settles, size_t c
 enum quota_status engine_put(struct engine *engine, const struct document *document, int64_t now_ns,
                              struct quota_error *err)
 {
-    struct subject subject;
-    document_subject(document, &subject);
-    state_lock_politely(engine, now_ns);
-    enum quota_status status = rule_put(engine, &subject, document, err);
-    state_unlock(engine);
+    return engine_put_many(engine, document, 1, now_ns, err);
+}
+
+enum quota_status engine_put_many(struct engine *engine, const struct document *documents,
+                                  size_t count, int64_t now_ns, struct quota_error *err)
+{
+    enum quota_status status = QUOTA_OK;
+    for (size_t done = 0; done < count && status == QUOTA_OK; done += RULES_PER_PREFETCH) {
+        size_t batch = count - done < RULES_PER_PREFETCH ? count - done : RULES_PER_PREFETCH;
+        struct subject subjects[RULES_PER_PREFETCH];
+        for (size_t i = 0; i < batch; i++)
+            document_subject(&documents[done + i], &subjects[i]);
+
+        state_lock_politely(engine, now_ns);
+        rules_prefetch(engine, subjects, batch);
+        for (size_t i = 0; i < batch && status == QUOTA_OK; i++)
+            status = rule_put(engine, &subjects[i], &documents[done + i], err);
+        state_unlock(engine);
+    }
     return status;
 }
 
 void engine_reload_begin(struct engine *engine)
 {
     state_lock(engine, 0);
-    engine->rules.reload++;
+    rules_begin_reload(&engine->rules);
     state_unlock(engine);
 }
 

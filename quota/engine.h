@@ -68,6 +68,10 @@ void engine_settle(struct engine *engine, const struct settle *settles, size_t c
 enum quota_status engine_put(struct engine *engine, const struct document *document, int64_t now_ns,
                              struct quota_error *err);
 
+/* The same for each in turn, with less waiting for memory. It stops at a failure. */
+enum quota_status engine_put_many(struct engine *engine, const struct document *documents,
+                                  size_t count, int64_t now_ns, struct quota_error *err);
+
 /* For a full reload: begin, put every stored document, then end, which deletes the rules that were
  * not put. To give up, just do not end. One thread at a time may reload. */
 void engine_reload_begin(struct engine *engine);

@@ -1,13 +1,16 @@
 #include "quota/rule.h"
 
-#include <stdlib.h>
-
 #include "quota/state.h"
+
+static uint64_t mix_hashes(enum level level, uint64_t name, uint64_t within)
+{
+    return table_mix(table_mix(level + 1, name), within);
+}
 
 static uint64_t hash_of(enum level level, const struct name *name, const struct name *within)
 {
-    return table_mix(table_mix(level + 1, name ? name->entry.hash : 0),
-                     within ? within->entry.hash + within->level : 0);
+    return mix_hashes(level, name ? name->entry.hash : 0,
+                      within ? within->entry.hash + within->level : 0);
 }
 
 static struct rule *find(const struct rules *rules, enum level level, const struct name *name,
@@ -85,7 +88,27 @@ struct rule *rule_find(struct engine *engine, const struct subject *subject)
     return find(&engine->rules, shape.level, name, within);
 }
 
-/* Sets or clears the shortcuts by which checks find the rule. */
+/* Narrower rules are few, and are left out. */
+void rules_prefetch(struct engine *engine, const struct subject *subjects, size_t count)
+{
+    struct entry *const *name_slots[RULES_PER_PREFETCH];
+    for (size_t i = 0; i < count; i++) {
+        enum level level = subjects[i].shape.level;
+        struct text texts[LEVEL_COUNT];
+        struct name_keys keys;
+        keys_of(engine, &subjects[i], texts, &keys);
+        name_slots[i] = table_chain(&engine->names.by_level[level], keys.hashes[level]);
+        __builtin_prefetch(name_slots[i]);
+        __builtin_prefetch(
+            table_chain(&engine->rules.all, mix_hashes(level, keys.hashes[level], 0)));
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(*name_slots[i]);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(*name_slots[i] != NULL ? (*name_slots[i])->next : NULL);
+}
+
+/* Sets or clears the links by which checks find the rule. */
 static void publish(struct rules *rules, struct rule *rule, bool present)
 {
     if (rule->within != NULL) {
@@ -116,15 +139,17 @@ static struct rule *create(struct engine *engine, const struct subject *subject)
     struct name *name = shape.is_default ? NULL : name_acquire(&engine->names, &keys, shape.level);
     struct name *within =
         is_narrower(shape) ? name_acquire(&engine->names, &keys, shape.within) : NULL;
-    struct rule *rule = malloc(sizeof *rule);
+    struct rule *rule = pool_take(&engine->rules.cells);
     if (rule == NULL || (name == NULL && !shape.is_default) ||
         (within == NULL && is_narrower(shape))) {
         name_release(&engine->names, name);
         name_release(&engine->names, within);
-        free(rule);
+        if (rule != NULL)
+            pool_return(&engine->rules.cells, rule);
         return NULL;
     }
-    *rule = (struct rule){.shape = shape, .name = name, .within = within};
+    *rule = (struct rule){
+        .shape = shape, .name = name, .within = within, .reload = engine->rules.reload};
     table_insert(&engine->rules.all, &rule->entry, hash_of(shape.level, name, within));
     publish(&engine->rules, rule, true);
     return rule;
@@ -140,6 +165,7 @@ static void retire_all(struct engine *engine, struct meter *meter)
 
 static void remove_rule(struct engine *engine, struct rule *rule)
 {
+    engine->rules.stale -= rule->reload != engine->rules.reload;
     retire_all(engine, rule->meters);
     rule->meters = NULL;
     rule->layers = 0;
@@ -148,29 +174,36 @@ static void remove_rule(struct engine *engine, struct rule *rule)
     table_remove(&engine->rules.all, &rule->entry);
     name_release(&engine->names, rule->name);
     name_release(&engine->names, rule->within);
-    free(rule);
+    pool_return(&engine->rules.cells, rule);
     shortcuts_outdate(&engine->shortcuts, engine->rules.all.count);
+}
+
+void rules_begin_reload(struct rules *rules)
+{
+    rules->reload++;
+    rules->stale = rules->all.count;
 }
 
 bool rules_remove_stale(struct engine *engine, size_t *slot, size_t steps)
 {
     struct table *all = &engine->rules.all;
-    for (; steps > 0 && *slot < all->slots; steps--, ++*slot) {
+    for (; steps > 0 && engine->rules.stale > 0 && *slot < all->slots; steps--, ++*slot) {
         for (struct entry *at = *table_slot(all, *slot), *next; at != NULL; at = next) {
             next = at->next;
             if (((struct rule *)at)->reload != engine->rules.reload)
                 remove_rule(engine, (struct rule *)at);
         }
     }
-    return *slot == all->slots;
+    return engine->rules.stale == 0 || *slot == all->slots;
 }
 
 void rules_destroy(struct engine *engine)
 {
     size_t slot = 0;
-    engine->rules.reload++;
+    rules_begin_reload(&engine->rules);
     (void)rules_remove_stale(engine, &slot, SIZE_MAX);
     table_destroy(&engine->rules.all, NULL);
+    pool_destroy(&engine->rules.cells);
     pool_destroy(&engine->rules.meters);
 }
 
@@ -243,6 +276,7 @@ enum quota_status rule_put(struct engine *engine, const struct subject *subject,
     copy_to_name(rule, document->bypass);
     rule->override_replaces = document->override_replaces;
     rule->override_until_ms = document->override_until_ms;
+    engine->rules.stale -= rule->reload != engine->rules.reload;
     rule->reload = engine->rules.reload;
     shortcuts_outdate(&engine->shortcuts, engine->rules.all.count);
     return QUOTA_OK;

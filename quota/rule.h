@@ -7,6 +7,7 @@
 
 /* The user level has the most subjects. */
 #define RULES_MAX_COVERING 6
+#define RULES_PER_PREFETCH 16
 
 struct rule {
     struct entry entry;
@@ -22,9 +23,10 @@ struct rule {
 
 struct rules {
     struct table all;
-    struct pool meters;
+    struct pool cells, meters;
     struct rule *defaults[LEVEL_COUNT];
     uint32_t reload; /* how many full reloads have begun */
+    size_t stale;    /* rules that the latest has not put */
 };
 
 /* Every bucket must have gone. */
@@ -33,7 +35,13 @@ void rules_destroy(struct engine *engine);
 enum quota_status rule_put(struct engine *engine, const struct subject *subject,
                            const struct document *document, struct quota_error *err);
 
-/* Goes on from *slot, removing the rules that the latest reload did not put. True at the end. */
+/* Makes every rule stale until it is put again. */
+void rules_begin_reload(struct rules *rules);
+
+/* Starts to load what putting these subjects' rules will look at. */
+void rules_prefetch(struct engine *engine, const struct subject *subjects, size_t count);
+
+/* Goes on from *slot, removing the stale rules. True at the end. */
 bool rules_remove_stale(struct engine *engine, size_t *slot, size_t steps);
 
 /* The common case in one step: the meters of the level's supplier, or NULL if there is none, when

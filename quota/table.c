@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define FIRST_SLOTS 16
+#define SPLIT_LEAD 32
 
 static bool add_segment(struct table *table)
 {
@@ -47,10 +48,21 @@ static void attach(struct table *table, struct entry *entry)
     *chain = entry;
 }
 
+/* Slots split in order, so the items that the next splits will move can be loaded early. */
+__attribute__((always_inline)) static inline void prefetch_splits(const struct table *table)
+{
+    size_t next = table->slots - table->base;
+    const struct entry *soon = *table_slot(table, (next + SPLIT_LEAD / 2) & (table->base - 1));
+    __builtin_prefetch(*table_slot(table, (next + SPLIT_LEAD) & (table->base - 1)));
+    if (soon != NULL)
+        __builtin_prefetch(soon->next);
+}
+
 static bool split(struct table *table)
 {
     if (table->slots % TABLE_SEGMENT_SLOTS == 0 && !add_segment(table))
         return false;
+    prefetch_splits(table);
     struct entry **slot = table_slot(table, table->slots - table->base);
     struct entry *entry = *slot;
     *slot = NULL;

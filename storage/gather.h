@@ -14,6 +14,7 @@ struct gathered {
     struct quota_error reason; /* for the first of those */
 };
 
+/* It may take the document, if it leaves a zeroed one. */
 typedef enum quota_status gather_fn(void *context, struct gathered *gathered);
 
 /* Shows each subject of a cursor that selects rows in subject order, and ends the cursor. A subject

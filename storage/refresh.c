@@ -11,6 +11,8 @@
 #include "storage/skips.h"
 #include "storage/stored_settings.h"
 
+#define PENDING_DOCUMENTS 16
+
 struct refresh {
     struct store *store;
     struct engine *engine;
@@ -26,6 +28,8 @@ struct pass {
     struct db *db;
     int64_t now_ns;
     struct quota_error *err;
+    struct document pending[PENDING_DOCUMENTS]; /* the engine takes several faster than one */
+    size_t pending_count;
 };
 
 enum quota_status refresh_create(struct store *writer, struct engine *engine, struct refresh **out,
@@ -52,16 +56,29 @@ const struct refresh_report *refresh_report(const struct refresh *refresh)
     return &refresh->report;
 }
 
+/* Passes a status on. After a failure it only lets go of them. */
+static enum quota_status put_pending(struct pass *pass, enum quota_status status)
+{
+    if (status == QUOTA_OK)
+        status = engine_put_many(pass->refresh->engine, pass->pending, pass->pending_count,
+                                 pass->now_ns, pass->err);
+    while (pass->pending_count > 0)
+        document_clear(&pass->pending[--pass->pending_count]);
+    return status;
+}
+
 static enum quota_status take_subject(void *context, struct gathered *gathered)
 {
-    const struct pass *pass = context;
+    struct pass *pass = context;
     struct refresh *refresh = pass->refresh;
     enum quota_status status = skips_set(&refresh->skips, gathered->path, gathered->skipped_rows,
                                          gathered->reason.message, pass->err);
 
     if (status != QUOTA_OK || gathered->document.path == NULL)
         return status;
-    return engine_put(refresh->engine, &gathered->document, pass->now_ns, pass->err);
+    pass->pending[pass->pending_count++] = gathered->document;
+    gathered->document = (struct document){0};
+    return pass->pending_count < PENDING_DOCUMENTS ? QUOTA_OK : put_pending(pass, QUOTA_OK);
 }
 
 static enum quota_status take_settings(const struct pass *pass)
@@ -92,7 +109,7 @@ static enum quota_status take_everything(struct pass *pass)
     engine_reload_begin(refresh->engine);
     struct cursor cursor =
         cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
-    status = gather_all(&cursor, take_subject, pass, pass->err);
+    status = put_pending(pass, gather_all(&cursor, take_subject, pass, pass->err));
     if (status == QUOTA_OK)
         status = take_settings(pass);
     if (status == QUOTA_OK)
@@ -125,7 +142,7 @@ static enum quota_status take_changes(struct pass *pass)
 
     while (status == QUOTA_OK && cursor_next(&cursor))
         status = take_path(pass, cursor_text(&cursor, 0));
-    return cursor_end(&cursor, status, pass->err);
+    return put_pending(pass, cursor_end(&cursor, status, pass->err));
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)
@@ -167,7 +184,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
 
 enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns, struct quota_error *err)
 {
-    struct pass pass = {refresh, &refresh->store->db, now_ns, err};
+    struct pass pass = {refresh, &refresh->store->db, now_ns, .err = err};
     bool idle = false;
 
     enum quota_status status = store_read_begin(refresh->store, err);

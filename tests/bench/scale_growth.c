@@ -6,7 +6,10 @@
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 
-#define START_ROUNDS 7
+#define START_ROUNDS 9
+/* A virtual machine may keep freed memory from its host for 2 s. Without a rest, the small table
+ * would get the large one's pages for nothing, while the large one paid the host for its own. */
+#define REST_MS 3000
 
 /* For each quota. */
 struct times {
@@ -63,6 +66,8 @@ struct starts {
 
 static void start_once(const struct scale *scale, int quotas, struct starts *starts)
 {
+    if (!scale->is_quick)
+        wait_ms(REST_MS);
     int64_t began_ns = wait_now_ns();
     struct instance *server = scale_serve(scale, starts->data, NULL);
     times_add(&starts->times, wait_now_ns() - began_ns, process_cpu_ns(server->process), quotas);
