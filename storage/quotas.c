@@ -74,8 +74,8 @@ static enum quota_status delete_unwanted(struct db *db, const struct subject *su
     return cursor_end(&cursor, status, err);
 }
 
-enum quota_status quotas_put(struct store *store, struct document *document,
-                             struct quota_error *err)
+enum quota_status quotas_write(struct store *store, const struct document *document,
+                               struct quota_error *err)
 {
     assert(store->changing);
     struct db *db = &store->db;
@@ -93,9 +93,14 @@ enum quota_status quotas_put(struct store *store, struct document *document,
         if (!stored.limits[i])
             status = row_write(db, &subject, &row, err);
     }
-    if (status == QUOTA_OK)
-        status = trail_revision_of(db, document->path, TRAIL_END, &document->revision, err);
     return status;
+}
+
+enum quota_status quotas_put(struct store *store, struct document *document,
+                             struct quota_error *err)
+{
+    TRY(quotas_write(store, document, err));
+    return trail_revision_of(&store->db, document->path, TRAIL_END, &document->revision, err);
 }
 
 static enum quota_status delete_rows(struct store *store, const char *sql, struct db_args args,

@@ -12,7 +12,11 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
                              struct document *out, struct quota_error *err);
 
 /* Validates a document and makes it all that its subject has, unusable rows included; an empty one
- * deletes. Only rows that differ are written. Sets document->revision. */
+ * deletes. Only rows that differ are written. */
+enum quota_status quotas_write(struct store *store, const struct document *document,
+                               struct quota_error *err);
+
+/* The same, and sets document->revision. */
 enum quota_status quotas_put(struct store *store, struct document *document,
                              struct quota_error *err);
 

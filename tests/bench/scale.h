@@ -22,6 +22,7 @@ struct scale {
 
 /* The parts. */
 void scale_import(const struct scale *scale);
+void scale_import_mixed(const struct scale *scale);
 void scale_start(const struct scale *scale);
 void scale_buckets(const struct scale *scale);
 void scale_writes(const struct scale *scale);

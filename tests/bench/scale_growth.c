@@ -6,6 +6,7 @@
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 
+#define IMPORT_ROUNDS 3
 #define START_ROUNDS 9
 /* A virtual machine may keep freed memory from its host for 2 s. Without a rest, the small table
  * would get the large one's pages for nothing, while the large one paid the host for its own. */
@@ -22,40 +23,68 @@ static void times_add(struct times *times, int64_t wall_ns, int64_t cpu_ns, int 
     samples_add(&times->cpu_us, (double)cpu_ns / 1e3 / quotas);
 }
 
-static void time_import(struct instance *server, const char *body, int quotas, struct times *times)
+struct cost {
+    int64_t wall_ns, cpu_ns;
+};
+
+static void time_import(struct instance *server, const char *body, struct cost *cost)
 {
     struct errand *import = errand_create(server->url, "/v1/import", body);
     int64_t began_ns = wait_now_ns(), began_cpu_ns = process_cpu_ns(server->process);
     while (!errand_step(import))
         continue;
-    times_add(times, wait_now_ns() - began_ns, process_cpu_ns(server->process) - began_cpu_ns,
-              quotas);
+    cost->wall_ns += wait_now_ns() - began_ns;
+    cost->cpu_ns += process_cpu_ns(server->process) - began_cpu_ns;
     errand_destroy(import);
 }
 
-/* A round gives one piece to the growing table, and the same piece to an empty one. */
-void scale_import(const struct scale *scale)
+typedef char *piece_fn(const struct workload *workload, int piece, int pieces);
+
+/* The large table comes in pieces, and each takes turns with a whole small table. */
+static void import_both(const struct scale *scale, piece_fn *cut, struct times times[SIZE_COUNT])
 {
     int large = scale_quotas(scale, SIZE_LARGE), small = scale_quotas(scale, SIZE_SMALL);
-    struct workload workload = scale_workload(large);
+    struct workload large_table = scale_workload(large), small_table = scale_workload(small);
     struct instance *servers[SIZE_COUNT] = {[SIZE_LARGE] = scale_serve(scale, NULL, NULL)};
-    struct times times[SIZE_COUNT] = {0};
+    char *bodies[SIZE_COUNT] = {[SIZE_SMALL] = cut(&small_table, 0, 1)};
+    struct cost costs[SIZE_COUNT] = {0};
 
     for (int piece = 0; piece < SCALE_FACTOR; piece++) {
-        char *quotas = workload_export_piece(&workload, piece, SCALE_FACTOR);
+        bodies[SIZE_LARGE] = cut(&large_table, piece, SCALE_FACTOR);
         servers[SIZE_SMALL] = scale_serve(scale, NULL, NULL);
         for (int turn = piece; turn < piece + SIZE_COUNT; turn++)
-            time_import(servers[turn % SIZE_COUNT], quotas, small, &times[turn % SIZE_COUNT]);
+            time_import(servers[turn % SIZE_COUNT], bodies[turn % SIZE_COUNT],
+                        &costs[turn % SIZE_COUNT]);
         assert_int_equal(instance_metric(servers[SIZE_SMALL], "quotad_quotas"), small);
         scale_discard(servers[SIZE_SMALL]);
-        free(quotas);
+        free(bodies[SIZE_LARGE]);
     }
     assert_int_equal(instance_metric(servers[SIZE_LARGE], "quotad_quotas"), large);
     scale_discard(servers[SIZE_LARGE]);
+    free(bodies[SIZE_SMALL]);
+    for (enum size size = 0; size < SIZE_COUNT; size++)
+        times_add(&times[size], costs[size].wall_ns, costs[size].cpu_ns, large);
+}
 
-    printf("For each quota, at %d against %d:\n", large, small);
+static void compare_imports(const struct scale *scale, piece_fn *cut, const char *how)
+{
+    struct times times[SIZE_COUNT] = {0};
+    for (int round = 0; round < scale_rounds(scale, IMPORT_ROUNDS); round++)
+        import_both(scale, cut, times);
+    printf("For each quota, at %d against %d, %s:\n", scale_quotas(scale, SIZE_LARGE),
+           scale_quotas(scale, SIZE_SMALL), how);
     samples_compare("import", "us", &times[SIZE_LARGE].wall_us, &times[SIZE_SMALL].wall_us, 1);
     samples_compare("import, CPU", "us", &times[SIZE_LARGE].cpu_us, &times[SIZE_SMALL].cpu_us, 1);
+}
+
+void scale_import(const struct scale *scale)
+{
+    compare_imports(scale, workload_export_sorted_piece, "in an export's order");
+}
+
+void scale_import_mixed(const struct scale *scale)
+{
+    compare_imports(scale, workload_export_piece, "in pieces that interleave");
 }
 
 struct starts {

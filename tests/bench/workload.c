@@ -1,6 +1,7 @@
 #include "tests/bench/workload.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/support/rng.h"
 #include "tests/support/test.h"
@@ -54,24 +55,71 @@ char *workload_export(const struct workload *workload)
     return workload_export_piece(workload, 0, 1);
 }
 
-char *workload_export_piece(const struct workload *workload, int piece, int pieces)
+struct quota {
+    char path[2 * WORKLOAD_NAME_SIZE];
+    enum tier tier;
+};
+
+/* Lists one share of each tier. The caller frees it. */
+static struct quota *list_quotas(const struct workload *workload, int piece, int pieces,
+                                 size_t *count)
+{
+    size_t most = 0;
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++)
+        most += (size_t)(workload->subjects[tier] / pieces) + 1;
+    struct quota *quotas = test_allocated(calloc(most, sizeof *quotas));
+
+    *count = 0;
+    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
+        int all = workload->subjects[tier];
+        for (int number = all * piece / pieces; number < all * (piece + 1) / pieces; number++) {
+            char name[WORKLOAD_NAME_SIZE];
+            struct quota *quota = &quotas[(*count)++];
+            workload_name(workload, tier, number, name);
+            snprintf(quota->path, sizeof quota->path, "%ss/%s", tier_names[tier], name);
+            quota->tier = tier;
+        }
+    }
+    return quotas;
+}
+
+static char *write_export(const struct workload *workload, const struct quota *quotas, size_t count)
 {
     char *text;
     size_t size;
     FILE *stream = test_allocated(open_memstream(&text, &size));
-    const char *before = "{\"quotas\":[";
-    for (enum tier tier = 0; tier < TIER_COUNT; tier++) {
-        struct rate rate = workload->rates[tier];
-        int count = workload->subjects[tier];
-        for (int number = count * piece / pieces; number < count * (piece + 1) / pieces; number++) {
-            char name[WORKLOAD_NAME_SIZE];
-            workload_name(workload, tier, number, name);
-            fprintf(stream, "%s{\"subject\":\"%ss/%s\",\"limits\":{\"request_number\":\"%d/%s\"}}",
-                    before, tier_names[tier], name, rate.amount, rate_period(rate));
-            before = ",\n";
-        }
+    fputs("{\"quotas\":[", stream);
+    for (size_t i = 0; i < count; i++) {
+        struct rate rate = workload->rates[quotas[i].tier];
+        fprintf(stream, "%s{\"subject\":\"%s\",\"limits\":{\"request_number\":\"%d/%s\"}}",
+                i > 0 ? ",\n" : "", quotas[i].path, rate.amount, rate_period(rate));
     }
     fputs("]}", stream);
     assert_int_equal(fclose(stream), 0);
+    return text;
+}
+
+char *workload_export_piece(const struct workload *workload, int piece, int pieces)
+{
+    size_t count;
+    struct quota *quotas = list_quotas(workload, piece, pieces, &count);
+    char *text = write_export(workload, quotas, count);
+    free(quotas);
+    return text;
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(((const struct quota *)a)->path, ((const struct quota *)b)->path);
+}
+
+char *workload_export_sorted_piece(const struct workload *workload, int piece, int pieces)
+{
+    size_t count;
+    struct quota *quotas = list_quotas(workload, 0, 1, &count);
+    size_t first = count * piece / pieces, end = count * (piece + 1) / pieces;
+    qsort(quotas, count, sizeof *quotas, compare_paths);
+    char *text = write_export(workload, quotas + first, end - first);
+    free(quotas);
     return text;
 }
