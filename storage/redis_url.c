@@ -50,7 +50,8 @@ bool redis_address_parse(struct text text, struct redis_address *address)
     if (host.length >= sizeof address->host || port == 0 || port > UINT16_MAX)
         return false;
     for (size_t i = 0; i < host.length; i++) {
-        if (!isalnum((unsigned char)host.bytes[i]) && strchr("._-:", host.bytes[i]) == NULL)
+        char letter = host.bytes[i];
+        if (!isalnum((unsigned char)letter) && (letter == '\0' || strchr("._-:", letter) == NULL))
             return false;
     }
     text_copy(address->host, host);
