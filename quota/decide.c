@@ -98,13 +98,27 @@ static void judge_region(const struct hearing *hearing, struct verdict *verdict)
     *verdict = (struct verdict){REASON_REGION_UNAVAILABLE, verdict->culprit, .wait_ms = wait_ms};
 }
 
+static bool is_quarantined(const struct hearing *hearing)
+{
+    return hearing->has_region && can_refuse(hearing) &&
+           region_wait_ms(hearing->engine, hearing->region_key) > 0;
+}
+
+static bool goes_express(const struct hearing *hearing, const struct express_route *route)
+{
+    if (is_quarantined(hearing) ||
+        !express_admit(hearing->engine, hearing->keys, route, hearing->decision))
+        return false;
+    if (hearing->has_region)
+        region_enter(hearing->engine, hearing->region_key, 0, NULL);
+    return true;
+}
+
 static bool is_covered(const struct hearing *hearing)
 {
-    bool is_quarantined = hearing->has_region && can_refuse(hearing) &&
-                          region_wait_ms(hearing->engine, hearing->region_key) > 0;
     return lease_cover(hearing->engine,
                        &(struct plea){hearing->check, hearing->keys, hearing->decision,
-                                      hearing->wait, is_quarantined});
+                                      hearing->wait, is_quarantined(hearing)});
 }
 
 /* For a check that will be admitted if it gets its ticket. */
@@ -245,7 +259,7 @@ bool decide(struct engine *engine, const struct check *check, const struct name_
     begin(decision, check);
     estimate_fill(engine, estimate_key(keys), !hearing.is_peek, &decision->work);
     bool suits_express = hearing.is_limited && express_suits(check);
-    if (suits_express && express_admit(engine, keys, route, decision))
+    if (suits_express && goes_express(&hearing, route))
         return true;
     gather(&hearing);
     if (wait != NULL && !is_covered(&hearing))

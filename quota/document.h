@@ -49,9 +49,6 @@ bool document_expire(struct document *document, int64_t now_ms);
 /* No limits and no bypass. Writing an empty document deletes the quota. */
 bool document_is_empty(const struct document *document);
 
-/* Compares all but the path and the revision. */
-bool document_equal(const struct document *a, const struct document *b);
-
 /* Validates each limit, that only `users/U` has a bypass, and that an override has an end. */
 enum quota_status document_validate(const struct document *document, struct quota_error *err);
 

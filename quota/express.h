@@ -13,7 +13,7 @@ struct express_route {
 
 static inline bool express_suits(const struct check *check)
 {
-    return check->mode == MODE_CHARGE && !check->hold && check->region.length == 0;
+    return check->mode == MODE_CHARGE && !check->hold;
 }
 
 /* Finds the route, and starts loading what is on it. It needs no lock. */

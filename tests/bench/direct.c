@@ -44,13 +44,14 @@ static int64_t read_clock(void *context)
     return direct->now_ns = wait_now_ns();
 }
 
-struct direct *direct_create(const struct workload *workload, size_t batch)
+struct direct *direct_create(const struct workload *workload, size_t batch, bool is_forced)
 {
     struct direct *direct = test_allocated(malloc(sizeof *direct));
     *direct = (struct direct){
         .checks = workload_checks(workload), .count = workload->check_count, .batch = batch};
     for (size_t i = 0; i < batch; i++) {
         direct->requests[i] = (struct quotad_request)QUOTAD_REQUEST_INIT;
+        direct->requests[i].mode = is_forced ? QUOTAD_FORCE : QUOTAD_CHARGE;
         direct->answers[i] = (struct quotad_answer)QUOTAD_ANSWER_INIT;
     }
     struct quotad_options options = QUOTAD_OPTIONS_INIT;

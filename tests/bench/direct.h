@@ -9,7 +9,7 @@ struct direct;
 #define DIRECT_MAX_BATCH 64
 
 /* batch is the number of checks in one call. */
-struct direct *direct_create(const struct workload *workload, size_t batch);
+struct direct *direct_create(const struct workload *workload, size_t batch, bool is_forced);
 
 /* Accepts NULL. */
 void direct_destroy(struct direct *direct);

@@ -1,6 +1,7 @@
 #include "api/document_input.h"
 
 #include "api/document_json.h"
+#include "tests/support/document.h"
 #include "tests/support/field.h"
 
 #define NOW_MS 1000

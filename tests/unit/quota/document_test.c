@@ -1,5 +1,6 @@
 #include "quota/document.h"
 
+#include "tests/support/document.h"
 #include "tests/support/test.h"
 
 static struct document start(const char *path)

@@ -59,6 +59,7 @@ static void everyday_checks_go_express(void **state)
     assert_true(GOES_EXPRESS(&rig, .user = "alice", .writes = 1));
     assert_true(GOES_EXPRESS(&rig, .user = "bob", .table = "analytics:clickstream_events"));
     assert_true(GOES_EXPRESS(&rig, .user = "bob", .group = "g", .table = "t", .server = "rs1"));
+    assert_true(GOES_EXPRESS(&rig, .user = "bob", .table = "t", .region = "r"));
     assert_false(GOES_EXPRESS(&rig, .user = "bob", .hold = true));
 
     rig_set(&rig, "users/carol", "100/sec");
@@ -255,7 +256,7 @@ static struct check any_check(struct rng *rng)
         .group = PICK(rng, groups),
         .table = PICK(rng, tables),
         .server = PICK(rng, servers),
-        .region = rng_percent(rng, 3) ? "r" : NULL,
+        .region = rng_percent(rng, 30) ? "r" : NULL,
         .reads = rng_between(rng, 0, 3),
         .writes = rng_percent(rng, 30),
         .mode = rng_percent(rng, 6) ? (enum mode)rng_below(rng, MODE_PARTIAL) : MODE_CHARGE,
@@ -311,6 +312,7 @@ static void settle(struct twins *twins)
     struct settlement settlements[TWINS];
     int64_t reads = rng_between(&twins->rng, 0, 40);
     for (int i = 0; i < TWINS; i++) {
+        twins->open[i].timed_out = reads % 3 == 0;
         twins->open[i].amounts[WORK_READS] = reads;
         twins->open[i].amounts[WORK_READ_BYTES] = reads * 70;
         settlements[i] = rig_settle(&twins->rigs[i], twins->open[i]);

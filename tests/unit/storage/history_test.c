@@ -1,5 +1,6 @@
 #include "storage/history.h"
 #include "storage/stored_settings.h"
+#include "tests/support/document.h"
 #include "tests/support/rng.h"
 #include "tests/unit/storage/fixture.h"
 
