@@ -274,7 +274,7 @@ bool decide(struct engine *engine, const struct check *check, const struct name_
 
     if (verdict.reason == REASON_NONE) {
         if (suits_express)
-            express_prepare(engine, keys);
+            express_open_shortcuts(engine, keys);
         admit(&hearing, &verdict, observes ? 0 : verdict.wait_ms);
     } else if (observes) {
         report_shadow(&hearing, &engine->enforced, &verdict);

@@ -173,7 +173,12 @@ void engine_settle(struct engine *engine, const struct settle *settles, size_t c
 enum quota_status engine_put(struct engine *engine, const struct document *document, int64_t now_ns,
                              struct quota_error *err)
 {
-    return engine_put_many(engine, document, 1, now_ns, err);
+    struct subject subject;
+    document_subject(document, &subject);
+    state_lock_politely(engine, now_ns);
+    enum quota_status status = rule_put(engine, &subject, document, err);
+    state_unlock(engine);
+    return status;
 }
 
 enum quota_status engine_put_many(struct engine *engine, const struct document *documents,

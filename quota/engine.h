@@ -50,7 +50,7 @@ void engine_destroy(struct engine *engine);
 void engine_check(struct engine *engine, const struct check *checks, size_t count, int64_t now_ns,
                   struct decision *decisions);
 
-/* The first member of whatever its reader needs. */
+/* now_ns is given this struct. To give it more, make this the first member of a larger one. */
 struct engine_clock {
     int64_t (*now_ns)(const struct engine_clock *clock);
 };

@@ -161,7 +161,7 @@ static bool count_plain_limits(const struct rule *rule, unsigned limits[SIDE_COU
     return true;
 }
 
-void express_prepare(struct engine *engine, const struct name_keys *keys)
+void express_open_shortcuts(struct engine *engine, const struct name_keys *keys)
 {
     const struct claims *claims = &engine->enforced;
     for (size_t i = 0; claims->are_plain && i < claims->count; i++) {

@@ -1,5 +1,5 @@
 /* The short way to decide: a plain check whose limits all have shortcuts, and room. Any other check
- * goes the long way, which would give this one the same answer. */
+ * goes the long way, through claims. Which way a check goes never changes its answer. */
 #ifndef QUOTA_EXPRESS_H
 #define QUOTA_EXPRESS_H
 
@@ -26,6 +26,6 @@ bool express_admit(struct engine *engine, const struct name_keys *keys,
 
 /* Opens shortcuts for the claims of such a check that is about to be admitted the long way. A
  * bucket that is new gets none, so names that come only once take no places. */
-void express_prepare(struct engine *engine, const struct name_keys *keys);
+void express_open_shortcuts(struct engine *engine, const struct name_keys *keys);
 
 #endif

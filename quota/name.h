@@ -45,7 +45,8 @@ void name_keys_init(struct name_keys *keys, const struct names *names,
 /* Whether text is the long form of the name at that level, or empty where none is given. */
 bool name_keys_spell(const struct name_keys *keys, enum level level, struct text text);
 
-/* Whether it brings a bypass, or a user's rule for a table or namespace, to a check. */
+/* Whether it brings a bypass to a check, or a user's rule for a table or namespace. The table or
+ * namespace tells of such a rule, and the user does not. */
 static inline bool name_is_special(const struct name *name)
 {
     return name->level == LEVEL_USER ? name->has_bypass : name->pair_rules > 0;

@@ -1,6 +1,6 @@
-/* Among many subjects a check mostly waits for memory: a name's slot, then the name, then its limit
- * and bucket. This starts each of those loads early, for all levels at once and, in a batch, while
- * earlier checks are decided. It changes nothing. */
+/* Among many subjects, a check that goes the long way mostly waits for memory: a name's slot, then
+ * the name, then its limit and bucket. This starts each of those loads early, for all levels at
+ * once and, in a batch, while earlier checks are decided. It changes nothing. */
 #ifndef QUOTA_PREFETCH_H
 #define QUOTA_PREFETCH_H
 

@@ -1,5 +1,7 @@
 #include "quota/rule.h"
 
+#include <assert.h>
+
 #include "quota/state.h"
 
 static uint64_t mix_hashes(enum level level, uint64_t name, uint64_t within)
@@ -88,10 +90,11 @@ struct rule *rule_find(struct engine *engine, const struct subject *subject)
     return find(&engine->rules, shape.level, name, within);
 }
 
-/* Narrower rules are few, and are left out. */
+/* A narrower rule is taken for its user's own, which costs only a useless load. */
 void rules_prefetch(struct engine *engine, const struct subject *subjects, size_t count)
 {
     struct entry *const *name_slots[RULES_PER_PREFETCH];
+    assert(count <= RULES_PER_PREFETCH);
     for (size_t i = 0; i < count; i++) {
         enum level level = subjects[i].shape.level;
         struct text texts[LEVEL_COUNT];

@@ -38,7 +38,7 @@ enum quota_status rule_put(struct engine *engine, const struct subject *subject,
 /* Makes every rule stale until it is put again. */
 void rules_begin_reload(struct rules *rules);
 
-/* Starts to load what putting these subjects' rules will look at. */
+/* Starts to load what putting these subjects' rules will look at, for up to RULES_PER_PREFETCH. */
 void rules_prefetch(struct engine *engine, const struct subject *subjects, size_t count);
 
 /* Goes on from *slot, removing the stale rules. True at the end. */

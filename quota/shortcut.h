@@ -15,7 +15,8 @@
 /* Of one side, in a rule whose buckets may have shortcuts. */
 #define SHORTCUT_MAX_LIMITS 7
 
-/* A name's shortcuts all lie in one set. There are two places for each quota, in whole segments. */
+/* Those of one name on one server lie in one set. There are two places for each quota, rounded up
+ * to whole segments, so the holders of a default add none. */
 #define SHORTCUTS_PER_SET 16
 #define SHORTCUT_SETS_PER_SEGMENT 2048
 #define SHORTCUT_MAX_SEGMENTS 15
@@ -45,7 +46,7 @@ struct shortcut_tags {
 
 /* It changes only under the engine's lock. What is atomic is also read without it. */
 struct shortcuts {
-    /* It cannot come round to an old one's, since the sweeper ends those within a turn. */
+    /* Coming round to an old one's takes 2^32 edits, and no check or sweep of its bucket. */
     uint32_t epoch;
     _Atomic uint32_t sets; /* in use in this epoch */
     uint32_t max_sets;

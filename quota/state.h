@@ -1,5 +1,5 @@
-/* The inside of an engine, for the modules of this folder alone. All but `options`, the hash seed
- * and the lock itself belongs to whoever holds the lock, and so do the modules' functions. */
+/* The inside of an engine, for the modules of this folder alone. All but `options`, the hash seed,
+ * the atomics and the lock belongs to whoever holds the lock, and so do the modules' functions. */
 #ifndef QUOTA_STATE_H
 #define QUOTA_STATE_H
 

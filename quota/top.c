@@ -1,6 +1,6 @@
 /* Checks are counted in a summary of the current second. When that second is over it joins the
  * newest slice of each window, so a check costs the same however many windows there are. It joins a
- * little with each call, since all at once would hold up checks for over a millisecond. */
+ * little with each check, since all at once would hold up checks for over a millisecond. */
 #include "quota/top.h"
 
 #include <assert.h>
@@ -16,7 +16,8 @@
 
 #define SLICE_COUNT 12
 #define CLOSING_STEPS ((size_t)LEVEL_COUNT * TOP_WINDOW_COUNT)
-#define ENTRIES_PER_CALL 64
+/* More than a check can add, so that steady traffic is done with a second before the next ends. */
+#define ENTRIES_PER_CHECK (4 * CLOSING_STEPS)
 
 const char *const top_window_names[TOP_WINDOW_COUNT] = {"1m", "1h", "1d"};
 
@@ -208,13 +209,13 @@ static void lock_at(struct top *top, int64_t now_ns)
         close_second(top);
         top->now_sec = now_ns / NS_PER_SEC;
     }
-    absorb_last_second(top, ENTRIES_PER_CALL);
 }
 
 void top_count_checks(struct top *top, const struct check *checks, const struct decision *decisions,
                       size_t count, int64_t now_ns)
 {
     lock_at(top, now_ns);
+    absorb_last_second(top, count * ENTRIES_PER_CHECK);
     for (size_t i = 0; i < count; i++) {
         bool is_lease = checks[i].mode == MODE_PARTIAL && decisions[i].has_ticket;
 
@@ -256,6 +257,7 @@ void top_count_settlements(struct top *top, const struct settlement *settlements
                            int64_t now_ns)
 {
     lock_at(top, now_ns);
+    absorb_last_second(top, count * ENTRIES_PER_CHECK);
     count_queue(top); /* a refund needs what its check added */
     for (size_t i = 0; i < count; i++) {
         if (settlements[i].settled)

@@ -1,5 +1,6 @@
 #include "storage/give_way.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <time.h>
@@ -34,7 +35,7 @@ static ssize_t read_politely(int file, void *bytes, size_t size, off64_t offset)
 
 /* A sync of many megabytes is milliseconds inside the kernel, which cannot give way. So writes that
  * climb through a file, as a log's and a checkpoint's do, are sent on to the disk a few at a time.
- * It waits for none of them, since that would take their errors away from the sync. */
+ * It does not wait for them to finish, since that would take their errors away from the sync. */
 static void flush_behind(int file, off64_t offset)
 {
     static _Thread_local struct run {
@@ -45,7 +46,9 @@ static void flush_behind(int file, off64_t offset)
     if (file != run.file || offset < run.last) {
         run = (struct run){.file = file, .first = offset};
     } else if (run.writes >= WRITES_PER_FLUSH) {
+        int earlier = errno; /* callers read it after a step that went well */
         (void)sync_file_range(file, run.first, offset - run.first, SYNC_FILE_RANGE_WRITE);
+        errno = earlier;
         run = (struct run){.file = file, .first = offset};
     }
     run.writes++;

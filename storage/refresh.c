@@ -56,7 +56,7 @@ const struct refresh_report *refresh_report(const struct refresh *refresh)
     return &refresh->report;
 }
 
-/* Passes a status on. After a failure it only lets go of them. */
+/* Gives the pending documents to the engine, unless `status` is a failure, and frees them. */
 static enum quota_status put_pending(struct pass *pass, enum quota_status status)
 {
     if (status == QUOTA_OK)
@@ -81,11 +81,12 @@ static enum quota_status take_subject(void *context, struct gathered *gathered)
     return pass->pending_count < PENDING_DOCUMENTS ? QUOTA_OK : put_pending(pass, QUOTA_OK);
 }
 
-static enum quota_status take_settings(const struct pass *pass)
+static enum quota_status take_settings(struct pass *pass)
 {
     struct refresh *refresh = pass->refresh;
     struct quota_error fault;
     struct settings settings;
+    TRY(put_pending(pass, QUOTA_OK)); /* they were changed first */
     enum quota_status status =
         stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err);
 

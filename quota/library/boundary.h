@@ -7,7 +7,7 @@
 
 /* Whoever makes the handle supplies the time, since this layer reads no clock. */
 struct quotad {
-    struct engine_clock clock; /* first, so that each points to the other */
+    struct engine_clock clock; /* first, so that it can be cast to the handle */
     struct engine *engine;
 };
 

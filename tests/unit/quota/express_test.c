@@ -4,6 +4,7 @@
 
 #include "quota/balance.h"
 #include "quota/express.h"
+#include "quota/lease.h"
 #include "quota/state.h"
 #include "tests/support/rng.h"
 #include "tests/unit/quota/rig.h"
@@ -19,7 +20,9 @@ static bool decide_express(struct rig *rig, const struct check *checks, size_t c
                            struct decision *decisions)
 {
     rig->engine->enforced.count = SIZE_MAX;
-    engine_check(rig->engine, checks, count, rig->now_ns, decisions);
+    assert_int_equal(
+        lease_check(rig->engine, checks, count, rig->now_ns, decisions, &(struct lease_wait){0}),
+        count);
     return rig->engine->enforced.count == SIZE_MAX;
 }
 
@@ -273,6 +276,8 @@ static void compare(struct twins *twins, const struct decision pair[TWINS])
     SAME(twins, pair, retry_after_ms);
     SAME(twins, pair, delay_ms);
     SAME(twins, pair, reduced);
+    SAME(twins, pair, exceeded);
+    SAME(twins, pair, degraded);
     SAME(twins, pair, has_ticket);
     SAME(twins, pair, work.amounts[WORK_READ_BYTES]);
     SAME(twins, pair, limit.present);
@@ -366,6 +371,41 @@ static void save_or_restore(struct twins *twins)
     }
 }
 
+static enum quota_status add_usage(void *context, const struct bucket_view *bucket)
+{
+    struct digest *digest = context;
+    digest->sum += (uint32_t)table_mix(0, bucket->burst - bucket->balance);
+    return QUOTA_OK;
+}
+
+static void view_usage(struct twins *twins)
+{
+    struct digest digests[TWINS] = {0};
+    for (int i = 0; i < TWINS; i++) {
+        const struct rig *rig = &twins->rigs[i];
+        assert_int_equal(inspect_buckets(rig->engine, rig->now_ns, add_usage, &digests[i]),
+                         QUOTA_OK);
+    }
+    SAME(twins, digests, sum);
+}
+
+static void change_settings(struct twins *twins)
+{
+    struct rng *rng = &twins->rng;
+    int64_t nodes = rng_percent(rng, 50) ? 1 : 3;
+    struct settings settings;
+    settings_init(&settings);
+    if (rng_percent(rng, 30))
+        settings.enforcement = (enum enforcement)rng_below(rng, ENFORCEMENT_COUNT);
+    if (rng_percent(rng, 20))
+        text_copy(settings.exempt_namespaces[0], text_of("b"));
+    settings.exceed = rng_percent(rng, 50);
+    for (struct rig *rig = twins->rigs; rig < twins->rigs + TWINS; rig++) {
+        engine_put_settings(rig->engine, &settings);
+        lease_set_nodes(rig->engine, nodes);
+    }
+}
+
 static void do_chores(struct twins *twins)
 {
     struct rng *rng = &twins->rng;
@@ -406,7 +446,11 @@ static void live(struct twins *twins)
             settle(twins);
         else if (lot < 11)
             save_or_restore(twins);
-        else if (lot < 25)
+        else if (lot < 12)
+            change_settings(twins);
+        else if (lot < 14)
+            view_usage(twins);
+        else if (lot < 28)
             do_chores(twins);
         else
             check_some(twins);

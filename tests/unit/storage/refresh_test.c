@@ -1,3 +1,4 @@
+#include "storage/connection.h"
 #include "tests/support/shell.h"
 #include "tests/unit/storage/fixture.h"
 
@@ -188,6 +189,34 @@ static void an_unusable_setting_reads_as_its_default(void **state)
     assert_contains(report()->shown[0].reason.message, "exempt_namespaces");
 }
 
+/* Counts the moments, between statements, at which a's limit is there and is enforced. */
+static int watch_enforcement(unsigned event, void *context, void *statement, void *detail)
+{
+    (void)event;
+    (void)statement;
+    (void)detail;
+    struct settings settings;
+    engine_get_settings(fixture.engine, &settings);
+    *(int *)context += settings.enforcement == ENFORCEMENT_ON && amount_in_force("a") == 5;
+    return 0;
+}
+
+static void settings_do_not_overtake_earlier_changes(void **state)
+{
+    (void)state;
+    int enforced = 0;
+    set_daily("users/a", 5);
+    sql("UPDATE quota_settings SET enforcement = 'observe'");
+    catch_up();
+    sql("DELETE FROM quota; UPDATE quota_settings SET enforcement = 'on'");
+
+    sqlite3_trace_v2(fixture.store->db.handle, SQLITE_TRACE_PROFILE, watch_enforcement, &enforced);
+    catch_up();
+    sqlite3_trace_v2(fixture.store->db.handle, 0, NULL, NULL);
+    assert_int_equal(enforced, 0);
+    assert_int_equal(amount_in_force("a"), -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +229,7 @@ int main(void)
         FIXTURE_TEST(a_failed_reload_keeps_the_cache),
         FIXTURE_TEST(unusable_rows_are_skipped_described_and_removable),
         FIXTURE_TEST(an_unusable_setting_reads_as_its_default),
+        FIXTURE_TEST(settings_do_not_overtake_earlier_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
