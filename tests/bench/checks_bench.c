@@ -20,7 +20,7 @@ static const struct contender contenders[] = {
     {"no-top", "quotad, TCP, top off", .start = start_quotad, .flags = WORDS("--top", "off")},
     {"engine", "in process, one check a call", .start = start_engine},
     {"engine-arrays", "in process, 64 checks a call", .start = start_engine, .batch = 64},
-    {"engine-long", "in process, the long way", .start = start_engine, .is_forced = true},
+    {"engine-long", "in process, the long way", .start = start_engine, .scope = "cluster"},
 };
 
 /* A ratio of rates must reach its bound, and a ratio of CPU times must stay under it. */

@@ -16,8 +16,8 @@ struct entrant {
 struct contender {
     const char *name, *title;
     struct entrant (*start)(const struct contender *contender, const struct workload *workload);
-    size_t batch;   /* 0 for single checks */
-    bool is_forced; /* for start_engine; such checks take no shortcuts */
+    size_t batch;      /* 0 for single checks */
+    const char *scope; /* for start_engine */
     /* The rest is for start_quotad. */
     bool over_unix, with_tokens;
     const char *const *flags;

@@ -23,12 +23,14 @@ static void require_ok(enum quotad_status status, const struct quotad_error *err
         test_abort("%s", error->message);
 }
 
-static void put_tier(struct quotad *quotad, const struct workload *workload, enum tier tier)
+static void put_tier(struct quotad *quotad, const struct workload *workload, enum tier tier,
+                     const char *scope)
 {
     char spelled[32], name[WORKLOAD_NAME_SIZE], path[2 * WORKLOAD_NAME_SIZE];
     struct rate rate = workload->rates[tier];
     snprintf(spelled, sizeof spelled, "%d/%s", rate.amount, rate_period(rate));
     struct quotad_limit limit = QUOTAD_LIMIT("request_number", spelled);
+    limit.scope = scope;
     struct quotad_error error;
     for (int number = 0; number < workload->subjects[tier]; number++) {
         workload_name(workload, tier, number, name);
@@ -44,14 +46,13 @@ static int64_t read_clock(void *context)
     return direct->now_ns = wait_now_ns();
 }
 
-struct direct *direct_create(const struct workload *workload, size_t batch, bool is_forced)
+struct direct *direct_create(const struct workload *workload, size_t batch, const char *scope)
 {
     struct direct *direct = test_allocated(malloc(sizeof *direct));
     *direct = (struct direct){
         .checks = workload_checks(workload), .count = workload->check_count, .batch = batch};
     for (size_t i = 0; i < batch; i++) {
         direct->requests[i] = (struct quotad_request)QUOTAD_REQUEST_INIT;
-        direct->requests[i].mode = is_forced ? QUOTAD_FORCE : QUOTAD_CHARGE;
         direct->answers[i] = (struct quotad_answer)QUOTAD_ANSWER_INIT;
     }
     struct quotad_options options = QUOTAD_OPTIONS_INIT;
@@ -60,7 +61,7 @@ struct direct *direct_create(const struct workload *workload, size_t batch, bool
     struct quotad_error error;
     require_ok(quotad_create(&options, &direct->quotad, &error), &error);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        put_tier(direct->quotad, workload, tier);
+        put_tier(direct->quotad, workload, tier, scope);
     return direct;
 }
 

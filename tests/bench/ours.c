@@ -51,7 +51,7 @@ struct entrant start_quotad(const struct contender *contender, const struct work
 
 struct entrant start_engine(const struct contender *contender, const struct workload *workload)
 {
-    return (struct entrant){.direct =
-                                direct_create(workload, contender->batch > 0 ? contender->batch : 1,
-                                              contender->is_forced)};
+    return (struct entrant){
+        .direct =
+            direct_create(workload, contender->batch > 0 ? contender->batch : 1, contender->scope)};
 }

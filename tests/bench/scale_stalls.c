@@ -9,7 +9,7 @@
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"
 
-#define ROUNDS 5
+#define ROUNDS 9
 #define MOST_TIMES 2
 #define CONNECTIONS 64
 #define CHECKS_PER_SEC 10000
