@@ -11,6 +11,8 @@
 
 #define MAX_REPLY_BYTES 32768
 #define MAX_EVENTS 64
+/* Waking late from a rest would count against the server. */
+#define WAKE_EARLY_MS 2
 
 struct load {
     const struct protocol *protocol;
@@ -220,6 +222,15 @@ void pacer_turn(struct pacer *pacer, struct histogram *latencies)
         }
     }
     poll_once(run);
+}
+
+void pacer_rest(struct pacer *pacer, int64_t ms)
+{
+    pacer->due_ns += ms * NS_PER_MS;
+    drain(&pacer->run);
+    int64_t sleep_ms = (pacer->due_ns - wait_now_ns()) / NS_PER_MS - WAKE_EARLY_MS;
+    if (sleep_ms > 0)
+        wait_ms(sleep_ms);
 }
 
 struct verdicts pacer_stop(struct pacer *pacer)

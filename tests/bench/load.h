@@ -44,6 +44,10 @@ struct pacer *pacer_start(struct load *load, const char *endpoint, int connectio
  * be NULL, and which must last until pacer_stop. */
 void pacer_turn(struct pacer *pacer, struct histogram *latencies);
 
+/* Puts off all that is not yet sent by so many milliseconds. It reads the replies that are owed,
+ * then sleeps through most of that time. */
+void pacer_rest(struct pacer *pacer, int64_t ms);
+
 /* Reads the last replies, disconnects and frees. */
 struct verdicts pacer_stop(struct pacer *pacer);
 

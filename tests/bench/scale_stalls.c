@@ -20,6 +20,12 @@
 #define QUIET_P99_US 500
 /* The saver's pauses for the disk are shorter than this. */
 #define SAVER_RESTS_AFTER_MS 300
+/* A host may cap a virtual machine's CPU time, and count its disk work too. With both cores busy, it
+ * then stops the whole machine for milliseconds. So the load, which spins, comes in bursts. */
+#define BURST_MS 30
+#define REST_MS 20
+/* The first checks of a burst are slow, and would raise the normal p99 that the others must meet. */
+#define WARM_UP_MS 3
 
 enum phase { PHASE_NORMAL, PHASE_SAVE, PHASE_SCRAPE, PHASE_EXPORT, PHASE_IMPORT, PHASE_COUNT };
 
@@ -30,11 +36,21 @@ struct stage {
     const struct scale *scale;
     struct instance *server;
     struct pacer *pacer;
-    int64_t phase_ms;
+    int64_t phase_ms, burst_ends_ms;
     int saver_clock;
     int64_t saver_ns, saver_read_ms, saver_ran_ms;
     struct histogram latencies[PHASE_COUNT]; /* of this round */
 };
+
+static void take_turn(struct stage *stage, struct histogram *latencies)
+{
+    int64_t left_ms = stage->burst_ends_ms - wait_now_ms();
+    pacer_turn(stage->pacer, left_ms <= BURST_MS - WARM_UP_MS ? latencies : NULL);
+    if (left_ms > 0)
+        return;
+    stage->burst_ends_ms = wait_now_ms() + REST_MS + BURST_MS;
+    pacer_rest(stage->pacer, REST_MS);
+}
 
 /* Whether the saver has had the core in the last so many milliseconds. */
 static bool saver_ran_within(struct stage *stage, int64_t ms)
@@ -53,7 +69,7 @@ static bool saver_ran_within(struct stage *stage, int64_t ms)
 static void await_saver_rest(struct stage *stage)
 {
     while (saver_ran_within(stage, SAVER_RESTS_AFTER_MS))
-        pacer_turn(stage->pacer, NULL);
+        take_turn(stage, NULL);
 }
 
 /* Only the moments in which the saver works are counted, so its rests dilute nothing. */
@@ -61,9 +77,9 @@ static void play_save(struct stage *stage)
 {
     await_saver_rest(stage);
     while (!saver_ran_within(stage, SAVER_RESTS_AFTER_MS))
-        pacer_turn(stage->pacer, NULL);
+        take_turn(stage, NULL);
     while (saver_ran_within(stage, SAVER_RESTS_AFTER_MS))
-        pacer_turn(stage->pacer,
+        take_turn(stage,
                    saver_ran_within(stage, 10) ? &stage->latencies[PHASE_SAVE] : NULL);
 }
 
@@ -75,7 +91,7 @@ static bool goes_on(const struct stage *stage, enum phase phase, int64_t ends_ms
 static void play_normal(struct stage *stage)
 {
     for (int64_t ends_ms = wait_now_ms() + stage->phase_ms; goes_on(stage, PHASE_NORMAL, ends_ms);)
-        pacer_turn(stage->pacer, &stage->latencies[PHASE_NORMAL]);
+        take_turn(stage, &stage->latencies[PHASE_NORMAL]);
 }
 
 /* Makes the request again and again for the length of a phase, or once if it has a body. */
@@ -84,7 +100,7 @@ static void play_errand(struct stage *stage, enum phase phase, const char *path,
     struct errand *errand = errand_create(stage->server->url, path, body);
     int64_t ends_ms = wait_now_ms() + (body != NULL ? 0 : stage->phase_ms);
     do
-        pacer_turn(stage->pacer, &stage->latencies[phase]);
+        take_turn(stage, &stage->latencies[phase]);
     while (!errand_step(errand) || goes_on(stage, phase, ends_ms));
     errand_destroy(errand);
 }
