@@ -5,6 +5,8 @@
 #include "quota/state.h"
 #include "quota/walk.h"
 
+#define TALLIES_PER_LOCK 16
+
 struct bucket_visitor {
     inspect_bucket_fn *visit;
     void *context;
@@ -126,30 +128,41 @@ enum quota_status inspect_signals(struct engine *engine, int64_t now_ns, inspect
     return status;
 }
 
-enum quota_status inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context)
+/* Visits those of one slice that were listed before `end_serial`. */
+static enum quota_status visit_tallies(struct engine *engine, size_t first, uint64_t end_serial,
+                                       inspect_tally_fn *visit, void *context)
 {
-    struct limit_key *keys = malloc(INSPECT_MAX_TALLIES * sizeof *keys);
-    struct tally_view views[INSPECT_MAX_TALLIES + 1];
-    if (keys == NULL)
-        return QUOTA_NOMEM;
+    struct limit_key keys[TALLIES_PER_LOCK];
+    struct tally_view views[TALLIES_PER_LOCK];
+    size_t count = 0;
 
-    /* In one go, since a removal between slices could show a limit twice. */
     state_lock_politely(engine, 0);
-    const struct tallies *tallies = &engine->tallies;
-    size_t count = tallies->count;
-    for (size_t i = 0; i < count; i++) {
-        const struct tally *tally = &tallies->listed[i];
-        meter_key(tally->meter, &keys[i]);
-        views[i] = (struct tally_view){&keys[i], tally->refusals, tally->shadow_refusals};
+    for (size_t i = first; i < first + TALLIES_PER_LOCK && i < INSPECT_MAX_TALLIES; i++) {
+        const struct tally *tally = &engine->tallies.listed[i];
+        if (tally->meter == NULL || tally->serial >= end_serial)
+            continue;
+        meter_key(tally->meter, &keys[count]);
+        views[count] = (struct tally_view){&keys[count], tally->refusals, tally->shadow_refusals};
+        count++;
     }
-    views[count] = (struct tally_view){NULL, tallies->rest.refusals, tallies->rest.shadow_refusals};
     state_unlock(engine);
 
-    enum quota_status status = QUOTA_OK;
-    for (size_t i = 0; i <= count && status == QUOTA_OK; i++)
-        status = visit(context, &views[i]);
-    free(keys);
-    return status;
+    for (size_t i = 0; i < count; i++)
+        TRY(visit(context, &views[i]));
+    return QUOTA_OK;
+}
+
+enum quota_status inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context)
+{
+    /* Later ones are left out, since a limit that is deleted and set again could show twice. */
+    state_lock_politely(engine, 0);
+    uint64_t end_serial = engine->tallies.next_serial;
+    struct tally rest = engine->tallies.rest;
+    state_unlock(engine);
+
+    for (size_t first = 0; first < INSPECT_MAX_TALLIES; first += TALLIES_PER_LOCK)
+        TRY(visit_tallies(engine, first, end_serial, visit, context));
+    return visit(context, &(struct tally_view){NULL, rest.refusals, rest.shadow_refusals});
 }
 
 void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metrics *out)

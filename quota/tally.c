@@ -1,13 +1,21 @@
 #include "quota/tally.h"
 
+static void list(struct tallies *tallies, struct meter *meter)
+{
+    size_t place = 0;
+    while (tallies->listed[place].meter != NULL)
+        place++;
+    tallies->listed[place] = (struct tally){.meter = meter, .serial = tallies->next_serial++};
+    tallies->count++;
+    meter->tally = (uint16_t)(place + 1);
+}
+
 void tally_count(struct tallies *tallies, struct meter *meter, bool is_shadow)
 {
     if (meter->is_reduction)
         meter = ((struct reduction *)meter)->of;
-    if (meter->tally == 0 && tallies->count < INSPECT_MAX_TALLIES) {
-        tallies->listed[tallies->count++] = (struct tally){.meter = meter};
-        meter->tally = (uint16_t)tallies->count;
-    }
+    if (meter->tally == 0 && tallies->count < INSPECT_MAX_TALLIES)
+        list(tallies, meter);
     struct tally *tally = meter->tally == 0 ? &tallies->rest : &tallies->listed[meter->tally - 1];
     tally->refusals += !is_shadow;
     tally->shadow_refusals += is_shadow;
@@ -17,8 +25,7 @@ void tally_remove(struct tallies *tallies, struct meter *meter)
 {
     if (meter->tally == 0)
         return;
-    struct tally *last = &tallies->listed[--tallies->count];
-    tallies->listed[meter->tally - 1] = *last;
-    last->meter->tally = meter->tally;
+    tallies->listed[meter->tally - 1].meter = NULL;
+    tallies->count--;
     meter->tally = 0;
 }

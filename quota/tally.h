@@ -5,13 +5,16 @@
 #include "quota/meter.h"
 
 struct tally {
-    struct meter *meter;
+    struct meter *meter; /* NULL in a free place */
+    uint64_t serial;     /* how many were listed before it */
     int64_t refusals, shadow_refusals;
 };
 
+/* A tally never moves, so a walk may pause. */
 struct tallies {
     struct tally listed[INSPECT_MAX_TALLIES];
     size_t count;
+    uint64_t next_serial;
     struct tally rest;
 };
 

@@ -5,7 +5,7 @@
 #include "quota/state.h"
 
 /* A step here copies names, so a slice is shorter than other upkeep. */
-#define SLOTS_PER_SLICE (STEPS_PER_LOCK / 2)
+#define SLOTS_PER_SLICE (STEPS_PER_LOCK / 8)
 
 struct slice {
     char *items;

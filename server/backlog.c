@@ -5,6 +5,8 @@
 
 /* One reply counts as at most this share of the budget, so an export of any size can be had. */
 #define LARGEST_SHARE 4
+/* Sent in one turn of the loop, so checks wait for no more than this. */
+#define PIECE_BYTES 8192
 
 static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
 {
@@ -49,6 +51,6 @@ struct MHD_Response *backlog_add(struct connection *connection)
         drop(OWNER_OF(backlog->next, struct connection, in_backlog));
     list_init(&connection->in_backlog);
     list_move_last(backlog, &connection->in_backlog);
-    return MHD_create_response_from_callback(body->length, BACKLOG_FREE_BYTES, read_reply,
-                                             connection, NULL);
+    return MHD_create_response_from_callback(body->length, PIECE_BYTES, read_reply, connection,
+                                             NULL);
 }

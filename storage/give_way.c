@@ -2,29 +2,47 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdint.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "quota/instant.h"
 
-#define LOOK_EVERY_NS (40 * NS_PER_US)
+#define LOOK_EVERY_NS (25 * NS_PER_US)
+/* A yield that lasts this long shows that the core is busy, and it is then taken to stay so. */
+#define BUSY_WAIT_NS (250 * NS_PER_US)
+#define BUSY_FOR_NS (10 * NS_PER_MS)
 /* Of SQLite's virtual machine: some microseconds. */
 #define STEPS_PER_CALL 100
 #define WRITES_PER_FLUSH 64
 
-/* Reading a thread's CPU clock brings the scheduler's books up to date. sched_yield would too, but
- * it forfeits our share, which made imports on a busy core 6 x slower. */
+static int64_t read_ns(clockid_t clock)
+{
+    struct timespec now;
+    (void)clock_gettime(clock, &now);
+    return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}
+
+/* A yield hands the core over at once, but forfeits the rest of our slice, which on a busy core
+ * would starve the work. There we read our CPU clock instead: that brings the scheduler's books up
+ * to date, so it ends the slice on time. */
 void give_way(void)
 {
-    static _Thread_local int64_t due_ns;
-    struct timespec now;
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    int64_t now_ns = now.tv_sec * NS_PER_SEC + now.tv_nsec;
-    if (now_ns < due_ns)
+    static _Thread_local int64_t due_ns, busy_until_ns;
+    int64_t before_ns = read_ns(CLOCK_MONOTONIC);
+    if (before_ns < due_ns)
         return;
-    due_ns = now_ns + LOOK_EVERY_NS;
-    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    if (before_ns < busy_until_ns) {
+        (void)read_ns(CLOCK_THREAD_CPUTIME_ID);
+        due_ns = before_ns + LOOK_EVERY_NS;
+        return;
+    }
+    (void)sched_yield();
+    int64_t after_ns = read_ns(CLOCK_MONOTONIC);
+    if (after_ns - before_ns > BUSY_WAIT_NS)
+        busy_until_ns = after_ns + BUSY_FOR_NS;
+    due_ns = after_ns + LOOK_EVERY_NS;
 }
 
 static ssize_t read_politely(int file, void *bytes, size_t size, off64_t offset)

@@ -117,6 +117,49 @@ static void tallies_are_bounded_and_end_with_their_limits(void **state)
     rig_close(&rig);
 }
 
+static void block_and_ask(struct rig *rig, int user)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "users/%d", user);
+    rig_set(rig, path, NULL);
+    rig_set(rig, path, "0/sec");
+    assert_int_equal(ADMITTED(rig, 1, .user = path + strlen("users/")), 0);
+}
+
+#define SIGHTED_USERS 100
+
+struct sightings {
+    struct rig *rig;
+    int times[SIGHTED_USERS];
+};
+
+/* On the first sight of user 0, deletes it and lists it anew, in a place that is yet to come. */
+static enum quota_status sight_and_edit(void *context, const struct tally_view *tally)
+{
+    struct sightings *sightings = context;
+    long user = tally->limit != NULL ? strtol(tally->limit->subject.name, NULL, 10) : -1;
+    if (user >= 0 && user < SIGHTED_USERS && sightings->times[user]++ == 0 && user == 0) {
+        rig_set(sightings->rig, "users/0", NULL);
+        block_and_ask(sightings->rig, SIGHTED_USERS);
+        block_and_ask(sightings->rig, 0);
+    }
+    return QUOTA_OK;
+}
+
+static void edits_during_a_walk_of_tallies_neither_hide_nor_repeat_one(void **state)
+{
+    (void)state;
+    struct rig rig = rig_open(NULL);
+    struct sightings sightings = {.rig = &rig};
+    for (int user = 0; user < SIGHTED_USERS; user++)
+        block_and_ask(&rig, user);
+
+    assert_int_equal(inspect_tallies(rig.engine, sight_and_edit, &sightings), QUOTA_OK);
+    for (int user = 0; user < SIGHTED_USERS; user++)
+        assert_int_equal(sightings.times[user], 1);
+    rig_close(&rig);
+}
+
 static enum quota_status note_bucket(void *context, const struct bucket_view *bucket)
 {
     return note(context, "%s %s on %s: %ld, %ld refused", bucket->key.limit.subject.name,
@@ -185,6 +228,7 @@ int main(void)
         cmocka_unit_test(explain_says_what_is_in_force_and_why_not),
         cmocka_unit_test(a_limit_added_in_a_fading_episode_is_not_reduced),
         cmocka_unit_test(tallies_are_bounded_and_end_with_their_limits),
+        cmocka_unit_test(edits_during_a_walk_of_tallies_neither_hide_nor_repeat_one),
         cmocka_unit_test(only_live_buckets_are_shown),
         cmocka_unit_test(a_shadow_limits_slots_are_not_in_use),
         cmocka_unit_test(an_episode_counts_as_one_reduction),
