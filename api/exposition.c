@@ -13,6 +13,7 @@
 
 static void write_family(const char *name, const char *kind, const char *help, struct buffer *out)
 {
+    give_way();
     buffer_printf(out, "# HELP quotad_%s %s\n# TYPE quotad_%s %s\n", name, help, name, kind);
 }
 
@@ -85,28 +86,24 @@ static void write_by_rule(const char *name, const struct limit_key *key, int64_t
     buffer_printf(out, "} %" PRId64 "\n", value);
 }
 
-static enum quota_status write_refusals(void *context, const struct tally_view *tally)
+static void write_refusals(void *context, const struct tally_view *tally)
 {
     write_by_rule("refusals_total", tally->limit, tally->refusals, context);
-    return QUOTA_OK;
 }
 
-static enum quota_status write_shadow_refusals(void *context, const struct tally_view *tally)
+static void write_shadow_refusals(void *context, const struct tally_view *tally)
 {
     write_by_rule("shadow_refusals_total", tally->limit, tally->shadow_refusals, context);
-    return QUOTA_OK;
 }
 
 /* A family's lines must stand together, so the tallies are walked once for each. */
-static enum quota_status write_tallies(struct engine *engine, struct buffer *out)
+static void write_tallies(struct engine *engine, struct buffer *out)
 {
     write_family("refusals_total", KIND_COUNTER, "Refusals, by the limit that was quoted.", out);
-    enum quota_status status = inspect_tallies(engine, write_refusals, out);
-    if (status != QUOTA_OK)
-        return status;
+    inspect_tallies(engine, write_refusals, out);
     write_family("shadow_refusals_total", KIND_COUNTER,
                  "Shadow refusals, by the limit that was quoted.", out);
-    return inspect_tallies(engine, write_shadow_refusals, out);
+    inspect_tallies(engine, write_shadow_refusals, out);
 }
 
 static void write_enforcement(struct engine *engine, struct buffer *out)
@@ -182,7 +179,6 @@ enum quota_status handle_metrics(const struct request *request, struct reply *re
     write_plain("redis_up", KIND_GAUGE, "0 on a node that cannot use all of its Redis.",
                 host->redis.is_up == NULL || host->redis.is_up(host->redis.context, err), out);
     TRY(write_cluster(request, out, err));
-
-    enum quota_status status = write_tallies(host->engine, out);
-    return status == QUOTA_OK ? status : quota_fail(err, status, "no memory to list the refusals");
+    write_tallies(host->engine, out);
+    return QUOTA_OK;
 }

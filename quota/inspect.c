@@ -129,8 +129,8 @@ enum quota_status inspect_signals(struct engine *engine, int64_t now_ns, inspect
 }
 
 /* Visits those of one slice that were listed before `end_serial`. */
-static enum quota_status visit_tallies(struct engine *engine, size_t first, uint64_t end_serial,
-                                       inspect_tally_fn *visit, void *context)
+static void visit_tallies(struct engine *engine, size_t first, uint64_t end_serial,
+                          inspect_tally_fn *visit, void *context)
 {
     struct limit_key keys[TALLIES_PER_LOCK];
     struct tally_view views[TALLIES_PER_LOCK];
@@ -148,11 +148,10 @@ static enum quota_status visit_tallies(struct engine *engine, size_t first, uint
     state_unlock(engine);
 
     for (size_t i = 0; i < count; i++)
-        TRY(visit(context, &views[i]));
-    return QUOTA_OK;
+        visit(context, &views[i]);
 }
 
-enum quota_status inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context)
+void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context)
 {
     /* Later ones are left out, since a limit that is deleted and set again could show twice. */
     state_lock_politely(engine, 0);
@@ -161,8 +160,8 @@ enum quota_status inspect_tallies(struct engine *engine, inspect_tally_fn *visit
     state_unlock(engine);
 
     for (size_t first = 0; first < INSPECT_MAX_TALLIES; first += TALLIES_PER_LOCK)
-        TRY(visit_tallies(engine, first, end_serial, visit, context));
-    return visit(context, &(struct tally_view){NULL, rest.refusals, rest.shadow_refusals});
+        visit_tallies(engine, first, end_serial, visit, context);
+    visit(context, &(struct tally_view){NULL, rest.refusals, rest.shadow_refusals});
 }
 
 void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metrics *out)

@@ -102,10 +102,10 @@ struct tally_view {
     int64_t refusals, shadow_refusals;
 };
 
-typedef enum quota_status inspect_tally_fn(void *context, const struct tally_view *tally);
+typedef void inspect_tally_fn(void *context, const struct tally_view *tally);
 
 /* Shows refusals by the limit that was quoted for them. */
-enum quota_status inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context);
+void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context);
 
 /* clang-format off */
 #define ENGINE_METRICS(X)                                                                          \

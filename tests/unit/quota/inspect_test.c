@@ -86,12 +86,11 @@ struct totals {
     int64_t listed, refusals, rest;
 };
 
-static enum quota_status add_tally(void *context, const struct tally_view *tally)
+static void add_tally(void *context, const struct tally_view *tally)
 {
     struct totals *totals = context;
     totals->listed += tally->limit != NULL;
     *(tally->limit != NULL ? &totals->refusals : &totals->rest) += tally->refusals;
-    return QUOTA_OK;
 }
 
 static void tallies_are_bounded_and_end_with_their_limits(void **state)
@@ -110,7 +109,7 @@ static void tallies_are_bounded_and_end_with_their_limits(void **state)
     ASK(&rig, .user = "502");
     ASK(&rig, .user = "7", .mode = MODE_PEEK);
 
-    assert_int_equal(inspect_tallies(rig.engine, add_tally, &totals), QUOTA_OK);
+    inspect_tallies(rig.engine, add_tally, &totals);
     assert_int_equal(totals.listed, INSPECT_MAX_TALLIES);
     assert_int_equal(totals.refusals, 2 * INSPECT_MAX_TALLIES);
     assert_int_equal(totals.rest, 6);
@@ -134,7 +133,7 @@ struct sightings {
 };
 
 /* On the first sight of user 0, deletes it and lists it anew, in a place that is yet to come. */
-static enum quota_status sight_and_edit(void *context, const struct tally_view *tally)
+static void sight_and_edit(void *context, const struct tally_view *tally)
 {
     struct sightings *sightings = context;
     long user = tally->limit != NULL ? strtol(tally->limit->subject.name, NULL, 10) : -1;
@@ -143,7 +142,6 @@ static enum quota_status sight_and_edit(void *context, const struct tally_view *
         block_and_ask(sightings->rig, SIGHTED_USERS);
         block_and_ask(sightings->rig, 0);
     }
-    return QUOTA_OK;
 }
 
 static void edits_during_a_walk_of_tallies_neither_hide_nor_repeat_one(void **state)
@@ -154,7 +152,7 @@ static void edits_during_a_walk_of_tallies_neither_hide_nor_repeat_one(void **st
     for (int user = 0; user < SIGHTED_USERS; user++)
         block_and_ask(&rig, user);
 
-    assert_int_equal(inspect_tallies(rig.engine, sight_and_edit, &sightings), QUOTA_OK);
+    inspect_tallies(rig.engine, sight_and_edit, &sightings);
     for (int user = 0; user < SIGHTED_USERS; user++)
         assert_int_equal(sightings.times[user], 1);
     rig_close(&rig);
