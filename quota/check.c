@@ -46,8 +46,9 @@ static enum quota_status prepare_names(struct check *check, struct quota_error *
 
     if (names[LEVEL_USER].bytes == NULL)
         return quota_fail(err, QUOTA_INVALID, "user is required, as in {\"user\": \"alice\"}");
-    for (int level = 0; level < LEVEL_COUNT && status == QUOTA_OK; level++) {
-        if (names[level].bytes == NULL || level == LEVEL_TABLE)
+#pragma GCC unroll 8
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        if (status != QUOTA_OK || names[level].bytes == NULL || level == LEVEL_TABLE)
             continue;
         status = level == LEVEL_NAMESPACE
                      ? subject_check_namespace(names[level], err)

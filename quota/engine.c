@@ -122,7 +122,10 @@ __attribute__((flatten, noinline)) void
 engine_check_by_clock(struct engine *engine, const struct check *checks, size_t count,
                       const struct engine_clock *clock, struct decision *decisions)
 {
-    (void)check_all(engine, checks, count, clock, decisions, NULL);
+    if (count == 1) /* gets a copy without the loops */
+        (void)check_all(engine, checks, 1, clock, decisions, NULL);
+    else
+        (void)check_all(engine, checks, count, clock, decisions, NULL);
 }
 
 struct stopped_clock {

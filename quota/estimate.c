@@ -20,21 +20,25 @@ uint64_t estimate_key(const struct name_keys *keys)
     return table_mix(table_mix(0, keys->hashes[LEVEL_USER]), keys->hashes[LEVEL_TABLE]);
 }
 
-static wide bytes_for(const struct estimate *estimate, const struct work *work, int kind)
+static int64_t saturate(int64_t bytes)
 {
-    bool is_learned = estimate != NULL && estimate->bytes[kind] != UNLEARNED;
-    return (wide)work->amounts[kind] * (is_learned ? estimate->bytes[kind] : first_guess[kind]);
+    return bytes < QUOTA_MAX ? bytes : QUOTA_MAX;
 }
 
-static int64_t saturate(wide bytes)
+static int64_t bytes_for(const struct estimate *estimate, const struct work *work, int kind)
 {
-    return bytes < QUOTA_MAX ? (int64_t)bytes : QUOTA_MAX;
+    bool is_learned = estimate != NULL && estimate->bytes[kind] != UNLEARNED;
+    int64_t each = is_learned ? estimate->bytes[kind] : first_guess[kind];
+    int64_t bytes;
+    return __builtin_mul_overflow(work->amounts[kind], each, &bytes) ? QUOTA_MAX : saturate(bytes);
 }
 
 void estimate_fill(struct engine *engine, uint64_t key, bool is_use, struct work *work)
 {
     int64_t *amounts = work->amounts;
-    struct estimate *estimate = (struct estimate *)table_find(&engine->estimates.all, key);
+    const struct table *all = &engine->estimates.all;
+    /* Even an empty table's slots would take room in the cache. */
+    struct estimate *estimate = all->count > 0 ? (struct estimate *)table_find(all, key) : NULL;
 
     if (estimate != NULL && is_use)
         list_move_last(&engine->estimates.by_use, &estimate->by_use);
@@ -42,7 +46,7 @@ void estimate_fill(struct engine *engine, uint64_t key, bool is_use, struct work
         amounts[WORK_READ_BYTES] =
             saturate(bytes_for(estimate, work, WORK_READS) + bytes_for(estimate, work, WORK_SCANS));
     if (amounts[WORK_WRITE_BYTES] == WORK_UNSTATED)
-        amounts[WORK_WRITE_BYTES] = saturate(bytes_for(estimate, work, WORK_WRITES));
+        amounts[WORK_WRITE_BYTES] = bytes_for(estimate, work, WORK_WRITES);
 }
 
 static struct estimate *add(struct engine *engine, uint64_t key)

@@ -50,22 +50,33 @@ static int rank_of(const struct shortcut *shortcut)
     return verdict_rank(shortcut->level, shortcut->type, shortcut->period, LAYER_LIMITS);
 }
 
-static bool is_tightest(const struct bill *bill, const struct shortcut *shortcut, wide balance)
+/* Levels are added from the last to the first, so the only limit of one wins any tie. */
+static bool is_tightest(const struct bill *bill, const struct shortcut *shortcut,
+                        const struct rate *rate, wide balance, bool is_only_limit)
 {
     if (bill->tightest == NULL)
         return true;
-    struct rate rate = shortcut_rate(shortcut);
     struct rate best = shortcut_rate(bill->tightest);
-    int order = rate_compare_shares(&rate, balance, &best, bill->tightest_balance);
-    return order < 0 || (order == 0 && rank_of(shortcut) < rank_of(bill->tightest));
+    int order = rate_compare_shares(rate, balance, &best, bill->tightest_balance);
+    return order < 0 ||
+           (order == 0 && (is_only_limit || rank_of(shortcut) < rank_of(bill->tightest)));
 }
 
-/* False if it has no room. */
-static bool add_limit(struct bill *bill, struct shortcut *shortcut, int64_t now_ns)
+/* The commonest quota is one smooth limit on requests. */
+static bool has_simple_rule(const struct shortcut *shortcut)
+{
+    return shortcut->type == TYPE_REQUEST_NUMBER && shortcut->window == WINDOW_SMOOTH &&
+           shortcut->both_limits == 1 && shortcut->read_limits == 0 && shortcut->write_limits == 0;
+}
+
+/* False if it has no room. `is_simple` is a constant, which gives such rules code of their own. */
+static bool add_limit(struct bill *bill, struct shortcut *shortcut, int64_t now_ns, bool is_simple)
 {
     struct rate rate = shortcut_rate(shortcut);
+    if (is_simple)
+        rate.window = WINDOW_SMOOTH;
     wide balance = rate_refill(&rate, shortcut->balance_at_zero, 0, now_ns);
-    int64_t cost = type_cost(shortcut->type, bill->work);
+    int64_t cost = type_cost(is_simple ? TYPE_REQUEST_NUMBER : shortcut->type, bill->work);
     if (!rate_has_room(&rate, balance, cost))
         return false;
     if (cost > 0) {
@@ -73,7 +84,7 @@ static bool add_limit(struct bill *bill, struct shortcut *shortcut, int64_t now_
         bill->charges[bill->count].shortcut = shortcut;
         bill->charges[bill->count++].balance_at_zero = balance - rate_gain(&rate, 0, now_ns);
     }
-    if (is_tightest(bill, shortcut, balance)) {
+    if (is_tightest(bill, shortcut, &rate, balance, is_simple)) {
         bill->tightest = shortcut;
         bill->tightest_balance = balance;
     }
@@ -90,10 +101,12 @@ static bool add_level(struct bill *bill, const struct engine *engine, enum level
         struct shortcut *shortcut = shortcut_next(&probe);
         if (!shortcut_is_for(&engine->shortcuts, shortcut, bill->keys, level, server))
             continue;
+        if (has_simple_rule(shortcut))
+            return add_limit(bill, shortcut, engine->now_ns, true);
         any = shortcut;
         if (!type_applies(shortcut->type, bill->work))
             continue;
-        if (!add_limit(bill, shortcut, engine->now_ns))
+        if (!add_limit(bill, shortcut, engine->now_ns, false))
             return false;
         found++;
     }

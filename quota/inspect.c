@@ -21,7 +21,7 @@ static bool pick_view(struct engine *engine, struct bucket *bucket, void *item, 
     view->amount = bucket->meter->rate.amount;
     view->burst = bucket->meter->rate.burst;
     view->balance = bucket_remaining(bucket->meter, bucket);
-    view->refusals = bucket->refusals;
+    view->refusals = (int64_t)bucket->refusals;
     return true;
 }
 

@@ -33,6 +33,7 @@ __attribute__((flatten)) void name_keys_init(struct name_keys *keys, const struc
 {
     uint64_t *hashes = keys->hashes;
     keys->texts = texts;
+#pragma GCC unroll 8
     for (int level = 0; level < LEVEL_COUNT; level++)
         hashes[level] = name_hash(names, texts[level]);
     if (texts[LEVEL_TABLE].length > 0)

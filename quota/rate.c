@@ -58,7 +58,7 @@ int rate_compare_shares(const struct rate *a, wide a_balance, const struct rate 
         return (b->amount == 0) - (a->amount == 0);
 
     if (a->burst == b->burst && a->period == b->period)
-        return (a_balance > b_balance) - (a_balance < b_balance);
+        return a_balance < b_balance ? -1 : a_balance != b_balance;
 
     /* What is used is never negative, so it is the easier side to cross-multiply. */
     unsigned_wide a_full = rate_full(a);

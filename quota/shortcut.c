@@ -43,6 +43,12 @@ static uint32_t set_of(const struct shortcuts *shortcuts, uint64_t hash)
     return (uint32_t)((hash >> 32) * shortcuts->sets >> 32);
 }
 
+/* The place in its set that a shortcut takes if it can, as most do. */
+static uint32_t home_of(uint64_t hash)
+{
+    return (uint32_t)(hash >> 8) % SHORTCUTS_PER_SET;
+}
+
 static uint8_t tag_of(uint64_t hash)
 {
     return (uint8_t)hash + ((uint8_t)hash == 0);
@@ -83,9 +89,12 @@ struct shortcut_probe shortcuts_probe(const struct shortcuts *shortcuts,
 {
     uint64_t hash = hash_of(keys, level);
     uint32_t set = set_of(shortcuts, hash);
-    uint32_t matches = places_with(&shortcuts->tags[set], tag_of(hash));
-    return (struct shortcut_probe){
-        matches != 0 ? at_place(shortcuts, (size_t)set * SHORTCUTS_PER_SET) : NULL, matches};
+    struct shortcut *segment = shortcuts->segments[set / SHORTCUT_SETS_PER_SEGMENT];
+    if (segment == NULL)
+        return (struct shortcut_probe){0};
+    struct shortcut *places = segment + (size_t)set % SHORTCUT_SETS_PER_SEGMENT * SHORTCUTS_PER_SET;
+    __builtin_prefetch(places + home_of(hash)); /* without waiting for the tags */
+    return (struct shortcut_probe){places, places_with(&shortcuts->tags[set], tag_of(hash))};
 }
 
 bool shortcut_is_for(const struct shortcuts *shortcuts, const struct shortcut *shortcut,
@@ -116,7 +125,9 @@ void shortcut_open(struct shortcuts *shortcuts, struct bucket *bucket, const str
     uint32_t vacant = places_with(&shortcuts->tags[set], 0);
     if (shortcuts->sets == 0 || vacant == 0)
         return;
-    size_t place = (size_t)set * SHORTCUTS_PER_SET + (size_t)__builtin_ctz(vacant);
+    uint32_t from_home = vacant >> home_of(hash) << home_of(hash);
+    size_t place = (size_t)set * SHORTCUTS_PER_SET +
+                   (size_t)__builtin_ctz(from_home != 0 ? from_home : vacant);
     if (!has_segment(shortcuts, place))
         return;
 

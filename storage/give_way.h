@@ -7,8 +7,8 @@
 
 #include <sqlite3.h>
 
-/* Makes the kernel look for a waiting thread, unless it has just done so. It is cheap enough to
- * call for each item of a long loop. */
+/* Lets a waiting thread run, unless it has just done so. It is cheap enough to call for each item
+ * of a long loop. */
 void give_way(void);
 
 /* Does so between SQLite's reads and writes, which is all that a commit or a checkpoint is. Call it

@@ -20,11 +20,11 @@
 #define QUIET_P99_US 500
 /* The saver's pauses for the disk are shorter than this. */
 #define SAVER_RESTS_AFTER_MS 300
-/* A host may cap a virtual machine's CPU time, and count its disk work too. With both cores busy, it
- * then stops the whole machine for milliseconds. So the load, which spins, comes in bursts. */
+/* A host may cap a virtual machine's CPU time, and count its disk work too. With both cores busy,
+ * it then stops the whole machine for milliseconds. So the load, which spins, comes in bursts. */
 #define BURST_MS 30
 #define REST_MS 20
-/* The first checks of a burst are slow, and would raise the normal p99 that the others must meet. */
+/* The first checks of a burst are slow. Timing them would raise the normal p99, and so the bar. */
 #define WARM_UP_MS 3
 
 enum phase { PHASE_NORMAL, PHASE_SAVE, PHASE_SCRAPE, PHASE_EXPORT, PHASE_IMPORT, PHASE_COUNT };
@@ -79,8 +79,7 @@ static void play_save(struct stage *stage)
     while (!saver_ran_within(stage, SAVER_RESTS_AFTER_MS))
         take_turn(stage, NULL);
     while (saver_ran_within(stage, SAVER_RESTS_AFTER_MS))
-        take_turn(stage,
-                   saver_ran_within(stage, 10) ? &stage->latencies[PHASE_SAVE] : NULL);
+        take_turn(stage, saver_ran_within(stage, 10) ? &stage->latencies[PHASE_SAVE] : NULL);
 }
 
 static bool goes_on(const struct stage *stage, enum phase phase, int64_t ends_ms)
