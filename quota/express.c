@@ -69,7 +69,8 @@ static bool has_simple_rule(const struct shortcut *shortcut)
            shortcut->both_limits == 1 && shortcut->read_limits == 0 && shortcut->write_limits == 0;
 }
 
-/* False if it has no room. `is_simple` is a constant, which gives such rules code of their own. */
+/* False if it would go into debt, which only the long way allows. `is_simple` is a constant, so
+ * that such rules get code of their own. */
 static bool add_limit(struct bill *bill, struct shortcut *shortcut, int64_t now_ns, bool is_simple)
 {
     struct rate rate = shortcut_rate(shortcut);
@@ -77,10 +78,10 @@ static bool add_limit(struct bill *bill, struct shortcut *shortcut, int64_t now_
         rate.window = WINDOW_SMOOTH;
     wide balance = rate_refill(&rate, shortcut->balance_at_zero, 0, now_ns);
     int64_t cost = type_cost(is_simple ? TYPE_REQUEST_NUMBER : shortcut->type, bill->work);
-    if (!rate_has_room(&rate, balance, cost))
+    balance -= rate_scale(&rate, cost);
+    if (balance < 0)
         return false;
     if (cost > 0) {
-        balance = rate_spend(&rate, balance, cost);
         bill->charges[bill->count].shortcut = shortcut;
         bill->charges[bill->count++].balance_at_zero = balance - rate_gain(&rate, 0, now_ns);
     }

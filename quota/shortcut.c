@@ -1,6 +1,9 @@
 #include "quota/shortcut.h"
 
 #include <stdlib.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #define PER_SEGMENT ((size_t)SHORTCUT_SETS_PER_SEGMENT * SHORTCUTS_PER_SET)
 #define PLACES_PER_RULE 2
@@ -70,6 +73,17 @@ static uint32_t places_with(const struct shortcut_tags *tags, uint8_t tag)
     return bytes_with(tags->words[0], tag) | bytes_with(tags->words[1], tag) << 8;
 }
 
+/* The same for every check, where the processor has a faster way. */
+static uint32_t places_matching(const struct shortcut_tags *tags, uint8_t tag)
+{
+#ifdef __SSE2__
+    __m128i all = _mm_set_epi64x((int64_t)tags->words[1], (int64_t)tags->words[0]);
+    return (uint32_t)_mm_movemask_epi8(_mm_cmpeq_epi8(all, _mm_set1_epi8((char)tag)));
+#else
+    return places_with(tags, tag);
+#endif
+}
+
 static struct shortcut *at_place(const struct shortcuts *shortcuts, size_t place)
 {
     return &shortcuts->segments[place / PER_SEGMENT][place % PER_SEGMENT];
@@ -94,7 +108,7 @@ struct shortcut_probe shortcuts_probe(const struct shortcuts *shortcuts,
         return (struct shortcut_probe){0};
     struct shortcut *places = segment + (size_t)set % SHORTCUT_SETS_PER_SEGMENT * SHORTCUTS_PER_SET;
     __builtin_prefetch(places + home_of(hash)); /* without waiting for the tags */
-    return (struct shortcut_probe){places, places_with(&shortcuts->tags[set], tag_of(hash))};
+    return (struct shortcut_probe){places, places_matching(&shortcuts->tags[set], tag_of(hash))};
 }
 
 bool shortcut_is_for(const struct shortcuts *shortcuts, const struct shortcut *shortcut,
