@@ -21,6 +21,8 @@ struct engine_options {
     int64_t quarantine_ms, signal_ttl_ms;
     /* Fills out with unguessable bytes, for tickets and the hash seed. It must not fail. */
     void (*random)(void *out, size_t size);
+    /* Called without the lock before each slice of long work. It may be NULL. */
+    void (*give_way)(void);
 };
 
 /* clang-format off */

@@ -28,6 +28,8 @@ void state_lock(struct engine *engine, int64_t now_ns)
 
 void state_lock_politely(struct engine *engine, int64_t now_ns)
 {
+    if (engine->options.give_way != NULL)
+        engine->options.give_way();
     for (int i = 0; i < MAX_YIELDS && atomic_load_explicit(&engine->waiters, memory_order_relaxed);
          i++)
         sched_yield();
