@@ -2,6 +2,7 @@
 
 #include "server/timeout.h"
 #include "server/worker.h"
+#include "storage/give_way.h"
 
 /* One reply counts as at most this share of the budget, so an export of any size can be had. */
 #define LARGEST_SHARE 4
@@ -15,6 +16,8 @@ static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
 
     if (connection->backlog_bytes == 0)
         return MHD_CONTENT_READER_END_WITH_ERROR;
+    /* Or background work would be owed a long turn, and take it all at once. */
+    give_way();
     size_t length = body->length - at < room ? body->length - at : room;
     memcpy(out, body->bytes + at, length);
     list_move_last(worker_backlog(connection->worker), &connection->in_backlog);

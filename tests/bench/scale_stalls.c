@@ -22,8 +22,8 @@
 #define SAVER_RESTS_AFTER_MS 300
 /* A host may cap a virtual machine's CPU time, and count its disk work too. With both cores busy,
  * it then stops the whole machine for milliseconds. So the load, which spins, comes in bursts. */
-#define BURST_MS 30
-#define REST_MS 20
+#define BURST_MS 23
+#define REST_MS 27
 /* The first checks of a burst are slow. Timing them would raise the normal p99, and so the bar. */
 #define WARM_UP_MS 3
 
