@@ -140,6 +140,8 @@ static void a_wrong_or_old_route_leads_nowhere(void **state)
     assert_false(is_admitted_by(&rig, &crossed, ask));
     assert_false(is_admitted_by(&rig, &route, (struct ask){.user = "b", .group = "a"}));
     assert_false(is_admitted_by(&rig, &route, (struct ask){"a", "a", .server = "new"}));
+    assert_true(goes_express(&rig, (struct ask){"a", "a", .server = "known"}));
+    assert_false(is_admitted_by(&rig, &route, (struct ask){"a", "a", .server = "known"}));
     for (int second = 0; second < 90; second++) {
         engine_upkeep(rig.engine, rig.now_ns);
         rig_advance(&rig, 1000);
