@@ -11,8 +11,6 @@
 
 /* Upkeep looks at each bucket once in this time, and drops one that was idle for a whole turn. */
 #define SWEEP_TURN_NS (30 * NS_PER_SEC)
-/* Each slot is a few waits for memory, so a slice is shorter than other upkeep. */
-#define SWEPT_PER_LOCK (STEPS_PER_LOCK / 8)
 
 struct engine_options engine_default_options(void)
 {
@@ -308,7 +306,7 @@ void engine_upkeep(struct engine *engine, int64_t now_ns)
     state_unlock(engine);
 
     while (left > 0) {
-        size_t slots = left < SWEPT_PER_LOCK ? left : SWEPT_PER_LOCK;
+        size_t slots = left < SLOTS_PER_LOCK ? left : SLOTS_PER_LOCK;
         state_lock_politely(engine, now_ns);
         (void)buckets_sweep(engine, slots, gently);
         state_unlock(engine);

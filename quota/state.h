@@ -15,6 +15,8 @@
 
 #define CHECKS_PER_LOCK 64
 #define STEPS_PER_LOCK 256
+/* Of the table of buckets. Each is a few waits for memory, so these slices are shorter. */
+#define SLOTS_PER_LOCK (STEPS_PER_LOCK / 8)
 /* Quoted when what must happen first is somebody else's settle. */
 #define UNKNOWN_WAIT_MS 100
 

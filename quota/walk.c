@@ -4,9 +4,6 @@
 
 #include "quota/state.h"
 
-/* A step here copies names, so a slice is shorter than other upkeep. */
-#define SLOTS_PER_SLICE (STEPS_PER_LOCK / 8)
-
 struct slice {
     char *items;
     size_t count, capacity;
@@ -16,7 +13,7 @@ static bool reserve(struct slice *slice, size_t item_size)
 {
     if (slice->count < slice->capacity)
         return true;
-    size_t capacity = slice->capacity + SLOTS_PER_SLICE;
+    size_t capacity = slice->capacity + SLOTS_PER_LOCK;
     char *items = realloc(slice->items, capacity * item_size);
     if (items == NULL)
         return false;
@@ -53,7 +50,7 @@ enum quota_status walk_buckets(struct engine *engine, int64_t now_ns, const stru
         slice.count = 0;
         state_lock_politely(engine, now_ns);
         size_t slots = engine->buckets.all.slots;
-        size_t end = slot + SLOTS_PER_SLICE < slots ? slot + SLOTS_PER_SLICE : slots;
+        size_t end = slot + SLOTS_PER_LOCK < slots ? slot + SLOTS_PER_LOCK : slots;
         for (size_t ahead = slot; ahead < end; ahead++)
             __builtin_prefetch(*table_slot(&engine->buckets.all, ahead));
         while (slot < end && status == QUOTA_OK)

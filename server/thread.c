@@ -14,6 +14,7 @@
 #define STACK_BYTES ((size_t)4 << 20)
 #define BACKGROUND_NICENESS 5
 #define NETWORK_SLICE_NS 100000 /* the least that Linux allows */
+/* A check may have to wait out one of these, but preempts it only if its own is shorter. */
 #define BACKGROUND_SLICE_NS (NETWORK_SLICE_NS + 1000)
 
 /* The kernel's struct sched_attr, which the C library lacks before glibc 2.41. */
