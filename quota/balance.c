@@ -87,9 +87,11 @@ static bool pick_balance(struct engine *engine, struct bucket *bucket, void *ite
 
     int64_t refill_ms = rate_wait_ms(rate, bucket->balance, rate->burst, engine->now_ns);
     bool is_slow = refill_ms > BALANCE_SLOW_MS;
-    bool must_correct = bucket->saved_too_low;
+    bool must_correct = bucket->saved_too_low && !collection->everything;
+    /* A daily window that ends in a moment is still spent until then. */
+    bool must_keep = bucket->is_saved && collection->everything && refill_ms > 0;
     bucket->has_changed = bucket->saved_too_low = false;
-    if (!is_slow && !must_correct)
+    if (!is_slow && !must_correct && !must_keep)
         return false;
     bucket->is_saved = meter->has_saved_balances = true;
 
@@ -102,6 +104,7 @@ static bool pick_balance(struct engine *engine, struct bucket *bucket, void *ite
     balance->fraction = (int64_t)(bucket->balance - rate_scale(rate, balance->tokens));
     balance->at_ns = engine->now_ns;
     balance->full_at_ms = (engine->now_ns + NS_PER_MS - 1) / NS_PER_MS + refill_ms;
+    balance->is_correction = must_correct;
     return true;
 }
 
@@ -157,11 +160,27 @@ static bool makes_sense(const struct balance *balance)
            balance->at_ns >= 0;
 }
 
+static void take_back(struct engine *engine, struct bucket *bucket, const struct balance *balance)
+{
+    const struct rate *rate = &bucket->meter->rate;
+    struct rate then = {balance->amount, balance->burst, rate->period, balance->window};
+    /* If the wall clock went back while we were away, no time has passed. */
+    int64_t from_ns = balance->at_ns < engine->now_ns ? balance->at_ns : engine->now_ns;
+    wide saved = rate_scale(&then, balance->tokens) + balance->fraction;
+    bucket_advance(engine, bucket);
+    saved = rate_convert(&then, rate, rate_refill(&then, saved, from_ns, engine->now_ns));
+    if (saved < bucket->balance) /* else it has been used more since the start */
+        bucket_set(engine, bucket, saved);
+    bucket->is_saved = bucket->meter->has_saved_balances = true;
+    bucket->has_changed = bucket->saved_too_low =
+        !rate_equal(&then, rate) || from_ns != balance->at_ns;
+}
+
 static enum quota_status restore(struct engine *engine, const struct balance *balance)
 {
     const struct bucket_key *key = &balance->key;
     struct meter *meter = find_meter(engine, &key->limit);
-    if (meter == NULL)
+    if (meter == NULL || meter->refuses_saved_balances)
         return QUOTA_NOT_FOUND;
 
     struct text texts[LEVEL_COUNT] = {0};
@@ -179,17 +198,11 @@ static enum quota_status restore(struct engine *engine, const struct balance *ba
     if (bucket == NULL)
         return QUOTA_NOMEM;
 
-    /* If the wall clock went back while we were away, no time has passed. */
-    struct rate then = {balance->amount, balance->burst, key->limit.period, balance->window};
-    int64_t from_ns = balance->at_ns < engine->now_ns ? balance->at_ns : engine->now_ns;
-    wide saved = rate_scale(&then, balance->tokens) + balance->fraction;
-    bucket_advance(engine, bucket);
-    saved = rate_convert(&then, &meter->rate, rate_refill(&then, saved, from_ns, engine->now_ns));
-    if (saved < bucket->balance) /* else it has been used more since the start */
-        bucket_set(engine, bucket, saved);
-    bucket->is_saved = meter->has_saved_balances = true;
-    bucket->has_changed = bucket->saved_too_low =
-        !rate_equal(&then, &meter->rate) || from_ns != balance->at_ns;
+    if (!bucket->is_saved)
+        take_back(engine, bucket, balance);
+    /* If it were swept now, an older record would be taken for the newest. */
+    if (balance->is_correction)
+        bucket->has_changed = bucket->saved_too_low = true;
     return QUOTA_OK;
 }
 
@@ -202,4 +215,13 @@ enum quota_status balance_restore(struct engine *engine, const struct balance *b
     enum quota_status status = restore(engine, balance);
     state_unlock(engine);
     return status;
+}
+
+void balance_restore_removal(struct engine *engine, const struct limit_key *limit, int64_t now_ns)
+{
+    state_lock(engine, now_ns);
+    struct meter *meter = find_meter(engine, limit);
+    if (meter != NULL)
+        meter->refuses_saved_balances = true;
+    state_unlock(engine);
 }

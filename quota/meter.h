@@ -35,6 +35,7 @@ struct meter {
     uint32_t born_in_round; /* of saving balances */
     uint16_t tally;         /* 1 + its place among the tallies, or 0 */
     bool has_saved_balances;
+    bool refuses_saved_balances; /* the rest belong to a namesake that was removed */
 };
 
 /* The second bucket of a limit with `reduce`. */

@@ -18,12 +18,16 @@ enum {
     FRACTION,
     AT_NS,
     FULL_AT_MS,
-    COLUMN_COUNT
+    IS_CORRECTION,
+    ID
 };
 
-#define DELETE_LIMIT                                                                              \
-    "DELETE FROM balance WHERE subject = ? AND layer = ? AND type = ? AND per = ? AND scope = ? " \
-    "AND is_reduction = ?"
+struct cursor balance_rows_at(struct db *db, int64_t now_ms)
+{
+    return cursor_start(
+        db, "SELECT * FROM balance WHERE full_at_ms > ? OR is_correction ORDER BY id DESC",
+        DB_ARGS(DB_INT(now_ms)));
+}
 
 static bool read_name(struct cursor *cursor, int column, char *out, size_t size)
 {
@@ -35,29 +39,41 @@ static bool read_name(struct cursor *cursor, int column, char *out, size_t size)
     return true;
 }
 
-bool balance_row_read(struct cursor *cursor, struct balance *out)
+static bool read_limit_key(struct cursor *cursor, struct limit_key *out)
 {
-    struct bucket_key *key = &out->key;
     struct quota_error reason;
     int layer = 0;
     int period = 0;
     int scope = 0;
-    int window = 0;
 
-    if (subject_parse(cursor_text(cursor, SUBJECT), &key->limit.subject, &reason) != QUOTA_OK ||
-        type_parse(cursor_text(cursor, TYPE), &key->limit.type, &reason) != QUOTA_OK ||
+    if (subject_parse(cursor_text(cursor, SUBJECT), &out->subject, &reason) != QUOTA_OK ||
+        type_parse(cursor_text(cursor, TYPE), &out->type, &reason) != QUOTA_OK ||
         !cursor_choice(cursor, LAYER, limit_layer_names, LAYER_COUNT, &layer) ||
         !cursor_choice(cursor, PER, limit_period_names, PERIOD_COUNT, &period) ||
-        !cursor_choice(cursor, SCOPE, limit_scope_names, SCOPE_COUNT, &scope) ||
-        !cursor_choice(cursor, WINDOW, limit_window_names, WINDOW_COUNT, &window) ||
-        !read_name(cursor, HOLDER, key->holder, sizeof key->holder) ||
-        !read_name(cursor, SERVER, key->server, sizeof key->server))
+        !cursor_choice(cursor, SCOPE, limit_scope_names, SCOPE_COUNT, &scope))
         return false;
 
-    key->limit.layer = (enum layer)layer;
-    key->limit.period = (enum period)period;
-    key->limit.scope = (enum scope)scope;
-    key->limit.is_reduction = cursor_int(cursor, IS_REDUCTION) != 0;
+    out->layer = (enum layer)layer;
+    out->period = (enum period)period;
+    out->scope = (enum scope)scope;
+    out->is_reduction = cursor_int(cursor, IS_REDUCTION) != 0;
+    return true;
+}
+
+enum balance_row balance_row_read(struct cursor *cursor, struct balance *out)
+{
+    struct bucket_key *key = &out->key;
+    int window = 0;
+
+    if (!read_limit_key(cursor, &key->limit))
+        return BALANCE_ROW_NONSENSE;
+    if (cursor_is_null(cursor, AMOUNT))
+        return BALANCE_ROW_REMOVAL;
+    if (!cursor_choice(cursor, WINDOW, limit_window_names, WINDOW_COUNT, &window) ||
+        !read_name(cursor, HOLDER, key->holder, sizeof key->holder) ||
+        !read_name(cursor, SERVER, key->server, sizeof key->server))
+        return BALANCE_ROW_NONSENSE;
+
     key->is_overflow = cursor_int(cursor, IS_OVERFLOW) != 0;
     out->amount = cursor_int(cursor, AMOUNT);
     out->burst = cursor_int(cursor, BURST);
@@ -66,17 +82,22 @@ bool balance_row_read(struct cursor *cursor, struct balance *out)
     out->fraction = cursor_int(cursor, FRACTION);
     out->at_ns = cursor_int(cursor, AT_NS);
     out->full_at_ms = cursor_int(cursor, FULL_AT_MS);
-    return true;
+    out->is_correction = cursor_int(cursor, IS_CORRECTION) != 0;
+    return BALANCE_ROW_BALANCE;
 }
 
 enum quota_status balance_row_delete(struct cursor *cursor, struct quota_error *err)
 {
-    struct db_value key[IS_OVERFLOW + 1];
+    return db_run(cursor->db, "DELETE FROM balance WHERE id = ?",
+                  DB_ARGS(DB_INT(cursor_int(cursor, ID))), err);
+}
 
-    for (int column = SUBJECT; column <= IS_OVERFLOW; column++)
-        key[column] = DB_SPAN(cursor_text(cursor, column));
-    return db_run(cursor->db, DELETE_LIMIT " AND holder = ? AND server = ? AND is_overflow = ?",
-                  (struct db_args){key, COUNT_OF(key)}, err);
+static enum quota_status append(struct db *db, const struct db_value values[ID],
+                                struct quota_error *err)
+{
+    return db_run(
+        db, "INSERT INTO balance VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        (struct db_args){values, ID}, err);
 }
 
 static void set_limit_key(struct db_value *values, const struct limit_key *limit,
@@ -91,11 +112,11 @@ static void set_limit_key(struct db_value *values, const struct limit_key *limit
     values[IS_REDUCTION] = DB_INT(limit->is_reduction);
 }
 
-enum quota_status balance_row_write(struct db *db, const struct balance *balance,
-                                    struct quota_error *err)
+enum quota_status balance_row_append(struct db *db, const struct balance *balance,
+                                     struct quota_error *err)
 {
     char path[SUBJECT_PATH_SIZE];
-    struct db_value values[COLUMN_COUNT];
+    struct db_value values[ID];
 
     set_limit_key(values, &balance->key.limit, path);
     values[HOLDER] = db_string(balance->key.holder);
@@ -108,17 +129,16 @@ enum quota_status balance_row_write(struct db *db, const struct balance *balance
     values[FRACTION] = DB_INT(balance->fraction);
     values[AT_NS] = DB_INT(balance->at_ns);
     values[FULL_AT_MS] = DB_INT(balance->full_at_ms);
-    return db_run(db,
-                  "REPLACE INTO balance VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                  (struct db_args){values, COUNT_OF(values)}, err);
+    values[IS_CORRECTION] = DB_INT(balance->is_correction);
+    return append(db, values, err);
 }
 
-enum quota_status balance_row_forget(struct db *db, const struct limit_key *limit,
-                                     struct quota_error *err)
+enum quota_status balance_row_append_removal(struct db *db, const struct limit_key *limit,
+                                             struct quota_error *err)
 {
     char path[SUBJECT_PATH_SIZE];
-    struct db_value key[IS_REDUCTION + 1];
+    struct db_value values[ID] = {[IS_CORRECTION] = DB_INT(true)};
 
-    set_limit_key(key, limit, path);
-    return db_run(db, DELETE_LIMIT, (struct db_args){key, COUNT_OF(key)}, err);
+    set_limit_key(values, limit, path);
+    return append(db, values, err);
 }

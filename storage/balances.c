@@ -12,12 +12,12 @@
 #include "storage/format.h"
 
 #define BUSY_MS 1000
-/* Rows a transaction: enough to share the cost of a commit, few enough to keep the log small. */
-#define SLICE_ROWS 20000
+/* Past this many rows for each live bucket, the table is written afresh. */
+#define ROWS_PER_BUCKET 2
 
-extern const char balances_sql[];
+extern const char balances_1_sql[], balances_2_sql[];
 
-static const char *const migrations[] = {balances_sql};
+static const char *const migrations[] = {balances_1_sql, balances_2_sql};
 static const struct format format = {
     .application_id = 0x71757365, /* "quse" */
     .migrations = migrations,
@@ -37,7 +37,7 @@ struct balances {
 /* One save. */
 struct saving {
     struct balances *balances;
-    int64_t rows; /* in the open slice */
+    bool is_afresh;
     struct quota_error *err;
 };
 
@@ -71,8 +71,8 @@ static enum quota_status open_as_it_is(struct db *db, struct quota_error *err)
 
     if (status == QUOTA_OK)
         status = format_check_pages(db, err);
-    if (status == QUOTA_OK)
-        status = db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192", err);
+    if (status == QUOTA_OK) /* Debian's SQLite would write zeroes over each page that it frees */
+        status = db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST", err);
     if (status == QUOTA_OK)
         status = format_adopt(db, &format, true, err);
     if (status != QUOTA_OK)
@@ -102,14 +102,20 @@ static enum quota_status restore_row(struct balances *balances, struct cursor *c
                                      int64_t now_ns, struct quota_error *err)
 {
     struct balance balance;
-    enum quota_status status = balance_row_read(cursor, &balance)
+    enum balance_row row = balance_row_read(cursor, &balance);
+    if (row == BALANCE_ROW_REMOVAL) {
+        balance_restore_removal(balances->engine, &balance.key.limit, now_ns);
+        return QUOTA_OK;
+    }
+    enum quota_status status = row == BALANCE_ROW_BALANCE
                                    ? balance_restore(balances->engine, &balance, now_ns)
                                    : QUOTA_INVALID;
 
     if (status == QUOTA_INVALID || status == QUOTA_NOT_FOUND)
         return db_is_writable(&balances->db) ? balance_row_delete(cursor, err) : QUOTA_OK;
-    /* One that the engine has no room for is left in the file, and the rest may still fit. */
-    balances->report.restored += status == QUOTA_OK;
+    if (status != QUOTA_OK)
+        return quota_fail(err, status, "no memory for the balances in %s", balances->path);
+    balances->report.restored++;
     return QUOTA_OK;
 }
 
@@ -120,7 +126,7 @@ static enum quota_status restore(struct balances *balances, int64_t now_ns, stru
 
     if (status != QUOTA_OK)
         return status;
-    struct cursor cursor = cursor_start(db, "SELECT * FROM balance", DB_NO_ARGS);
+    struct cursor cursor = balance_rows_at(db, now_ns / NS_PER_MS);
     while (status == QUOTA_OK && cursor_next(&cursor))
         status = restore_row(balances, &cursor, now_ns, err);
     status = cursor_end(&cursor, status, err);
@@ -172,22 +178,30 @@ void balances_close(struct balances *balances)
 static enum quota_status forget_limit(void *context, const struct limit_key *limit)
 {
     const struct saving *saving = context;
-    return balance_row_forget(&saving->balances->db, limit, saving->err);
+    return saving->is_afresh
+               ? QUOTA_OK
+               : balance_row_append_removal(&saving->balances->db, limit, saving->err);
 }
 
 static enum quota_status save_balance(void *context, const struct balance *balance)
 {
-    struct saving *saving = context;
-    struct db *db = &saving->balances->db;
-    enum quota_status status = balance_row_write(db, balance, saving->err);
-
-    if (status != QUOTA_OK)
-        return status;
+    const struct saving *saving = context;
+    TRY(balance_row_append(&saving->balances->db, balance, saving->err));
     saving->balances->report.saved++;
-    if (++saving->rows < SLICE_ROWS)
-        return QUOTA_OK;
-    saving->rows = 0;
-    return db_script(db, "COMMIT; BEGIN IMMEDIATE", saving->err);
+    return QUOTA_OK;
+}
+
+static enum quota_status empty_if_due(struct saving *saving, int64_t now_ns)
+{
+    struct balances *balances = saving->balances;
+    struct engine_metrics metrics;
+    int64_t rows = 0;
+
+    TRY(db_integer(&balances->db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, saving->err));
+    inspect_metrics(balances->engine, now_ns, &metrics);
+    saving->is_afresh = balances->behind || rows > ROWS_PER_BUCKET * metrics.buckets;
+    return saving->is_afresh ? db_script(&balances->db, "DELETE FROM balance", saving->err)
+                             : QUOTA_OK;
 }
 
 static enum quota_status save(struct balances *balances, int64_t revision, int64_t now_ns,
@@ -198,16 +212,13 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     const struct balance_sink sink = {forget_limit, save_balance, &saving};
 
     enum quota_status status = db_script(db, "BEGIN IMMEDIATE", err);
-    if (status == QUOTA_OK && balances->behind)
-        status = db_script(db, "DELETE FROM balance", err);
+    if (status == QUOTA_OK)
+        status = empty_if_due(&saving, now_ns);
     if (status == QUOTA_OK) {
         /* The engine's own failure comes with no message. */
         quota_describe(err, "no memory to collect the balances");
-        status = balance_collect(balances->engine, now_ns, balances->behind, &sink);
+        status = balance_collect(balances->engine, now_ns, saving.is_afresh, &sink);
     }
-    if (status == QUOTA_OK)
-        status = db_run(db, "DELETE FROM balance WHERE full_at_ms <= ?",
-                        DB_ARGS(DB_INT(now_ns / NS_PER_MS)), err);
     if (status == QUOTA_OK)
         status = db_run(db,
                         "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "

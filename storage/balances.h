@@ -27,8 +27,8 @@ enum quota_status balances_open(const char *path, struct engine *engine, int64_t
 /* Accepts NULL. It does not save. */
 void balances_close(struct balances *balances);
 
-/* Stores the balances that have changed, and drops those that are full again. What a failed save
- * missed, the next one stores. `revision` is one that the engine has already. */
+/* Stores the balances that have changed, all or none. What a failed save missed, the next one
+ * stores. `revision` is one that the engine has already. */
 enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
                                 struct quota_error *err);
 

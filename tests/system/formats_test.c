@@ -1,7 +1,7 @@
 /* Data folders that earlier releases wrote still open, whole. See tests/formats/README.md. */
 #include "tests/system/fleet_fixture.h"
 
-#define FORMAT_1 QUOTAD_SOURCE_DIR "/tests/formats/1"
+#define FORMATS QUOTAD_SOURCE_DIR "/tests/formats"
 #define AS_IT_STOPPED WORDS("--manual-clock", "2030-01-01T00:02:00Z", "--refresh", "20ms")
 
 static const char *const databases[] = {"quota.db", "usage.db", "cluster.db"};
@@ -9,7 +9,7 @@ static const char *const databases[] = {"quota.db", "usage.db", "cluster.db"};
 static struct member copy_of(const char *folder, const char *id)
 {
     struct member member = member_create(id);
-    shell_output("cp '" FORMAT_1 "/%s'/*.db '%s' && chmod u+w '%s'/*", folder, member.data,
+    shell_output("cp '" FORMATS "/%s'/*.db '%s' && chmod u+w '%s'/*", folder, member.data,
                  member.data);
     return member;
 }
@@ -23,7 +23,8 @@ static const char *query(const struct member *member, const char *database, cons
 /* The follower's address becomes one that belongs to this test. */
 static void copy_both(void)
 {
-    fleet = (struct fleet){.primary = copy_of("primary", "rs1"), .a = copy_of("follower", "rs2")};
+    fleet =
+        (struct fleet){.primary = copy_of("1/primary", "rs1"), .a = copy_of("1/follower", "rs2")};
     char *sql = test_format("UPDATE node SET url = '%s'", fleet.a.url);
     query(&fleet.primary, "cluster.db", sql);
     free(sql);
@@ -31,7 +32,7 @@ static void copy_both(void)
 
 static struct instance *start_alone(void)
 {
-    fleet = (struct fleet){.primary = copy_of("primary", "rs1")};
+    fleet = (struct fleet){.primary = copy_of("1/primary", "rs1")};
     shell_output("rm '%s/cluster.db'", fleet.primary.data);
     member_start(&fleet.primary, NULL, AS_IT_STOPPED);
     return fleet.primary.server;
@@ -58,7 +59,7 @@ static bool includes(const json_t *found, json_t *wanted)
 
 static void assert_answers_as_it_did(struct instance *server, const char *path, const char *file)
 {
-    char *text = folder_read(FORMAT_1, file, NULL);
+    char *text = folder_read(FORMATS, file, NULL);
     json_t *wanted = field_parse(text);
     const struct client_reply *reply = instance_get(server, path);
 
@@ -73,10 +74,10 @@ static void quotas_the_trail_and_balances_are_whole(void **state)
     struct instance *server = start_alone();
     (void)state;
 
-    assert_answers_as_it_did(server, "/v1/export", "export.json");
-    assert_answers_as_it_did(server, "/v1/export?revision=27", "export.json");
-    assert_answers_as_it_did(server, "/v1/audit?page_size=1000", "audit.json");
-    assert_answers_as_it_did(server, "/v1/usage", "usage.json");
+    assert_answers_as_it_did(server, "/v1/export", "1/export.json");
+    assert_answers_as_it_did(server, "/v1/export?revision=27", "1/export.json");
+    assert_answers_as_it_did(server, "/v1/audit?page_size=1000", "1/audit.json");
+    assert_answers_as_it_did(server, "/v1/usage", "1/usage.json");
     const json_t *status = instance_get(server, "/v1/status")->json;
     assert_field(status, "revision", "27");
     assert_field(status, "last_reload.skipped_rows", "1");
@@ -88,6 +89,14 @@ static void quotas_the_trail_and_balances_are_whole(void **state)
     answer = instance_get(server, "/v1/explain?user=carol&server=rs1")->json;
     assert_field(answer, "limits.1.wait_ms", "25140000");
     assert_field(instance_check(server, "{\"user\":\"eve\"}")->json, "reason", "\"blocked\"");
+}
+
+static void only_the_newest_of_appended_balances_hold(void **state)
+{
+    (void)state;
+    fleet = (struct fleet){.primary = copy_of("2/alone", "rs1")};
+    member_start(&fleet.primary, NULL, AS_IT_STOPPED);
+    assert_answers_as_it_did(fleet.primary.server, "/v1/usage", "2/usage.json");
 }
 
 static void it_takes_writes_and_edits_and_old_writes_can_be_undone(void **state)
@@ -121,8 +130,8 @@ static void a_follower_resumes_its_unfinished_deletion(void **state)
     member_start(&fleet.a, fleet.primary.url, AS_IT_STOPPED);
     member_await_level(&fleet.primary, "rs2");
     assert_field(instance_get(fleet.primary.server, "/v1/deletions")->json, "deletions", "[]");
-    assert_answers_as_it_did(fleet.a.server, "/v1/export", "export.json");
-    assert_answers_as_it_did(fleet.a.server, "/v1/audit?page_size=1000", "audit.json");
+    assert_answers_as_it_did(fleet.a.server, "/v1/export", "1/export.json");
+    assert_answers_as_it_did(fleet.a.server, "/v1/audit?page_size=1000", "1/audit.json");
     assert_int_equal(member_metric(&fleet.a, "rebuilds_total"), 0);
 }
 
@@ -171,6 +180,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         OWN_FLEET_TEST(quotas_the_trail_and_balances_are_whole),
+        OWN_FLEET_TEST(only_the_newest_of_appended_balances_hold),
         OWN_FLEET_TEST(it_takes_writes_and_edits_and_old_writes_can_be_undone),
         OWN_FLEET_TEST(a_follower_resumes_its_unfinished_deletion),
         OWN_FLEET_TEST(it_ends_up_with_the_schema_of_a_new_folder),

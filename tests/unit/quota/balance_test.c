@@ -210,6 +210,71 @@ static void a_record_is_kept_until_its_bucket_is_quite_full(void **state)
     rig_close(&rig);
 }
 
+static void a_fresh_store_keeps_a_saved_balance_to_its_last_moment(void **state)
+{
+    static struct file file;
+    (void)state;
+    struct rig rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "1/min");
+    ASK(&rig, .user = "a");
+    assert_int_equal(collect(&rig, &file, false), 1);
+    rig_advance(&rig, 59999);
+    assert_int_equal(collect(&rig, &file, true), 1);
+    rig_advance(&rig, 1);
+    assert_int_equal(collect(&rig, &file, true), 0);
+    rig_close(&rig);
+}
+
+/* Gives a's record after it has spent all of 2 a day, and then its record after a reset. */
+static void spend_and_reset(struct balance *spent, struct balance *reset)
+{
+    struct file file = {0};
+    struct rig rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "2/day");
+    ASK(&rig, .user = "a", .reads = 2);
+    assert_int_equal(collect(&rig, &file, false), 1);
+    *spent = file.rows[0];
+    engine_refill(rig.engine, &spent->key.limit.subject, rig.now_ns);
+    assert_int_equal(collect(&rig, &file, false), 1);
+    *reset = file.rows[0];
+    rig_close(&rig);
+}
+
+static void the_newest_record_holds_though_the_sweeper_runs_meanwhile(void **state)
+{
+    struct balance spent;
+    struct balance reset;
+    (void)state;
+    spend_and_reset(&spent, &reset);
+    assert_true(!spent.is_correction && reset.is_correction);
+
+    struct rig rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "2/day");
+    assert_int_equal(balance_restore(rig.engine, &reset, rig.now_ns), QUOTA_OK);
+    for (int turn = 0; turn < 3; turn++) {
+        rig_advance(&rig, 60000);
+        engine_upkeep(rig.engine, rig.now_ns);
+    }
+    assert_int_equal(balance_restore(rig.engine, &spent, rig.now_ns), QUOTA_OK);
+    assert_int_equal(ADMITTED(&rig, 3, .user = "a"), 2);
+    rig_close(&rig);
+}
+
+static void a_removal_voids_the_records_before_it(void **state)
+{
+    struct balance spent;
+    struct balance reset;
+    (void)state;
+    spend_and_reset(&spent, &reset);
+
+    struct rig rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "2/day");
+    balance_restore_removal(rig.engine, &spent.key.limit, rig.now_ns);
+    assert_int_equal(balance_restore(rig.engine, &spent, rig.now_ns), QUOTA_NOT_FOUND);
+    assert_int_equal(ADMITTED(&rig, 3, .user = "a"), 2);
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +285,9 @@ int main(void)
         cmocka_unit_test(a_reduction_keeps_its_own_balance),
         cmocka_unit_test(nonsense_and_orphans_are_told_apart),
         cmocka_unit_test(a_record_is_kept_until_its_bucket_is_quite_full),
+        cmocka_unit_test(a_fresh_store_keeps_a_saved_balance_to_its_last_moment),
+        cmocka_unit_test(the_newest_record_holds_though_the_sweeper_runs_meanwhile),
+        cmocka_unit_test(a_removal_voids_the_records_before_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

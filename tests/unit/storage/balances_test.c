@@ -1,4 +1,5 @@
 #include "storage/balances.h"
+#include "tests/support/rng.h"
 #include "tests/support/shell.h"
 #include "tests/unit/storage/fixture.h"
 
@@ -59,7 +60,7 @@ static void a_balance_survives_refilled_for_the_time_away(void **state)
     balances_close(balances);
 }
 
-static void only_changes_are_saved_and_full_buckets_are_pruned(void **state)
+static void only_changes_are_saved_and_full_buckets_are_not_restored(void **state)
 {
     (void)state;
     use_some();
@@ -68,8 +69,26 @@ static void only_changes_are_saved_and_full_buckets_are_pruned(void **state)
     assert_int_equal(balances_report(balances)->saved, 2);
     assert_string_equal(holders(), "a,b\n");
     fixture.now_ms += 2 * HOUR_MS;
+    restart();
+    assert_int_equal(balances_report(balances)->restored, 1);
+    balances_close(balances);
+}
+
+static void the_table_is_written_afresh_past_two_rows_a_bucket(void **state)
+{
+    static const char *const expected[] = {"a,a\n", "a,a,a\n", "a\n", "a,a\n"};
+    (void)state;
+    use_some();
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        charge("a");
+        assert_ok(try_save());
+        assert_string_equal(holders(), expected[i]);
+    }
+
+    fixture.now_ms += 24 * HOUR_MS;
+    restart();
     assert_ok(try_save());
-    assert_string_equal(holders(), "a\n");
+    assert_string_equal(holders(), "\n");
     balances_close(balances);
 }
 
@@ -93,18 +112,76 @@ static void a_reset_and_a_removed_limit_are_saved_too(void **state)
     balances_close(balances);
 }
 
-static void more_than_a_slice_is_saved(void **state)
+static void more_than_fits_the_page_cache_is_saved(void **state)
 {
     (void)state;
     use_some();
-    for (int i = 0; i < 21000; i++) {
+    for (int i = 0; i < 30000; i++) {
         char *user = test_format("%d", i);
         charge(user);
         free(user);
     }
     assert_ok(try_save());
     restart();
-    assert_int_equal(balances_report(balances)->restored, 21001);
+    assert_int_equal(balances_report(balances)->restored, 30001);
+    balances_close(balances);
+}
+
+/* Steps of whole hours leave each bucket either full or slow, so a restart may forget nothing. */
+static void take_step(struct rng *rng, const char *user)
+{
+    int64_t now_ns = fixture.now_ms * NS_PER_MS;
+    struct subject subject = subject_at("users/a");
+
+    if (rng_percent(rng, 15)) {
+        text_copy(subject.name, text_of(user));
+        engine_refill(fixture.engine, &subject, now_ns);
+    }
+    if (rng_percent(rng, 2))
+        set_daily("users/*", -1);
+    if (amount_in_force(user) < 0 || rng_percent(rng, 4))
+        set_daily("users/*", 6 << rng_below(rng, 3));
+    if (rng_percent(rng, 15))
+        fixture.now_ms += (int64_t)rng_below(rng, 8) * HOUR_MS;
+    for (int lap = rng_percent(rng, 30) ? 3 : 0; lap > 0; lap--)
+        engine_upkeep(fixture.engine, fixture.now_ms * NS_PER_MS);
+    if (rng_percent(rng, 60))
+        assert_ok(try_save());
+}
+
+#define STEPS 1200
+
+static void play(struct rng rng, unsigned restart_percent, int64_t answers[STEPS])
+{
+    static const char *const users[] = {"a", "b", "c", "d", "e", "f"};
+
+    set_daily("users/*", -1);
+    for (int step = 0; step < STEPS; step++) {
+        const char *user = users[rng_below(&rng, COUNT_OF(users))];
+        take_step(&rng, user);
+        if (rng_percent(&rng, restart_percent)) {
+            assert_ok(try_save());
+            restart();
+        }
+        user = users[rng_below(&rng, COUNT_OF(users))];
+        for (int more = (int)rng_below(&rng, 5); more >= 0; more--)
+            answers[step] = charge(user);
+    }
+}
+
+static void restarts_change_no_answer(void **state)
+{
+    struct rng rng = rng_seeded(1);
+    int64_t steady[STEPS];
+    int64_t restarted[STEPS];
+    (void)state;
+    assert_ok(try_open());
+    play(rng, 0, steady);
+    play(rng, 20, restarted);
+    for (int step = 0; step < STEPS; step++) {
+        if (steady[step] != restarted[step])
+            test_abort("they differ at step %d", step);
+    }
     balances_close(balances);
 }
 
@@ -137,7 +214,7 @@ static void a_newer_file_is_refused_untouched(void **state)
     (void)state;
     use_some();
     balances_close(balances);
-    in_folder("sqlite3 usage.db 'PRAGMA user_version = 2' && cp usage.db copy.db");
+    in_folder("sqlite3 usage.db 'PRAGMA user_version = 1000' && cp usage.db copy.db");
     assert_fails(try_open(), QUOTA_STORAGE, "newer release");
     assert_null(balances);
     in_folder("cmp usage.db copy.db");
@@ -171,9 +248,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_balance_survives_refilled_for_the_time_away),
-        FIXTURE_TEST(only_changes_are_saved_and_full_buckets_are_pruned),
+        FIXTURE_TEST(only_changes_are_saved_and_full_buckets_are_not_restored),
+        FIXTURE_TEST(the_table_is_written_afresh_past_two_rows_a_bucket),
         FIXTURE_TEST(a_reset_and_a_removed_limit_are_saved_too),
-        FIXTURE_TEST(more_than_a_slice_is_saved),
+        FIXTURE_TEST(more_than_fits_the_page_cache_is_saved),
+        FIXTURE_TEST(restarts_change_no_answer),
         FIXTURE_TEST(rows_that_make_no_sense_are_dropped),
         FIXTURE_TEST(a_damaged_file_is_set_aside),
         FIXTURE_TEST(a_newer_file_is_refused_untouched),

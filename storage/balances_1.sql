@@ -1,4 +1,4 @@
--- usage.db, version 1. Unlike quota.db it is not API. The columns are those of struct balance.
+-- usage.db, version 1. Unlike quota.db it is not API.
 CREATE TABLE balance (
     subject      TEXT NOT NULL,
     layer        TEXT NOT NULL,
