@@ -22,12 +22,14 @@ int scale_rounds(const struct scale *scale, int usual)
     return scale->rounds > 0 ? scale->rounds : usual;
 }
 
-struct workload scale_workload(int quotas)
+struct workload scale_workload(const struct scale *scale, enum size size)
 {
+    int quotas = scale_quotas(scale, size);
     return (struct workload){
         .subjects = {quotas / 100 * 90, quotas / 100 * 9, quotas / 100},
         .rates = {{1000, SECONDS_A_DAY}, {100000, 1}, {100000, 1}},
         .check_count = (size_t)quotas / 100 * 90,
+        .gap = size == SIZE_SMALL ? SCALE_FACTOR - 1 : 0,
     };
 }
 
@@ -46,7 +48,7 @@ struct instance *scale_serve(const struct scale *scale, const char *data, const 
 
 static void import_table(const struct scale *scale, enum size size, const char *file)
 {
-    struct workload workload = scale_workload(scale_quotas(scale, size));
+    struct workload workload = scale_workload(scale, size);
     struct instance *server = scale_serve(scale, NULL, NULL);
     const char *data = server->data;
     for (int piece = 0; piece < SCALE_FACTOR; piece++) {

@@ -33,8 +33,9 @@ void scale_move(const struct scale *scale);
 int scale_quotas(const struct scale *scale, enum size size);
 int scale_rounds(const struct scale *scale, int usual);
 
-/* Users have daily limits, so their buckets stay alive and are saved. */
-struct workload scale_workload(int quotas);
+/* Users have daily limits, so their buckets stay alive and are saved. The small table has every
+ * tenth name of the large, so that the quotas of both are of one size. */
+struct workload scale_workload(const struct scale *scale, enum size size);
 
 /* Starts quotad on the server's core with one network thread. Either pointer may be NULL. */
 struct instance *scale_serve(const struct scale *scale, const char *data, const char *const *flags);

@@ -26,7 +26,7 @@ static void measure(const struct scale *scale, enum size size, int buckets)
     /* These users have no quota of their own, and nor will their one table and namespace. */
     int quotas = scale_quotas(scale, size);
     struct workload users = {
-        .subjects = {buckets, 1, 1}, .check_count = (size_t)buckets, .first_user = quotas};
+        .subjects = {buckets, 1, 1}, .check_count = (size_t)buckets, .first_user = buckets};
     struct instance *server = scale_serve(scale, scale_copy_table(scale, size), NULL);
     const char *usage = folder_path(server->data, "usage.db");
 

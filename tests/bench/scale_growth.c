@@ -1,12 +1,16 @@
 /* Import, start-up and memory: the cost of one quota in the large table, against the small. */
+#include <signal.h>
 #include <stdio.h>
 
+#include "quota/instant.h"
 #include "tests/bench/errand.h"
 #include "tests/bench/scale.h"
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 
 #define IMPORT_ROUNDS 3
+/* A shared host's speed drifts by tens of percent within seconds, so imports take short turns. */
+#define TURN_MS 50
 #define START_ROUNDS 9
 /* A virtual machine may keep freed memory from its host for 2 s. Without a rest, the small table
  * would get the large one's pages for nothing, while the large one paid the host for its own. */
@@ -27,15 +31,39 @@ struct cost {
     int64_t wall_ns, cpu_ns;
 };
 
-static void time_import(struct instance *server, const char *body, struct cost *cost)
+/* Returns whether the import has ended. */
+static bool take_turn(struct instance *server, struct errand *import, struct cost *cost)
 {
-    struct errand *import = errand_create(server->url, "/v1/import", body);
     int64_t began_ns = wait_now_ns(), began_cpu_ns = process_cpu_ns(server->process);
-    while (!errand_step(import))
-        continue;
+    bool has_ended = false;
+
+    process_signal(server->process, SIGCONT);
+    while (!has_ended && wait_now_ns() - began_ns < TURN_MS * NS_PER_MS)
+        has_ended = errand_step(import);
+    process_signal(server->process, SIGSTOP);
     cost->wall_ns += wait_now_ns() - began_ns;
     cost->cpu_ns += process_cpu_ns(server->process) - began_cpu_ns;
-    errand_destroy(import);
+    return has_ended;
+}
+
+static void time_imports(struct instance *servers[SIZE_COUNT], char *bodies[SIZE_COUNT],
+                         struct cost costs[SIZE_COUNT])
+{
+    struct errand *imports[SIZE_COUNT];
+    bool has_ended[SIZE_COUNT] = {0};
+
+    for (enum size size = 0; size < SIZE_COUNT; size++) {
+        imports[size] = errand_create(servers[size]->url, "/v1/import", bodies[size]);
+        process_signal(servers[size]->process, SIGSTOP);
+    }
+    for (int turn = 0; !has_ended[SIZE_SMALL] || !has_ended[SIZE_LARGE]; turn++) {
+        int size = turn % SIZE_COUNT;
+        has_ended[size] = has_ended[size] || take_turn(servers[size], imports[size], &costs[size]);
+    }
+    for (enum size size = 0; size < SIZE_COUNT; size++) {
+        process_signal(servers[size]->process, SIGCONT);
+        errand_destroy(imports[size]);
+    }
 }
 
 typedef char *piece_fn(const struct workload *workload, int piece, int pieces);
@@ -44,7 +72,8 @@ typedef char *piece_fn(const struct workload *workload, int piece, int pieces);
 static void import_both(const struct scale *scale, piece_fn *cut, struct times times[SIZE_COUNT])
 {
     int large = scale_quotas(scale, SIZE_LARGE), small = scale_quotas(scale, SIZE_SMALL);
-    struct workload large_table = scale_workload(large), small_table = scale_workload(small);
+    struct workload large_table = scale_workload(scale, SIZE_LARGE);
+    struct workload small_table = scale_workload(scale, SIZE_SMALL);
     struct instance *servers[SIZE_COUNT] = {[SIZE_LARGE] = scale_serve(scale, NULL, NULL)};
     char *bodies[SIZE_COUNT] = {[SIZE_SMALL] = cut(&small_table, 0, 1)};
     struct cost costs[SIZE_COUNT] = {0};
@@ -52,9 +81,7 @@ static void import_both(const struct scale *scale, piece_fn *cut, struct times t
     for (int piece = 0; piece < SCALE_FACTOR; piece++) {
         bodies[SIZE_LARGE] = cut(&large_table, piece, SCALE_FACTOR);
         servers[SIZE_SMALL] = scale_serve(scale, NULL, NULL);
-        for (int turn = piece; turn < piece + SIZE_COUNT; turn++)
-            time_import(servers[turn % SIZE_COUNT], bodies[turn % SIZE_COUNT],
-                        &costs[turn % SIZE_COUNT]);
+        time_imports(servers, bodies, costs);
         assert_int_equal(instance_metric(servers[SIZE_SMALL], "quotad_quotas"), small);
         scale_discard(servers[SIZE_SMALL]);
         free(bodies[SIZE_LARGE]);

@@ -107,8 +107,8 @@ static void play_errand(struct stage *stage, enum phase phase, const char *path,
 /* The import raises the limits of as many quotas as the small table has. */
 static char *next_import(const struct scale *scale, struct workload workload, int round)
 {
-    int pieces = workload.subjects[TIER_USER] /
-                 scale_workload(scale_quotas(scale, SIZE_SMALL)).subjects[TIER_USER];
+    int pieces =
+        workload.subjects[TIER_USER] / scale_workload(scale, SIZE_SMALL).subjects[TIER_USER];
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
         workload.rates[tier].amount += round + 1;
     return workload_export_piece(&workload, round % pieces, pieces);
@@ -146,7 +146,7 @@ static void fill_the_scrape(struct instance *server, const struct workload *work
 static void measure(const struct scale *scale, enum size size)
 {
     static struct stage stage;
-    struct workload workload = scale_workload(scale_quotas(scale, size));
+    struct workload workload = scale_workload(scale, size);
     struct load *load = load_create(&workload, &protocol_quotad, 1, "");
     struct samples p99_us[PHASE_COUNT] = {0}, p90_us[PHASE_COUNT] = {0};
     struct samples slow_percent[PHASE_COUNT] = {0};

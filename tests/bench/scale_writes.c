@@ -19,6 +19,7 @@ enum way { WAY_API, WAY_SQL, WAY_COUNT };
 struct table {
     struct instance *server;
     int quotas;
+    int numbers; /* that the names of users are spread over */
     int writer_clock;
     sqlite3 *editor;
     int64_t revision;
@@ -67,7 +68,7 @@ static void play_round(struct table *table, enum way way, struct rng rng)
     int64_t began_cpu_ns = thread_clock_ns(table->writer_clock);
 
     for (int i = 0; i < WRITES_A_ROUND / 2; i++) {
-        char *user = test_format("user%db", (int)rng_below(&rng, (uint64_t)table->quotas + 10));
+        char *user = test_format("user%db", (int)rng_below(&rng, (uint64_t)table->numbers));
         (way == WAY_API ? write_by_api : write_in_sql)(table, user, true, &cost);
         (way == WAY_API ? write_by_api : write_in_sql)(table, user, false, &cost);
         free(user);
@@ -81,7 +82,8 @@ static void play_round(struct table *table, enum way way, struct rng rng)
 static void open_table(const struct scale *scale, const char *data, int quotas, struct table *table)
 {
     *table = (struct table){.server = scale_serve(scale, data, WORDS("--refresh", "10ms")),
-                            .quotas = quotas};
+                            .quotas = quotas,
+                            .numbers = scale_workload(scale, SIZE_LARGE).subjects[TIER_USER]};
     table->writer_clock = thread_clock_open(table->server->process, "writer");
     table->revision = instance_revision(table->server);
     assert_int_equal(sqlite3_open(folder_path(table->server->data, "quota.db"), &table->editor),

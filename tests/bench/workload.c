@@ -22,7 +22,8 @@ const char *rate_period(struct rate rate)
 void workload_name(const struct workload *workload, enum tier tier, int number,
                    char out[WORKLOAD_NAME_SIZE])
 {
-    int namespace = number % workload->subjects[TIER_NAMESPACE];
+    int namespace = number % workload->subjects[TIER_NAMESPACE] * (workload->gap + 1);
+    number *= workload->gap + 1;
     if (tier == TIER_TABLE)
         snprintf(out, WORKLOAD_NAME_SIZE, "ns%d:table%d", namespace, number);
     else if (tier == TIER_USER)

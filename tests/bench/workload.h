@@ -23,6 +23,7 @@ struct workload {
     struct rate rates[TIER_COUNT]; /* of each subject */
     size_t check_count;            /* before the order repeats */
     int first_user;                /* the number in the first user's name */
+    int gap;                       /* numbers left out between one name and the next */
 };
 
 struct workload_check {
