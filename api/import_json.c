@@ -6,6 +6,7 @@
 #include "api/failure.h"
 #include "api/input.h"
 #include "api/settings_json.h"
+#include "storage/give_way.h"
 #include "storage/quotas.h"
 
 struct reader {
@@ -183,6 +184,7 @@ static enum quota_status refuse_repeats(const struct reader *reader)
     for (size_t i = 1; i < named->count; i++) {
         struct mention first = mentions_at(named, i - 1);
         struct mention second = mentions_at(named, i);
+        give_way();
         if (strcmp(first.path, second.path) != 0)
             continue;
         quota_describe(reader->err, "%s is repeated from line %zu; give each subject once",

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,6 +17,7 @@
 /* Of SQLite's virtual machine: some microseconds. */
 #define STEPS_PER_CALL 100
 #define WRITES_PER_FLUSH 64
+#define BYTES_PER_CUT ((off_t)256 << 10)
 
 static int64_t read_ns(clockid_t clock)
 {
@@ -80,6 +82,21 @@ static ssize_t write_politely(int file, const void *bytes, size_t size, off64_t 
     return pwrite64(file, bytes, size, offset);
 }
 
+/* Cutting a long log back frees its cached pages, for milliseconds. One that is being emptied must
+ * go at once: its frames still look valid, and after a crash some would undo the rest. */
+static int truncate_politely(int file, off_t size)
+{
+    struct stat now;
+    off_t at = size > 0 && fstat(file, &now) == 0 ? now.st_size : 0;
+
+    while ((at -= BYTES_PER_CUT) > size) {
+        if (ftruncate(file, at) != 0)
+            return -1;
+        give_way();
+    }
+    return ftruncate(file, size);
+}
+
 /* A build of SQLite that makes other calls is left as it is. */
 void give_way_in_files(void)
 {
@@ -90,6 +107,8 @@ void give_way_in_files(void)
         (void)files->xSetSystemCall(files, "pread64", (sqlite3_syscall_ptr)read_politely);
     if (files->xGetSystemCall(files, "pwrite64") != NULL)
         (void)files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)write_politely);
+    if (files->xGetSystemCall(files, "ftruncate") != NULL)
+        (void)files->xSetSystemCall(files, "ftruncate", (sqlite3_syscall_ptr)truncate_politely);
 }
 
 static int on_progress(void *context)

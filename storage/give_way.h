@@ -6,10 +6,18 @@
 #define STORAGE_GIVE_WAY_H
 
 #include <sqlite3.h>
+#include <stddef.h>
 
 /* Lets a waiting thread run, unless it has just done so. It is cheap enough to call for each item
  * of a long loop. */
 void give_way(void);
+
+/* The same for a loop over bytes, which calls it with their offset or with how many are left. */
+static inline void give_way_at_byte(size_t at)
+{
+    if (at % 1024 < 4) /* a character may take four */
+        give_way();
+}
 
 /* Does so between SQLite's reads and writes, which is all that a commit or a checkpoint is. Call it
  * once, before SQLite opens anything. */

@@ -88,6 +88,7 @@ static const struct encoding *sniff_bytes(struct text body)
     bool is_ascii = true;
     for (size_t i = 0; i < body.length; i++) {
         uint32_t point = 0;
+        give_way_at_byte(i);
         if ((unsigned char)body.bytes[i] < 0x80)
             continue;
         if (text_decode(text_after(body, i), &point) > 0)
@@ -132,8 +133,7 @@ static enum quota_status survey_body(struct text body, const struct encoding *en
         out->has_letters |= point >= 0xc0 && point < 0x2000;
         line += point == '\r' || (point == '\n' && previous != '\r');
         previous = point;
-        if (point == '\n')
-            give_way();
+        give_way_at_byte(body.length);
         body = text_after(body, size);
     }
     return QUOTA_OK;
@@ -145,6 +145,7 @@ static void convert(struct text body, const struct encoding *encoding, char *out
         uint32_t point = 0;
         body = text_after(body, encoding->decode(body, &point));
         out += text_encode(point, out);
+        give_way_at_byte(body.length);
     }
 }
 

@@ -112,18 +112,22 @@ static void a_reset_and_a_removed_limit_are_saved_too(void **state)
     balances_close(balances);
 }
 
-static void more_than_fits_the_page_cache_is_saved(void **state)
+static void a_large_save_is_whole_and_its_log_is_cut_back(void **state)
 {
     (void)state;
     use_some();
-    for (int i = 0; i < 30000; i++) {
+    for (int i = 0; i < 120000; i++) {
         char *user = test_format("%d", i);
         charge(user);
         free(user);
     }
     assert_ok(try_save());
+    in_folder("test $(stat -c %s usage.db-wal) -gt 9000000");
+    charge("a");
+    assert_ok(try_save());
+    assert_string_equal(in_folder("stat -c %s usage.db-wal"), "8388608\n");
     restart();
-    assert_int_equal(balances_report(balances)->restored, 30001);
+    assert_int_equal(balances_report(balances)->restored, 120002);
     balances_close(balances);
 }
 
@@ -251,7 +255,7 @@ int main(void)
         FIXTURE_TEST(only_changes_are_saved_and_full_buckets_are_not_restored),
         FIXTURE_TEST(the_table_is_written_afresh_past_two_rows_a_bucket),
         FIXTURE_TEST(a_reset_and_a_removed_limit_are_saved_too),
-        FIXTURE_TEST(more_than_fits_the_page_cache_is_saved),
+        FIXTURE_TEST(a_large_save_is_whole_and_its_log_is_cut_back),
         FIXTURE_TEST(restarts_change_no_answer),
         FIXTURE_TEST(rows_that_make_no_sense_are_dropped),
         FIXTURE_TEST(a_damaged_file_is_set_aside),
