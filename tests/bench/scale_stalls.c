@@ -5,6 +5,7 @@
 #include "quota/inspect.h"
 #include "quota/instant.h"
 #include "tests/bench/errand.h"
+#include "tests/bench/own_waits.h"
 #include "tests/bench/scale.h"
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"
@@ -40,7 +41,19 @@ struct stage {
     int saver_clock;
     int64_t saver_ns, saver_read_ms, saver_ran_ms;
     struct histogram latencies[PHASE_COUNT]; /* of this round */
+    struct histogram own_latencies[PHASE_COUNT];
+    struct own_waits own_waits;
 };
+
+static void observe(void *context, int64_t due_ns, int64_t now_ns, bool is_last,
+                    const struct histogram *latencies)
+{
+    struct stage *stage = context;
+    struct reading reading = {now_ns, process_cpu_ns(stage->server->process),
+                              thread_clock_own_ns()};
+    own_waits_take(&stage->own_waits, reading, due_ns, is_last,
+                   latencies != NULL ? &stage->own_latencies[latencies - stage->latencies] : NULL);
+}
 
 static void take_turn(struct stage *stage, struct histogram *latencies)
 {
@@ -120,8 +133,11 @@ static void play_round(struct stage *stage, struct load *load, const char *quota
     const char *url = stage->server->url;
 
     memset(stage->latencies, 0, sizeof stage->latencies);
+    memset(stage->own_latencies, 0, sizeof stage->own_latencies);
+    memset(&stage->own_waits, 0, sizeof stage->own_waits);
     stage->pacer = pacer_start(load, url, CONNECTIONS,
                                stage->scale->is_quick ? QUICK_CHECKS_PER_SEC : CHECKS_PER_SEC);
+    pacer_observe(stage->pacer, observe, stage);
     while (goes_on(stage, PHASE_SAVE, 0))
         play_save(stage);
     play_normal(stage);
@@ -143,13 +159,51 @@ static void fill_the_scrape(struct instance *server, const struct workload *work
     }
 }
 
+/* Of one phase, round by round. */
+struct findings {
+    struct samples p99_us, p90_us, slow_percent, own_p99_us, left_out_percent;
+};
+
+static void note_round(struct findings *findings, const struct histogram *all,
+                       const struct histogram *own)
+{
+    samples_add(&findings->p99_us, (double)histogram_percentile(all, 99) / 1e3);
+    samples_add(&findings->p90_us, (double)histogram_percentile(all, 90) / 1e3);
+    samples_add(&findings->slow_percent, histogram_percent_over(all, QUIET_P99_US * NS_PER_US));
+    samples_add(&findings->own_p99_us, (double)histogram_percentile(own, 99) / 1e3);
+    samples_add(&findings->left_out_percent,
+                100 * (double)(all->total - own->total) / (double)all->total);
+}
+
+static void report(const struct findings findings[PHASE_COUNT], int quotas)
+{
+    const struct findings *normal = &findings[PHASE_NORMAL];
+
+    printf("The p99 of checks at %d quotas, against normal:\n", quotas);
+    for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
+        samples_compare(phase_names[phase], "us", &findings[phase].p99_us, &normal->p99_us,
+                        MOST_TIMES);
+    if (samples_median(normal->p99_us) > QUIET_P99_US)
+        puts("UNSURE  other programs, or the host of a virtual machine, set the normal p99");
+    printf("The same, without the waits in which the server or the load lost its core for %d us:\n",
+           OWN_WAITS_MOST_LOST_US);
+    for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
+        samples_compare(phase_names[phase], "us", &findings[phase].own_p99_us, &normal->own_p99_us,
+                        MOST_TIMES);
+    printf("Of all checks, the p90, the share over %d us, and the share left out above:\n",
+           QUIET_P99_US);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        printf("        %-28s %8.2f us %6.2f%% %6.2f%%\n", phase_names[phase],
+               samples_median(findings[phase].p90_us), samples_median(findings[phase].slow_percent),
+               samples_median(findings[phase].left_out_percent));
+}
+
 static void measure(const struct scale *scale, enum size size)
 {
     static struct stage stage;
     struct workload workload = scale_workload(scale, size);
     struct load *load = load_create(&workload, &protocol_quotad, 1, "");
-    struct samples p99_us[PHASE_COUNT] = {0}, p90_us[PHASE_COUNT] = {0};
-    struct samples slow_percent[PHASE_COUNT] = {0};
+    struct findings findings[PHASE_COUNT] = {0};
 
     stage =
         (struct stage){scale, .server = scale_serve(scale, scale_copy_table(scale, size), NULL)};
@@ -165,31 +219,14 @@ static void measure(const struct scale *scale, enum size size)
         int64_t revision = instance_metric(stage.server, "quotad_revision");
         play_round(&stage, load, quotas);
         assert_int_equal(instance_metric(stage.server, "quotad_revision"), revision + 1);
-        for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-            samples_add(&p99_us[phase],
-                        (double)histogram_percentile(&stage.latencies[phase], 99) / 1e3);
-            samples_add(&p90_us[phase],
-                        (double)histogram_percentile(&stage.latencies[phase], 90) / 1e3);
-            samples_add(&slow_percent[phase],
-                        histogram_percent_over(&stage.latencies[phase], QUIET_P99_US * NS_PER_US));
-        }
+        for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+            note_round(&findings[phase], &stage.latencies[phase], &stage.own_latencies[phase]);
         free(quotas);
     }
     close(stage.saver_clock);
     scale_discard(stage.server);
     load_destroy(load);
-
-    printf("The p99 of checks at %d quotas, against normal:\n", scale_quotas(scale, size));
-    for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
-        samples_compare(phase_names[phase], "us", &p99_us[phase], &p99_us[PHASE_NORMAL],
-                        MOST_TIMES);
-    if (samples_median(p99_us[PHASE_NORMAL]) > QUIET_P99_US)
-        puts("UNSURE  other programs, or the host of a virtual machine, set the normal p99");
-    printf("The p90, and the share of checks over %d us, which a few stalls move less:\n",
-           QUIET_P99_US);
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        printf("        %-28s %8.2f us %6.2f%%\n", phase_names[phase],
-               samples_median(p90_us[phase]), samples_median(slow_percent[phase]));
+    report(findings, scale_quotas(scale, size));
 }
 
 void scale_stalls_small(const struct scale *scale)
