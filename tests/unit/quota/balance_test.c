@@ -275,6 +275,24 @@ static void a_removal_voids_the_records_before_it(void **state)
     rig_close(&rig);
 }
 
+static void a_late_restore_reaches_a_bucket_that_has_a_shortcut(void **state)
+{
+    static struct file file;
+    (void)state;
+    struct rig rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "20/day");
+    ASK(&rig, .user = "a", .reads = 19);
+    assert_int_equal(collect(&rig, &file, false), 1);
+    rig_close(&rig);
+
+    rig = rig_open(NULL);
+    rig_set(&rig, "users/a", "20/day");
+    assert_int_equal(ADMITTED(&rig, 5, .user = "a"), 5);
+    assert_int_equal(balance_restore(rig.engine, &file.rows[0], rig.now_ns), QUOTA_OK);
+    assert_int_equal(ADMITTED(&rig, 5, .user = "a"), 1);
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_fresh_store_keeps_a_saved_balance_to_its_last_moment),
         cmocka_unit_test(the_newest_record_holds_though_the_sweeper_runs_meanwhile),
         cmocka_unit_test(a_removal_voids_the_records_before_it),
+        cmocka_unit_test(a_late_restore_reaches_a_bucket_that_has_a_shortcut),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
