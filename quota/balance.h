@@ -28,7 +28,7 @@ struct balance_sink {
 };
 
 /* Hands over what changed since the last collection, or with `everything` each slow bucket, for a
- * store that starts afresh. It must, if what a collection gave was not all stored. */
+ * store that starts afresh. Start afresh if what a collection gave was not all stored. */
 enum quota_status balance_collect(struct engine *engine, int64_t now_ns, bool everything,
                                   const struct balance_sink *sink);
 

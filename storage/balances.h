@@ -8,7 +8,7 @@
 #define BALANCES_SAVE_MS 5000
 
 struct balances_report {
-    int64_t restored, saved;   /* balances, since the start */
+    int64_t restored, saved;   /* rows since the start, superseded ones included */
     int64_t restored_revision; /* the one given to the save that was restored, or -1 */
     int64_t failures;          /* saves that failed */
     int64_t set_aside;         /* damaged files that were renamed to PATH.damaged-N */

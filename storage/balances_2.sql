@@ -1,6 +1,7 @@
 -- usage.db, from version 1 to 2. Rows are only appended, since a keyed table costs a save two pages
 -- for each balance. The newest row of a key holds. A row with no amount says that its limit was
--- removed, and so voids the limit's older rows. The other columns are those of struct balance.
+-- removed, and so voids the limit's older rows. It is marked as a correction, so that a start reads
+-- it. The other columns are those of struct balance.
 ALTER TABLE balance RENAME TO keyed_balance;
 
 CREATE TABLE balance (
