@@ -40,7 +40,8 @@ static enum quota_status store_all(struct intake *intake, const struct request *
 {
     TRY(query_bool(request->query, "prune", &intake->prune, err));
     TRY(stored_settings_get(intake->store, &intake->settings, err));
-    TRY(read_body(intake, request->body, err));
+    TRY(bulk_begin(intake->store, &intake->bulk, err));
+    TRY(bulk_end(intake->bulk, read_body(intake, request->body, err), err));
     if (intake->prune)
         TRY(quotas_prune(intake->store, is_named, &intake->named, err));
     return stored_settings_put(intake->store, &intake->settings, err);

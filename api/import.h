@@ -6,10 +6,11 @@
 #include "api/mentions.h"
 #include "api/warnings.h"
 #include "quota/settings.h"
-#include "storage/store.h"
+#include "storage/bulk.h"
 
 struct intake {
     struct store *store;
+    struct bulk *bulk;
     int64_t now_ms;
     bool prune;
     struct settings settings; /* as stored at first; a reader changes only this copy */

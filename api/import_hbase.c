@@ -125,7 +125,7 @@ static enum quota_status apply_subject(struct plan *plan, size_t first, size_t e
     TRY(load(plan, path, &subject, &document));
     enum quota_status status = apply_steps(plan, first, end, &document);
     if (status == QUOTA_OK)
-        status = quotas_write(store, &document, plan->err);
+        status = bulk_write(plan->intake->bulk, &document, plan->err);
     document_clear(&document);
     if (status != QUOTA_OK || plan->dropped.path == NULL || strcmp(plan->dropped.path, path) != 0)
         return status;
@@ -140,7 +140,7 @@ static enum quota_status drop_limits(const struct plan *plan, const char *path)
     struct document document;
     TRY(load(plan, path, &subject, &document));
     document_remove_layer(&document, LAYER_LIMITS);
-    enum quota_status status = quotas_write(plan->intake->store, &document, plan->err);
+    enum quota_status status = bulk_write(plan->intake->bulk, &document, plan->err);
     document_clear(&document);
     return status;
 }

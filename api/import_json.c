@@ -7,7 +7,6 @@
 #include "api/input.h"
 #include "api/settings_json.h"
 #include "storage/give_way.h"
-#include "storage/quotas.h"
 
 struct reader {
     struct intake *intake;
@@ -72,7 +71,7 @@ static enum quota_status store_document(struct intake *intake, json_t *quota,
     if (document_expire(document, intake->now_ms))
         warnings_add(&intake->warnings, "skipped the override of %s, which has expired",
                      document->path);
-    return quotas_write(intake->store, document, err);
+    return bulk_write(intake->bulk, document, err);
 }
 
 static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t at)

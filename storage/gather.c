@@ -85,6 +85,60 @@ enum quota_status gather_one(struct db *db, struct text path, struct gathered *o
     return status;
 }
 
+/* Reads on from the last subject that was sought. */
+struct reading {
+    struct cursor rows;
+    bool has_row;
+    char sought[SUBJECT_PATH_SIZE]; /* the cursor borrows it */
+};
+
+static bool stands_on(struct reading *reading, struct text path)
+{
+    return reading->has_row && text_equal(cursor_text(&reading->rows, COLUMN_SUBJECT), path);
+}
+
+static enum quota_status read_on(struct reading *reading, struct text path, struct gathered *out,
+                                 struct quota_error *err)
+{
+    struct cursor *rows = &reading->rows;
+
+    if (path.length >= sizeof reading->sought)
+        return gather_one(rows->db, path, out, err);
+    TRY(start(out, path, err));
+    if (!stands_on(reading, path)) {
+        TRY(cursor_end(rows, QUOTA_OK, err));
+        memcpy(reading->sought, path.bytes, path.length);
+        *rows = cursor_start(
+            rows->db, "SELECT " ROW_COLUMNS " FROM quota WHERE subject >= ? ORDER BY subject",
+            DB_ARGS(DB_SPAN(((struct text){reading->sought, path.length}))));
+        reading->has_row = cursor_next(rows);
+    }
+    for (; stands_on(reading, path); reading->has_row = cursor_next(rows))
+        TRY(add_row(out, rows, err));
+    return cursor_failed(rows) ? cursor_end(rows, QUOTA_OK, err) : QUOTA_OK;
+}
+
+enum quota_status gather_each(struct cursor *paths, gather_fn *visit, void *context,
+                              struct quota_error *err)
+{
+    struct reading reading = {.rows.db = paths->db};
+    struct gathered gathered = {0};
+    enum quota_status status = QUOTA_OK;
+    bool is_usable = false;
+
+    while (status == QUOTA_OK && cursor_next(paths)) {
+        struct text path = cursor_text(paths, 0);
+        if (is_usable && text_equal(path, text_of(gathered.path)))
+            continue;
+        status = read_on(&reading, path, &gathered, err);
+        is_usable = gathered.document.path != NULL;
+        if (status == QUOTA_OK && !cursor_failed(paths))
+            status = visit(context, &gathered);
+        document_clear(&gathered.document);
+    }
+    return cursor_end(paths, cursor_end(&reading.rows, status, err), err);
+}
+
 enum quota_status gather_show(void *context, struct gathered *gathered)
 {
     const struct showing *showing = context;

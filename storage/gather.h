@@ -27,6 +27,11 @@ enum quota_status gather_all(struct cursor *cursor, gather_fn *visit, void *cont
 enum quota_status gather_one(struct db *db, struct text path, struct gathered *out,
                              struct quota_error *err);
 
+/* Shows the subject of each path that a cursor selects, with or without rows, and ends the cursor.
+ * A path that comes again at once may be passed over. Neighbours in the table are found fastest. */
+enum quota_status gather_each(struct cursor *paths, gather_fn *visit, void *context,
+                              struct quota_error *err);
+
 /* Starts a cursor of the rows under one path. */
 struct cursor gather_rows_of(struct db *db, struct text path);
 

@@ -29,15 +29,6 @@ struct stored {
     bool limits[LAYER_COUNT * TYPE_COUNT * PERIOD_COUNT];
 };
 
-static struct row row_for(const struct document *document, const struct limit *limit)
-{
-    bool overrides = limit->layer == LAYER_OVERRIDE;
-
-    return (struct row){.limit = *limit,
-                        .until_ms = overrides ? document->override_until_ms : 0,
-                        .replaces = overrides && document->override_replaces};
-}
-
 /* Says whether the document has the row's key, and notes it if the values match too. */
 static bool compare_row(const struct document *document, const struct row *row,
                         struct stored *stored)

@@ -118,32 +118,17 @@ static enum quota_status take_everything(struct pass *pass)
     return status;
 }
 
-static enum quota_status take_path(struct pass *pass, struct text path)
+static enum quota_status take_change(void *context, struct gathered *gathered)
 {
-    struct gathered gathered;
-
-    if (text_equal(path, text_of(AUDIT_SETTINGS)))
-        return take_settings(pass);
-    enum quota_status status = gather_one(pass->db, path, &gathered, pass->err);
-    if (status == QUOTA_OK)
-        status = take_subject(pass, &gathered);
-    document_clear(&gathered.document);
-    return status;
+    return strcmp(gathered->path, AUDIT_SETTINGS) == 0 ? take_settings(context)
+                                                       : take_subject(context, gathered);
 }
 
-/* A subject's entries mostly come in a run, of which the last is enough. */
 static enum quota_status take_changes(struct pass *pass)
 {
-    struct cursor cursor =
-        cursor_start(pass->db,
-                     "SELECT subject FROM quota_audit AS entry WHERE id > ? AND subject IS NOT "
-                     "(SELECT subject FROM quota_audit WHERE id = entry.id + 1)",
-                     DB_ARGS(DB_INT(pass->refresh->report.position.id)));
-    enum quota_status status = QUOTA_OK;
-
-    while (status == QUOTA_OK && cursor_next(&cursor))
-        status = take_path(pass, cursor_text(&cursor, 0));
-    return put_pending(pass, cursor_end(&cursor, status, pass->err));
+    struct cursor paths = cursor_start(pass->db, "SELECT subject FROM quota_audit WHERE id > ?",
+                                       DB_ARGS(DB_INT(pass->refresh->report.position.id)));
+    return put_pending(pass, gather_each(&paths, take_change, pass, pass->err));
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)

@@ -1,7 +1,5 @@
 #include "storage/row.h"
 
-#include "quota/instant.h"
-
 static enum quota_status read_choice(struct cursor *cursor, enum row_column column,
                                      const char *what, const char *const *names, size_t count,
                                      int *out, struct quota_error *err)
@@ -119,39 +117,62 @@ static struct db_value name_column(const struct subject *subject, enum level lev
     return db_string(subject->shape.within == level ? subject->within : "");
 }
 
-enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
-                            struct quota_error *err)
+struct row row_for(const struct document *document, const struct limit *limit)
 {
-    const struct limit *limit = &row->limit;
+    bool overrides = limit->layer == LAYER_OVERRIDE;
+
+    return (struct row){.limit = *limit,
+                        .until_ms = overrides ? document->override_until_ms : 0,
+                        .replaces = overrides && document->override_replaces};
+}
+
+void row_values(const struct subject *subject, const struct row *row, char until[INSTANT_SIZE],
+                struct db_value out[ROW_VALUE_COUNT])
+{
+    static const struct limit of_bypass = {.layer = LAYER_LIMITS,
+                                           .period = PERIOD_NONE,
+                                           .scope = SCOPE_MACHINE,
+                                           .window = WINDOW_SMOOTH};
+    const struct limit *limit = row->is_bypass ? &of_bypass : &row->limit;
     const struct reduce *reduce = &limit->reduce;
     bool reduces = reduce->signal != NULL;
     bool overrides = limit->layer == LAYER_OVERRIDE;
-    char until[INSTANT_SIZE];
 
-    if (row->is_bypass)
-        return db_run(db, "REPLACE INTO quota (user, type) VALUES (?, '" ROW_BYPASS "')",
-                      DB_ARGS(db_string(subject->name)), err);
     if (overrides)
         instant_format(row->until_ms, until);
-    return db_run(
-        db,
-        "REPLACE INTO quota (user, user_group, namespace, table_name, server, layer, type, per, "
-        "amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, reduce_to, "
-        "reduce_clear, until, replace) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        DB_ARGS(name_column(subject, LEVEL_USER), name_column(subject, LEVEL_GROUP),
-                name_column(subject, LEVEL_NAMESPACE), name_column(subject, LEVEL_TABLE),
-                name_column(subject, LEVEL_SERVER), db_string(limit_layer_names[limit->layer]),
-                db_string(type_table[limit->type].name),
-                db_string(limit_period_names[limit->period]), DB_INT(limit->amount),
-                db_int_if(limit->burst != limit->amount, limit->burst),
-                db_string(limit_scope_names[limit->scope]),
-                db_string(limit_window_names[limit->window]),
-                db_int_if(limit->queue_ms != 0, limit->queue_ms), db_string(reduce->signal),
-                db_int_if(reduces, reduce->at), db_int_if(reduces, reduce->to),
-                db_int_if(reduces && reduce->clear != reduce->at, reduce->clear),
-                db_string(overrides ? until : NULL), DB_INT(overrides && row->replaces)),
-        err);
+    const struct db_value values[ROW_VALUE_COUNT] = {
+        db_string(limit_layer_names[limit->layer]),
+        db_string(row->is_bypass ? ROW_BYPASS : type_table[limit->type].name),
+        db_string(limit_period_names[limit->period]),
+        name_column(subject, LEVEL_USER),
+        name_column(subject, LEVEL_GROUP),
+        name_column(subject, LEVEL_NAMESPACE),
+        name_column(subject, LEVEL_TABLE),
+        name_column(subject, LEVEL_SERVER),
+        db_int_if(!row->is_bypass, limit->amount),
+        db_int_if(limit->burst != limit->amount, limit->burst),
+        db_string(limit_scope_names[limit->scope]),
+        db_string(limit_window_names[limit->window]),
+        db_int_if(limit->queue_ms != 0, limit->queue_ms),
+        db_string(reduce->signal),
+        db_int_if(reduces, reduce->at),
+        db_int_if(reduces, reduce->to),
+        db_int_if(reduces && reduce->clear != reduce->at, reduce->clear),
+        db_string(overrides ? until : NULL),
+        DB_INT(overrides && row->replaces),
+    };
+    memcpy(out, values, sizeof values);
+}
+
+enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
+                            struct quota_error *err)
+{
+    struct db_value values[ROW_VALUE_COUNT];
+    char until[INSTANT_SIZE];
+
+    row_values(subject, row, until, values);
+    return db_run(db, ROW_REPLACE "VALUES " ROW_PARAMETERS,
+                  (struct db_args){values, ROW_VALUE_COUNT}, err);
 }
 
 enum quota_status row_delete(struct cursor *cursor, struct quota_error *err)

@@ -7,15 +7,15 @@
 #include <time.h>
 
 #include "quota/instant.h"
+#include "storage/bulk.h"
 #include "tests/endurance/database.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/sweep.h"
 #include "tests/support/rng.h"
 #include "tests/support/wait.h"
 
-enum kind { KIND_PUT, KIND_IMPORT, KIND_COUNT };
-
-static const char *const prefixes[KIND_COUNT] = {"put", "imported"};
+/* An import changes the same users each time, and a load brings new ones. */
+enum kind { KIND_PUT, KIND_IMPORT, KIND_LOAD, KIND_COUNT };
 
 struct ledger {
     struct instance *server;
@@ -28,20 +28,29 @@ struct ledger {
     int64_t unanswered_kept, unanswered_lost;
 };
 
+/* What the names of a write's users begin with, until the next call. */
+static const char *prefix_of(enum kind kind, int64_t number)
+{
+    static char loaded[32];
+    snprintf(loaded, sizeof loaded, "loaded%" PRId64 "-", number);
+    return (const char *[KIND_COUNT]){"put", "imported", loaded}[kind];
+}
+
 static void send_write(struct ledger *ledger, enum kind kind)
 {
     struct client *client = ledger->server->client;
     int64_t number = ++ledger->number;
     char comment[24];
-    char *body = kind == KIND_IMPORT ? database_script(prefixes[kind], ledger->rows[kind], number)
-                                     : test_format("{\"limits\":{\"request_number\":\"%" PRId64
-                                                   "/day\",\"write_number\":\"%" PRId64 "/day\"}}",
-                                                   number, number);
+    char *body = kind != KIND_PUT
+                     ? database_script(prefix_of(kind, number), ledger->rows[kind], number)
+                     : test_format("{\"limits\":{\"request_number\":\"%" PRId64
+                                   "/day\",\"write_number\":\"%" PRId64 "/day\"}}",
+                                   number, number);
     ledger->kind = kind;
     snprintf(comment, sizeof comment, "%" PRId64, number);
     client_add_header(client, "X-Comment", comment);
-    assert_true(client_send(client, kind == KIND_IMPORT ? "POST" : "PUT",
-                            kind == KIND_IMPORT ? "/v1/import" : "/v1/quotas/users/put0", body,
+    assert_true(client_send(client, kind != KIND_PUT ? "POST" : "PUT",
+                            kind != KIND_PUT ? "/v1/import" : "/v1/quotas/users/put0", body,
                             strlen(body)));
     free(body);
 }
@@ -71,14 +80,15 @@ static int64_t entries_of(const struct ledger *ledger, int64_t number)
 
 static void assert_kind_is_whole(const struct ledger *ledger, enum kind kind)
 {
+    const char *prefix = prefix_of(kind, ledger->latest[kind]);
     char check[64];
     assert_int_equal(database_ask(ledger->server->data, "quota.db",
                                   "SELECT count(*) FROM quota WHERE user LIKE '%s%%' AND amount = "
                                   "%" PRId64,
-                                  prefixes[kind], ledger->latest[kind]),
+                                  prefix, ledger->latest[kind]),
                      ledger->rows[kind]);
     assert_int_equal(entries_of(ledger, ledger->latest[kind]), ledger->rows[kind]);
-    snprintf(check, sizeof check, "{\"user\":\"%s0\"}", prefixes[kind]);
+    snprintf(check, sizeof check, "{\"user\":\"%s0\"}", prefix);
     assert_int_equal(field_integer(instance_check(ledger->server, check)->json, "limit.amount"),
                      ledger->latest[kind]);
 }
@@ -100,6 +110,10 @@ static void restart_and_audit(struct ledger *ledger, bool was_acknowledged)
     database_assert_sound(data, "usage.db");
     assert_int_equal(database_ask(data, "quota.db", "SELECT count(*) FROM quota_audit"),
                      ledger->entries);
+    assert_int_equal(database_ask(data, "quota.db",
+                                  "SELECT count(*) FROM quota WHERE subject NOT IN "
+                                  "(SELECT subject FROM quota_audit)"),
+                     0);
     assert_int_equal(instance_revision(ledger->server), ledger->revision);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         assert_kind_is_whole(ledger, kind);
@@ -107,7 +121,8 @@ static void restart_and_audit(struct ledger *ledger, bool was_acknowledged)
 
 static struct ledger open_ledger(struct instance_options options, int64_t imported_rows)
 {
-    struct ledger ledger = {instance_start(&options), options, .rows = {2, imported_rows}};
+    struct ledger ledger = {instance_start(&options), options,
+                            .rows = {2, imported_rows, BULK_MIN_RUN}};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         send_write(&ledger, kind);
         assert_true(is_acknowledged(&ledger));

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "storage/bulk.h"
 #include "tests/endurance/database.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/sweep.h"
@@ -273,6 +274,24 @@ static void an_answer_short_of_memory_is_right_or_refused(void **state)
     stop(server, files);
 }
 
+/* It is a dry run, since users who have once been stored are no longer new. */
+static void a_load_of_new_users_short_of_memory_is_right_or_refused(void **state)
+{
+    struct instance *server = start();
+    int64_t files = open_files(server);
+    char *script = database_script("loaded", BULK_MIN_RUN, 5);
+    const struct step step = {"POST", "/v1/import?dry_run=true", script};
+    struct subject_of_trial subject = {.server = server, .step = &step};
+
+    (void)state;
+    subject.answer =
+        test_format("%s", client_expect(server->client, 200, "POST", step.path, script)->body);
+    sweep_step(&subject, FAULT_HEAP, 40, try_read);
+    free(subject.answer);
+    free(script);
+    stop(server, files);
+}
+
 /* All of its names are new, so the engine has to allocate for each. */
 static void try_hold(void *context)
 {
@@ -317,6 +336,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(a_write_short_of_memory_is_whole_or_absent_as_it_says),
         cmocka_unit_test(a_write_to_a_failing_disk_is_whole_or_absent_as_it_says),
         cmocka_unit_test(an_answer_short_of_memory_is_right_or_refused),
+        cmocka_unit_test(a_load_of_new_users_short_of_memory_is_right_or_refused),
         cmocka_unit_test(holds_short_of_memory_leave_no_ticket_or_slot_behind),
     };
     (void)count;

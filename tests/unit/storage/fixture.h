@@ -39,7 +39,7 @@ void fixture_stop(void);
 void fixture_start(void);
 
 /* Runs SQL on a connection of its own under trusted_schema=OFF. Gives the rows as the shell prints
- * them, with a space after each in place of a newline, or "error: " and the message. */
+ * them, with spaces between them in place of newlines, or "error: " and the message. */
 PRINTF_LIKE(1) const char *sql_try(const char *format, ...);
 
 /* The same, and it must succeed. */

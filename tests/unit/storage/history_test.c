@@ -1,8 +1,8 @@
 #include "storage/history.h"
 #include "storage/stored_settings.h"
 #include "tests/support/document.h"
-#include "tests/support/rng.h"
 #include "tests/unit/storage/fixture.h"
+#include "tests/unit/storage/random_edit.h"
 
 #define WRITES 80
 
@@ -20,45 +20,6 @@ static enum quota_status revert(int64_t revision)
         commit();
     change_rollback(fixture.store);
     return status;
-}
-
-static struct limit random_limit(struct rng *rng)
-{
-    struct limit limit = {.layer = (enum layer)rng_below(rng, LAYER_COUNT),
-                          .type = (enum type)rng_below(rng, TYPE_COUNT),
-                          .period = PERIOD_NONE,
-                          .amount = rng_percent(rng, 20) ? QUOTA_MAX : rng_between(rng, 0, 3)};
-
-    limit.burst = limit.amount;
-    if (limit.type == TYPE_CONCURRENCY)
-        return limit;
-    limit.period = (enum period)rng_below(rng, PERIOD_NONE);
-    limit.scope = (enum scope)rng_below(rng, SCOPE_COUNT);
-    limit.window = (enum window)rng_below(rng, WINDOW_COUNT);
-    limit.queue_ms = rng_between(rng, 0, 1);
-    if (rng_percent(rng, 50))
-        limit.burst = rng_between(rng, 1, QUOTA_MAX);
-    if (rng_percent(rng, 50)) {
-        int64_t at = rng_between(rng, -1, 3);
-        limit.reduce =
-            (struct reduce){"\\\"\xc3\xa9", at, 1, at > 0 ? rng_between(rng, 1, at) : at};
-    }
-    return limit;
-}
-
-static void edit_at_random(struct rng *rng, struct document *document)
-{
-    if (rng_percent(rng, 40))
-        document_remove_layer(document, (enum layer)rng_below(rng, LAYER_COUNT));
-    for (int i = 0; i < 3; i++) {
-        struct limit limit = random_limit(rng);
-        assert_ok(document_put(document, &limit, &fixture.err));
-    }
-    if (document_has_layer(document, LAYER_OVERRIDE)) {
-        document->override_until_ms = rng_between(rng, START_MS + 1, INSTANT_MAX_MS);
-        document->override_replaces = rng_percent(rng, 50);
-    }
-    document->bypass = strcmp(document->path, "users/a") == 0 && rng_percent(rng, 50);
 }
 
 static void assert_stored(const struct state *wanted)
@@ -119,7 +80,7 @@ static void random_writes_are_kept_remembered_and_undone_exactly(void **state)
         begin();
         for (int put = 0; put < 2; put++) {
             struct document *document = &documents[rng_below(&rng, COUNT_OF(paths))];
-            edit_at_random(&rng, document);
+            random_edit(&rng, document);
             assert_ok(quotas_put(fixture.store, document, &fixture.err));
         }
         assert_int_equal(commit(), revision);

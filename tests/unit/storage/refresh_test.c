@@ -1,4 +1,7 @@
+#include <stdio.h>
+
 #include "storage/connection.h"
+#include "tests/support/rng.h"
 #include "tests/support/shell.h"
 #include "tests/unit/storage/fixture.h"
 
@@ -35,6 +38,49 @@ static void edits_arrive_without_a_full_reload(void **state)
     assert_int_equal(report()->position.revision, 3);
     assert_int_equal(report()->reloads, 4);
     assert_int_equal(report()->full_reloads, 1);
+}
+
+/* Neighbours are read in one pass over the table, which must not blur one into the next. */
+static void edits_in_any_order_leave_the_cache_as_the_table_is(void **state)
+{
+    (void)state;
+    enum { USERS = 12 };
+    struct rng rng = rng_seeded(11);
+    int64_t amounts[USERS];
+    char path[32];
+
+    memset(amounts, -1, sizeof amounts);
+    for (int round = 0; round < 40; round++) {
+        begin();
+        for (int edit = 0, user = 0; edit < 10; edit++) {
+            user = (user + (int)rng_below(&rng, rng_percent(&rng, 70) ? 2 : USERS)) % USERS;
+            amounts[user] = rng_between(&rng, -1, 2);
+            snprintf(path, sizeof path, "users/u%d", user);
+            put_daily(path, amounts[user]);
+        }
+        commit();
+        for (int user = 0; user < USERS; user++) {
+            snprintf(path, sizeof path, "u%d", user);
+            assert_int_equal(amount_in_force(path), amounts[user]);
+        }
+    }
+    assert_int_equal(report()->full_reloads, 1);
+}
+
+static void a_path_too_long_to_use_is_skipped_between_its_neighbours(void **state)
+{
+    (void)state;
+    sql("INSERT INTO quota(user, type, per, amount) VALUES ('a', 'request_number', 'day', 1), "
+        "('a' || hex(zeroblob(4000)), 'request_number', 'day', 2), "
+        "('b', 'request_number', 'day', 3)");
+    catch_up();
+    assert_int_equal(amount_in_force("a"), 1);
+    assert_int_equal(amount_in_force("b"), 3);
+    assert_int_equal(report()->skipped_rows, 1);
+
+    sql("DELETE FROM quota WHERE amount = 2");
+    catch_up();
+    assert_int_equal(report()->skipped_rows, 0);
 }
 
 static void a_backup_is_noticed_however_it_is_put_back(void **state)
@@ -221,6 +267,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(edits_arrive_without_a_full_reload),
+        FIXTURE_TEST(edits_in_any_order_leave_the_cache_as_the_table_is),
+        FIXTURE_TEST(a_path_too_long_to_use_is_skipped_between_its_neighbours),
         FIXTURE_TEST(a_backup_is_noticed_however_it_is_put_back),
         FIXTURE_TEST(the_old_log_is_not_applied_to_a_new_file),
         FIXTURE_TEST(a_backup_mends_a_file_that_was_damaged_in_use),
