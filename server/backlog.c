@@ -1,5 +1,6 @@
 #include "server/backlog.h"
 
+#include "server/pages.h"
 #include "server/timeout.h"
 #include "server/worker.h"
 #include "storage/give_way.h"
@@ -18,6 +19,8 @@ static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     /* Or background work would be owed a long turn, and take it all at once. */
     give_way();
+    if (body->length > PAGES_MAPPED_BYTES && at % PAGES_STEP_BYTES < PIECE_BYTES)
+        pages_discard_behind(body->bytes, at);
     size_t length = body->length - at < room ? body->length - at : room;
     memcpy(out, body->bytes + at, length);
     list_move_last(worker_backlog(connection->worker), &connection->in_backlog);

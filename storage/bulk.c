@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "storage/connection.h"
+#include "storage/give_way.h"
 #include "storage/quotas.h"
 #include "storage/row.h"
 
@@ -124,14 +125,17 @@ static enum quota_status end_run(struct bulk *bulk, enum quota_status status,
 {
     if (status == QUOTA_OK)
         status = store_run(bulk, err);
-    while (bulk->count > 0)
+    while (bulk->count > 0) {
         document_clear(&bulk->run[--bulk->count]);
+        give_way();
+    }
     return status;
 }
 
 enum quota_status bulk_write(struct bulk *bulk, const struct document *document,
                              struct quota_error *err)
 {
+    give_way(); /* a run is held without any SQL, which would do so */
     TRY(document_validate(document, err));
     if (bulk->count == BULK_MAX_RUN ||
         (bulk->count > 0 && strcmp(bulk->run[bulk->count - 1].path, document->path) >= 0))

@@ -17,7 +17,7 @@
 /* Of SQLite's virtual machine: some microseconds. */
 #define STEPS_PER_CALL 100
 #define WRITES_PER_FLUSH 64
-#define BYTES_PER_CUT ((off_t)256 << 10)
+#define BYTES_AT_ONCE ((off_t)256 << 10)
 
 static int64_t read_ns(clockid_t clock)
 {
@@ -53,6 +53,18 @@ static ssize_t read_politely(int file, void *bytes, size_t size, off64_t offset)
     return pread64(file, bytes, size, offset);
 }
 
+/* The range may hold many more dirty pages than the writes that marked it out. */
+static void start_writing(int file, off64_t first, off64_t end)
+{
+    int earlier = errno; /* callers read it after a step that went well */
+    for (off64_t at = first; at < end; at += BYTES_AT_ONCE) {
+        off64_t size = end - at < BYTES_AT_ONCE ? end - at : BYTES_AT_ONCE;
+        (void)sync_file_range(file, at, size, SYNC_FILE_RANGE_WRITE);
+        give_way();
+    }
+    errno = earlier;
+}
+
 /* A sync of many megabytes is milliseconds inside the kernel, which cannot give way. So writes that
  * climb through a file, as a log's and a checkpoint's do, are sent on to the disk a few at a time.
  * It does not wait for them to finish, since that would take their errors away from the sync. */
@@ -66,9 +78,7 @@ static void flush_behind(int file, off64_t offset)
     if (file != run.file || offset < run.last) {
         run = (struct run){.file = file, .first = offset};
     } else if (run.writes >= WRITES_PER_FLUSH) {
-        int earlier = errno; /* callers read it after a step that went well */
-        (void)sync_file_range(file, run.first, offset - run.first, SYNC_FILE_RANGE_WRITE);
-        errno = earlier;
+        start_writing(file, run.first, offset);
         run = (struct run){.file = file, .first = offset};
     }
     run.writes++;
@@ -89,7 +99,7 @@ static int truncate_politely(int file, off_t size)
     struct stat now;
     off_t at = size > 0 && fstat(file, &now) == 0 ? now.st_size : 0;
 
-    while ((at -= BYTES_PER_CUT) > size) {
+    while ((at -= BYTES_AT_ONCE) > size) {
         if (ftruncate(file, at) != 0)
             return -1;
         give_way();
