@@ -11,8 +11,10 @@
 #include "quota/instant.h"
 
 #define LOOK_EVERY_NS (25 * NS_PER_US)
-/* A yield that lasts this long shows that the core is busy, and it is then taken to stay so. */
-#define BUSY_WAIT_NS (250 * NS_PER_US)
+/* So many long yields in a row show that the core is busy, and it is then taken to stay so. One
+ * would not: any pause makes one, and two threads that stop yielding make each other's long. */
+#define LONG_YIELD_NS (250 * NS_PER_US)
+#define BUSY_AFTER_YIELDS 3
 #define BUSY_FOR_NS (10 * NS_PER_MS)
 /* Of SQLite's virtual machine: some microseconds. */
 #define STEPS_PER_CALL 100
@@ -31,7 +33,7 @@ static int64_t read_ns(clockid_t clock)
  * to date, so it ends the slice on time. */
 void give_way(void)
 {
-    static _Thread_local int64_t due_ns, busy_until_ns;
+    static _Thread_local int64_t due_ns, busy_until_ns, long_yields;
     int64_t before_ns = read_ns(CLOCK_MONOTONIC);
     if (before_ns < due_ns)
         return;
@@ -42,7 +44,8 @@ void give_way(void)
     }
     (void)sched_yield();
     int64_t after_ns = read_ns(CLOCK_MONOTONIC);
-    if (after_ns - before_ns > BUSY_WAIT_NS)
+    long_yields = after_ns - before_ns > LONG_YIELD_NS ? long_yields + 1 : 0;
+    if (long_yields >= BUSY_AFTER_YIELDS)
         busy_until_ns = after_ns + BUSY_FOR_NS;
     due_ns = after_ns + LOOK_EVERY_NS;
 }
