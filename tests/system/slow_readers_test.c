@@ -95,6 +95,36 @@ static void unread_replies_share_a_bound_and_the_stalest_go(void **state)
     instance_stop(server);
 }
 
+/* The server frees such a reply behind itself as it sends, and the import's body likewise. */
+static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **state)
+{
+    enum { COUNT = 20000 };
+    struct instance *server = start(NULL);
+    json_t *file = json_pack("{s[]}", "quotas");
+
+    (void)state;
+    for (int i = 0; i < COUNT; i++)
+        json_array_append_new(json_object_get(file, "quotas"),
+                              json_pack("{sosbs{s[{sisssissss}]}}", "subject",
+                                        json_sprintf("users/u%05d", i), "bypass", false, "limits",
+                                        "request_number", "amount", i + 1, "per", "sec", "burst",
+                                        i + 1, "scope", "machine", "window", "smooth"));
+    char *body = test_allocated(json_dumps(file, JSON_COMPACT));
+    assert_true(strlen(body) > (size_t)2 << 20);
+    client_expect(server->client, 200, "POST", "/v1/import", body);
+
+    struct client *client = client_open(server->url);
+    assert_true(client_send(client, "GET", "/v1/export", NULL, 0));
+    assert_true(client_is_readable(client, WAIT_PATIENCE_MS));
+    assert_int_equal(instance_check(server, CHECK)->status, 200);
+    assert_true(json_equal(json_object_get(client_receive(client)->json, "quotas"),
+                           json_object_get(file, "quotas")));
+    client_close(client);
+    free(body);
+    json_decref(file);
+    instance_stop(server);
+}
+
 /* libmicrohttpd keeps the bytes to itself, so until another comes the connection is an idle one. */
 static void a_request_line_begun_straight_after_a_reply_is_timed_from_its_next_byte(void **state)
 {
@@ -116,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_reply_that_is_never_read_has_a_deadline),
         cmocka_unit_test(unread_replies_share_a_bound_and_the_stalest_go),
+        cmocka_unit_test(an_export_of_megabytes_comes_whole_to_a_reader_that_stalls),
         cmocka_unit_test(a_request_line_begun_straight_after_a_reply_is_timed_from_its_next_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
