@@ -30,3 +30,10 @@ void cores_move_to(enum core core)
     if (sched_setaffinity(0, sizeof only, &only) != 0)
         test_abort("cannot move to core %d", numbers[core]);
 }
+
+bool cores_keep_to_self(bool is_kept)
+{
+    struct sched_param priority = {.sched_priority = is_kept ? 1 : 0};
+    int policy = is_kept ? SCHED_FIFO : SCHED_OTHER;
+    return sched_setscheduler(0, policy | SCHED_RESET_ON_FORK, &priority) == 0;
+}

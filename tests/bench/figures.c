@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "quota/status.h"
+
 #define STEPS (1 << HISTOGRAM_BITS)
 
 /* Values under 2 * STEPS have a range each. Larger ones are shifted down to lie under that. */
@@ -23,6 +25,13 @@ double histogram_percent_over(const struct histogram *histogram, int64_t value)
     for (size_t range = 0; range <= range_of(value); range++)
         over -= histogram->counts[range];
     return 100.0 * (double)over / (double)histogram->total;
+}
+
+void histogram_merge(struct histogram *sum, const struct histogram *part)
+{
+    sum->total += part->total;
+    for (size_t i = 0; i < COUNT_OF(sum->counts); i++)
+        sum->counts[i] += part->counts[i];
 }
 
 int64_t histogram_percentile(const struct histogram *histogram, int percent)

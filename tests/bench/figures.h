@@ -18,6 +18,8 @@ struct histogram {
 /* value is 0 or more. */
 void histogram_add(struct histogram *histogram, int64_t value);
 
+void histogram_merge(struct histogram *sum, const struct histogram *part);
+
 /* A value that `percent` of those added do not exceed. */
 int64_t histogram_percentile(const struct histogram *histogram, int percent);
 

@@ -4,6 +4,7 @@
 
 #include "quota/inspect.h"
 #include "quota/instant.h"
+#include "tests/bench/cores.h"
 #include "tests/bench/errand.h"
 #include "tests/bench/own_waits.h"
 #include "tests/bench/scale.h"
@@ -38,6 +39,7 @@ struct stage {
     struct instance *server;
     struct pacer *pacer;
     int64_t phase_ms, burst_ends_ms;
+    bool had_priority;
     int saver_clock;
     int64_t saver_ns, saver_read_ms, saver_ran_ms;
     struct histogram latencies[PHASE_COUNT]; /* of this round */
@@ -138,12 +140,16 @@ static void play_round(struct stage *stage, struct load *load, const char *quota
     stage->pacer = pacer_start(load, url, CONNECTIONS,
                                stage->scale->is_quick ? QUICK_CHECKS_PER_SEC : CHECKS_PER_SEC);
     pacer_observe(stage->pacer, observe, stage);
+    /* A check is timed from when it was due, so a pause of the load would count as the server's. */
+    stage->had_priority = !stage->scale->is_quick && cores_keep_to_self(true);
     while (goes_on(stage, PHASE_SAVE, 0))
         play_save(stage);
     play_normal(stage);
     play_errand(stage, PHASE_SCRAPE, "/metrics", NULL);
     play_errand(stage, PHASE_EXPORT, "/v1/export", NULL);
     play_errand(stage, PHASE_IMPORT, "/v1/import", quotas);
+    if (stage->had_priority)
+        assert_true(cores_keep_to_self(false));
     assert_int_equal(pacer_stop(stage->pacer).refused, 0);
 }
 
@@ -161,12 +167,14 @@ static void fill_the_scrape(struct instance *server, const struct workload *work
 
 /* Of one phase, round by round. */
 struct findings {
+    struct histogram all_rounds;
     struct samples p99_us, p90_us, slow_percent, own_p99_us, left_out_percent;
 };
 
 static void note_round(struct findings *findings, const struct histogram *all,
                        const struct histogram *own)
 {
+    histogram_merge(&findings->all_rounds, all);
     samples_add(&findings->p99_us, (double)histogram_percentile(all, 99) / 1e3);
     samples_add(&findings->p90_us, (double)histogram_percentile(all, 90) / 1e3);
     samples_add(&findings->slow_percent, histogram_percent_over(all, QUIET_P99_US * NS_PER_US));
@@ -190,10 +198,11 @@ static void report(const struct findings findings[PHASE_COUNT], int quotas)
     for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
         samples_compare(phase_names[phase], "us", &findings[phase].own_p99_us, &normal->own_p99_us,
                         MOST_TIMES);
-    printf("Of all checks, the p90, the share over %d us, and the share left out above:\n",
+    printf("The p99 of the rounds pooled; the p90, the share over %d us and the share left out:\n",
            QUIET_P99_US);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        printf("        %-28s %8.2f us %6.2f%% %6.2f%%\n", phase_names[phase],
+        printf("        %-28s %8.2f us %8.2f us %6.2f%% %6.2f%%\n", phase_names[phase],
+               (double)histogram_percentile(&findings[phase].all_rounds, 99) / 1e3,
                samples_median(findings[phase].p90_us), samples_median(findings[phase].slow_percent),
                samples_median(findings[phase].left_out_percent));
 }
@@ -227,6 +236,8 @@ static void measure(const struct scale *scale, enum size size)
     scale_discard(stage.server);
     load_destroy(load);
     report(findings, scale_quotas(scale, size));
+    if (!stage.had_priority)
+        puts("UNSURE  the load had no real-time priority, so other programs' turns were timed too");
 }
 
 void scale_stalls_small(const struct scale *scale)

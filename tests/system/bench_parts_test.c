@@ -15,8 +15,11 @@ static void percentiles_are_close_and_never_low(void **state)
     (void)state;
     for (int64_t unit = 1; unit < INT64_MAX / 1000; unit *= 7) {
         struct histogram histogram = {0};
+        struct histogram odd = {0};
         for (int64_t i = 1; i <= 100; i++)
-            histogram_add(&histogram, i * unit);
+            histogram_add(i % 2 == 0 ? &histogram : &odd, i * unit);
+        histogram_merge(&histogram, &odd);
+        assert_int_equal(histogram.total, 100);
         assert_in_range(histogram_percentile(&histogram, 50), 50 * unit,
                         50 * unit + 50 * unit / 64);
         assert_in_range(histogram_percentile(&histogram, 99), 99 * unit,
