@@ -27,13 +27,14 @@ static const char entries_sql[] =
     "FROM " BLOCK_OF("(?,?,?,?)") " CROSS JOIN quota_writer CROSS JOIN quota_json "
     "WHERE layer = column1 AND type = column2 AND per = column3 AND subject = column4";
 
-/* A subject with a past needs it for `before`, and an auditor's own triggers must run. SQLite keeps
- * a trigger's text as it was given from the name on. */
-static const char may_append_sql[] =
-    "SELECT NOT EXISTS (SELECT 1 FROM quota WHERE subject BETWEEN ?1 AND ?2) "
-    "AND NOT EXISTS (SELECT 1 FROM quota_audit WHERE subject BETWEEN ?1 AND ?2) "
-    "AND NOT EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' "
-    "AND NOT instr(?3, substr(sql, length('CREATE TRIGGER '))))";
+static const char first_known_sql[] =
+    "SELECT subject FROM quota WHERE subject BETWEEN ?1 AND ?2 UNION ALL "
+    "SELECT subject FROM quota_audit WHERE subject BETWEEN ?1 AND ?2 ORDER BY subject LIMIT 1";
+
+/* SQLite keeps a trigger's text as it was given from the name on. */
+static const char only_our_triggers_sql[] =
+    "SELECT NOT EXISTS (SELECT 1 FROM sqlite_master WHERE type = 'trigger' "
+    "AND NOT instr(?, substr(sql, length('CREATE TRIGGER '))))";
 /* clang-format on */
 
 /* Rows for one statement. Those past `count` are bound as NULL. */
@@ -99,16 +100,45 @@ static enum quota_status append_run(struct bulk *bulk, struct quota_error *err)
     return append_block(&bulk->store->db, &bulk->block, err);
 }
 
+/* Leaps from one subject that the table or the trail knows to the next, so a run in an empty range
+ * takes one search. */
+static enum quota_status run_is_new(struct bulk *bulk, bool *is_new, struct quota_error *err)
+{
+    const struct document *next = bulk->run, *last = &bulk->run[bulk->count - 1];
+
+    for (*is_new = true; *is_new && next <= last;) {
+        struct cursor cursor = cursor_start(&bulk->store->db, first_known_sql,
+                                            DB_ARGS(db_string(next->path), db_string(last->path)));
+        const char *known = cursor_next(&cursor) ? cursor_text(&cursor, 0).bytes : NULL;
+        if (known == NULL)
+            return cursor_end(&cursor, QUOTA_OK, err);
+        *is_new = strcmp(next->path, known) < 0;
+        while (next <= last && strcmp(next->path, known) < 0)
+            next++;
+        TRY(cursor_end(&cursor, QUOTA_OK, err));
+    }
+    return QUOTA_OK;
+}
+
+/* An auditor's own triggers must run, and a subject with a past needs it for `before`. */
+static enum quota_status judge_run(struct bulk *bulk, bool *may_append, struct quota_error *err)
+{
+    int64_t are_ours = 0;
+
+    *may_append = false;
+    if (bulk->count < BULK_MIN_RUN)
+        return QUOTA_OK;
+    TRY(db_integer(&bulk->store->db, only_our_triggers_sql, DB_ARGS(db_string(triggers_sql)),
+                   &are_ours, err));
+    return are_ours ? run_is_new(bulk, may_append, err) : QUOTA_OK;
+}
+
 static enum quota_status store_run(struct bulk *bulk, struct quota_error *err)
 {
     struct db *db = &bulk->store->db;
-    int64_t may_append = 0;
+    bool may_append = false;
 
-    if (bulk->count >= BULK_MIN_RUN)
-        TRY(db_integer(db, may_append_sql,
-                       DB_ARGS(db_string(bulk->run[0].path),
-                               db_string(bulk->run[bulk->count - 1].path), db_string(triggers_sql)),
-                       &may_append, err));
+    TRY(judge_run(bulk, &may_append, err));
     if (!may_append) {
         for (size_t i = 0; i < bulk->count; i++)
             TRY(quotas_write(bulk->store, &bulk->run[i], err));

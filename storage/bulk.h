@@ -1,6 +1,6 @@
 /* Writes many documents in an open change, with the result that quotas_write would have.
  *
- * A long run of new subjects in path order, as an export brings to a new server, is appended to the
+ * A long run of new subjects in path order, as another server's export brings, is added to the
  * table and the trail without the triggers, which would search both for every row. */
 #ifndef STORAGE_BULK_H
 #define STORAGE_BULK_H

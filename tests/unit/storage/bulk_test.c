@@ -155,6 +155,45 @@ static void a_subject_with_a_past_is_audited_against_it(void **state)
     assert_int_equal(assert_same_either_way(), BULK_MIN_RUN);
 }
 
+static void add_neighbours(void)
+{
+    begin();
+    for (int i = 0; i < BULK_MIN_RUN; i += 1 + i % 7) {
+        char *path = test_format("users/u%05d/tables/n:t", i);
+        struct document neighbour = daily(path, 4);
+        assert_ok(quotas_write(fixture.store, &neighbour, &fixture.err));
+        document_clear(&neighbour);
+        free(path);
+    }
+    commit();
+}
+
+static void new_subjects_among_known_ones_go_without_the_triggers(void **state)
+{
+    (void)state;
+    add_neighbours();
+    add_users(BULK_MIN_RUN);
+    assert_int_equal(assert_same_either_way(), 0);
+}
+
+static void a_past_is_found_wherever_it_lies_among_known_subjects(void **state)
+{
+    (void)state;
+    static const size_t places[] = {0, 1, 2, 3, 4, 7, 8, BULK_MIN_RUN - 1, BULK_MIN_RUN};
+
+    add_neighbours();
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        add_users(BULK_MIN_RUN + 1);
+        /* A subject's past stays, so each place gets a name of its own. */
+        char *path = test_format("%s-%zu", documents[places[i]].path, i);
+        set_daily(path, 4);
+        document_clear(&documents[places[i]]);
+        documents[places[i]] = daily(path, 5);
+        assert_int_equal(assert_same_either_way(), BULK_MIN_RUN + 1);
+        free(path);
+    }
+}
+
 static void a_row_that_the_trail_lacks_is_still_replaced(void **state)
 {
     (void)state;
@@ -219,6 +258,8 @@ int main(void)
         FIXTURE_TEST(new_subjects_of_every_kind_are_stored_as_the_triggers_would),
         FIXTURE_TEST(only_long_runs_in_path_order_go_without_the_triggers),
         FIXTURE_TEST(a_subject_with_a_past_is_audited_against_it),
+        FIXTURE_TEST(new_subjects_among_known_ones_go_without_the_triggers),
+        FIXTURE_TEST(a_past_is_found_wherever_it_lies_among_known_subjects),
         FIXTURE_TEST(a_row_that_the_trail_lacks_is_still_replaced),
         FIXTURE_TEST(an_auditors_own_triggers_see_every_row),
         FIXTURE_TEST(the_triggers_are_back_after_a_run_that_failed),
