@@ -8,17 +8,28 @@
 
 #define MOST_BYTES 200
 
-static int64_t saved_balances(const char *path)
+static int64_t number_in(const char *path, const char *sql)
 {
     sqlite3 *db = NULL;
-    sqlite3_stmt *count = NULL;
-    wait_ms(500); /* counting competes with the save */
+    sqlite3_stmt *query = NULL;
     sqlite3_open_v2(path, &db, SQLITE_OPEN_READONLY, NULL);
-    sqlite3_prepare_v2(db, "SELECT count(*) FROM balance", -1, &count, NULL);
-    int64_t rows = sqlite3_step(count) == SQLITE_ROW ? sqlite3_column_int64(count, 0) : -1;
-    sqlite3_finalize(count);
+    sqlite3_prepare_v2(db, sql, -1, &query, NULL);
+    int64_t number = sqlite3_step(query) == SQLITE_ROW ? sqlite3_column_int64(query, 0) : -1;
+    sqlite3_finalize(query);
     sqlite3_close(db);
-    return rows;
+    return number;
+}
+
+static int64_t saved_balances(const char *path)
+{
+    wait_ms(500); /* counting competes with the save */
+    return number_in(path, "SELECT count(*) FROM balance");
+}
+
+/* The file's own size would leave out the pages that are still in its log. */
+static double saved_bytes(const char *path)
+{
+    return (double)(number_in(path, "PRAGMA page_count") * number_in(path, "PRAGMA page_size"));
 }
 
 static void measure(const struct scale *scale, enum size size, int buckets)
@@ -40,7 +51,7 @@ static void measure(const struct scale *scale, enum size size, int buckets)
 
     printf("%-6s  at %7d quotas: %.0f bytes each; at most %d. usage.db has %.0f bytes for each\n",
            bytes <= MOST_BYTES ? "held" : "MISSED", quotas, bytes, MOST_BYTES,
-           scale_file_bytes(usage) / buckets);
+           saved_bytes(usage) / buckets);
     scale_discard(server);
 }
 
