@@ -86,8 +86,9 @@ static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t 
 
     struct document document;
     TRY(document_init(&document, &subject, err));
-    enum quota_status status =
-        failure_in(document.path, store_document(reader->intake, quota, &document, err), err);
+    enum quota_status status = store_document(reader->intake, quota, &document, err);
+    if (status == QUOTA_INVALID) /* any other failure may be an earlier subject's */
+        status = failure_in(document.path, status, err);
     if (status == QUOTA_OK)
         status = mentions_add(&reader->intake->named, document.path, at, err);
     document_clear(&document);

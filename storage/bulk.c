@@ -100,6 +100,17 @@ static enum quota_status append_run(struct bulk *bulk, struct quota_error *err)
     return append_block(&bulk->store->db, &bulk->block, err);
 }
 
+/* A failure names its subject, since the caller has gone on to later ones. */
+static enum quota_status write_each(struct bulk *bulk, struct quota_error *err)
+{
+    for (const struct document *next = bulk->run; next < bulk->run + bulk->count; next++) {
+        enum quota_status status = quotas_write(bulk->store, next, err);
+        if (status != QUOTA_OK)
+            return quota_fail(err, status, "%.400s: %s", next->path, err->message);
+    }
+    return QUOTA_OK;
+}
+
 /* Leaps from one subject that the table or the trail knows to the next, so a run in an empty range
  * takes one search. */
 static enum quota_status run_is_new(struct bulk *bulk, bool *is_new, struct quota_error *err)
@@ -139,11 +150,8 @@ static enum quota_status store_run(struct bulk *bulk, struct quota_error *err)
     bool may_append = false;
 
     TRY(judge_run(bulk, &may_append, err));
-    if (!may_append) {
-        for (size_t i = 0; i < bulk->count; i++)
-            TRY(quotas_write(bulk->store, &bulk->run[i], err));
-        return QUOTA_OK;
-    }
+    if (!may_append)
+        return write_each(bulk, err);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     enum quota_status status = append_run(bulk, err);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);

@@ -1,5 +1,6 @@
 /* Export and import, and lists that are longer than a page. */
 #include "tests/support/instance.h"
+#include "tests/support/shell.h"
 
 #define QUOTED(...) #__VA_ARGS__
 
@@ -160,6 +161,26 @@ static void pages_give_everything_once(void **state)
     json_decref(file);
 }
 
+static void a_row_that_cannot_be_stored_is_named(void **state)
+{
+    (void)state;
+    struct instance *server = start();
+    shell_output("sqlite3 -cmd '.timeout 5000' '%s/quota.db' \"CREATE TRIGGER veto BEFORE INSERT "
+                 "ON quota WHEN NEW.user = 'w' BEGIN SELECT RAISE(ABORT, 'vetoed'); END\"",
+                 server->data);
+
+    /* The step back in path order is what makes the first two be stored. */
+    const json_t *problem = send_import(server, 503,
+                                        "{\"quotas\":[{\"subject\":\"users/w\",\"bypass\":true},"
+                                        "{\"subject\":\"users/x\",\"bypass\":true},"
+                                        "{\"subject\":\"users/a\",\"bypass\":true}]}");
+    const char *detail = json_string_value(json_object_get(problem, "detail"));
+    assert_non_null(strstr(detail, "vetoed"));
+    assert_ptr_equal(strstr(detail, "users/w: "), detail);
+    assert_int_equal(instance_revision(server), 0);
+    instance_stop(server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +188,7 @@ int main(void)
         cmocka_unit_test(json_is_read_however_it_was_saved),
         cmocka_unit_test(a_script_is_stored_as_what_it_leaves),
         cmocka_unit_test(pages_give_everything_once),
+        cmocka_unit_test(a_row_that_cannot_be_stored_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
