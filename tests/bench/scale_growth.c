@@ -111,7 +111,7 @@ void scale_import(const struct scale *scale)
 
 void scale_import_mixed(const struct scale *scale)
 {
-    compare_imports(scale, workload_export_piece, "in pieces that interleave");
+    compare_imports(scale, workload_export_scattered_piece, "in pieces that interleave");
 }
 
 struct starts {

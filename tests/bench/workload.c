@@ -124,3 +124,15 @@ char *workload_export_sorted_piece(const struct workload *workload, int piece, i
     free(quotas);
     return text;
 }
+
+char *workload_export_scattered_piece(const struct workload *workload, int piece, int pieces)
+{
+    size_t count, taken = 0;
+    struct quota *quotas = list_quotas(workload, 0, 1, &count);
+    qsort(quotas, count, sizeof *quotas, compare_paths);
+    for (size_t i = (size_t)piece; i < count; i += (size_t)pieces)
+        quotas[taken++] = quotas[i];
+    char *text = write_export(workload, quotas, taken);
+    free(quotas);
+    return text;
+}

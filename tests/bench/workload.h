@@ -50,6 +50,9 @@ char *workload_export(const struct workload *workload);
 /* The same for one of `pieces` equal shares of each tier, by its number from 0. */
 char *workload_export_piece(const struct workload *workload, int piece, int pieces);
 
+/* The same for one quota in every `pieces`, in order of path, so that it reaches all over. */
+char *workload_export_scattered_piece(const struct workload *workload, int piece, int pieces);
+
 /* The same for a piece of the whole in order of path, as a server's export is cut. */
 char *workload_export_sorted_piece(const struct workload *workload, int piece, int pieces);
 
