@@ -1,4 +1,6 @@
 /* Export and import, and lists that are longer than a page. */
+#include <string.h>
+
 #include "tests/support/instance.h"
 #include "tests/support/shell.h"
 
