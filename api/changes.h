@@ -3,7 +3,6 @@
 #define API_CHANGES_H
 
 #include "api/transaction.h"
-#include "api/warnings.h"
 #include "storage/audit.h"
 
 /* Any more are only counted, which bounds the reply to a huge import. */
@@ -12,9 +11,8 @@
 /* Appends `subject`, `layer`, `type`, `per`, `before` and `after` to an object that is open. */
 void changes_write_entry(struct buffer *out, const struct audit_entry *entry);
 
-/* Writes the whole reply for an open change. First adds a warning for whatever it stored that can
- * have no effect. */
-enum quota_status changes_reply(const struct transaction *transaction, struct warnings *warnings,
-                                struct reply *reply, struct quota_error *err);
+/* Writes the whole reply for an open change, with its warnings. */
+enum quota_status changes_reply(const struct transaction *transaction, struct reply *reply,
+                                struct quota_error *err);
 
 #endif

@@ -1,13 +1,12 @@
-/* One subject supplies all of a level's limits, so a narrow quota lifts a broader one's. That
- * surprises people, and is worth a warning. */
+/* One subject supplies all of a level's limits, so a narrow quota displaces a broader one's. */
 #ifndef API_DISPLACEMENT_H
 #define API_DISPLACEMENT_H
 
-#include "api/warnings.h"
 #include "storage/quotas.h"
 
-/* Warns of the subject whose limits would apply if the document had none, if there is one. */
-enum quota_status displacement_warn(struct store *store, const struct document *document,
-                                    struct warnings *warnings, struct quota_error *err);
+/* Gives the quota whose limits apply where the document's subject does, if that has none of its
+ * own. The caller clears *out, which is zeroed if there is no such quota, and after a failure. */
+enum quota_status displacement_find(struct store *store, const struct document *document,
+                                    struct document *out, struct quota_error *err);
 
 #endif

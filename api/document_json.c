@@ -16,11 +16,13 @@ static void write_reduce(struct buffer *out, const struct reduce *reduce)
     buffer_put(out, "}");
 }
 
-void document_json_write_terms(struct buffer *out, const struct limit *limit)
+static void write_terms(struct buffer *out, const struct limit *limit, bool is_export)
 {
     if (limit->type != TYPE_CONCURRENCY) {
-        buffer_key(out, "burst");
-        buffer_integer(out, limit->burst);
+        if (!is_export || limit->burst != limit->amount) {
+            buffer_key(out, "burst");
+            buffer_integer(out, limit->burst);
+        }
         buffer_key(out, "scope");
         buffer_string(out, limit_scope_names[limit->scope]);
         buffer_key(out, "window");
@@ -34,7 +36,12 @@ void document_json_write_terms(struct buffer *out, const struct limit *limit)
         write_reduce(out, &limit->reduce);
 }
 
-static void write_limit(struct buffer *out, const struct limit *limit)
+void document_json_write_terms(struct buffer *out, const struct limit *limit)
+{
+    write_terms(out, limit, false);
+}
+
+static void write_limit(struct buffer *out, const struct limit *limit, bool is_export)
 {
     buffer_put(out, "{\"amount\":");
     buffer_integer(out, limit->amount);
@@ -42,11 +49,12 @@ static void write_limit(struct buffer *out, const struct limit *limit)
         buffer_key(out, "per");
         buffer_string(out, limit_period_names[limit->period]);
     }
-    document_json_write_terms(out, limit);
+    write_terms(out, limit, is_export);
     buffer_put(out, "}");
 }
 
-static void write_layer(struct buffer *out, const struct document *document, enum layer layer)
+static void write_layer(struct buffer *out, const struct document *document, enum layer layer,
+                        bool is_export)
 {
     const struct limit *last = NULL;
     buffer_put(out, "{");
@@ -60,31 +68,41 @@ static void write_layer(struct buffer *out, const struct document *document, enu
             buffer_put(out, "[");
         }
         buffer_item(out);
-        write_limit(out, limit);
+        write_limit(out, limit, is_export);
         last = limit;
     }
     buffer_put(out, last != NULL ? "]}" : "}");
 }
 
-void document_json_write(struct buffer *out, const struct document *document)
+static void write_members(struct buffer *out, const struct document *document, bool is_export)
 {
     buffer_key(out, "subject");
     buffer_string(out, document->path);
     buffer_key(out, "bypass");
     buffer_bool(out, document->bypass);
     buffer_key(out, "limits");
-    write_layer(out, document, LAYER_LIMITS);
+    write_layer(out, document, LAYER_LIMITS, is_export);
     if (document_has_layer(document, LAYER_SHADOW)) {
         buffer_key(out, "shadow");
-        write_layer(out, document, LAYER_SHADOW);
+        write_layer(out, document, LAYER_SHADOW, is_export);
     }
     if (document_has_layer(document, LAYER_OVERRIDE)) {
         buffer_put(out, ",\"override\":{\"limits\":");
-        write_layer(out, document, LAYER_OVERRIDE);
+        write_layer(out, document, LAYER_OVERRIDE, is_export);
         buffer_key(out, "until");
         buffer_instant(out, document->override_until_ms);
         buffer_key(out, "replace");
         buffer_bool(out, document->override_replaces);
         buffer_put(out, "}");
     }
+}
+
+void document_json_write(struct buffer *out, const struct document *document)
+{
+    write_members(out, document, false);
+}
+
+void document_json_export(struct buffer *out, const struct document *document)
+{
+    write_members(out, document, true);
 }

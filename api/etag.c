@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "storage/audit.h"
+
 void etag_set(struct reply *reply, int64_t revision)
 {
     reply_header(reply, "ETag", "\"%" PRId64 "\"", revision);
@@ -28,6 +30,16 @@ static bool lists(const char *header, int64_t revision)
     return false;
 }
 
+void etag_answer(const struct request *request, struct reply *reply, int64_t revision,
+                 bool hides_override)
+{
+    const char *none_match = request->headers[HEADER_IF_NONE_MATCH];
+    etag_set(reply, revision);
+    /* The body stays, as for HEAD: it is not sent, but Content-Length must be its length. */
+    if (none_match != NULL && !hides_override && lists(none_match, revision))
+        reply->status = 304;
+}
+
 enum quota_status etag_require(const struct request *request, int64_t revision,
                                struct quota_error *err)
 {
@@ -47,4 +59,11 @@ enum quota_status etag_require(const struct request *request, int64_t revision,
                           "If-None-Match is %.64s, but it exists with the ETag \"%" PRId64 "\"",
                           none_match, revision);
     return QUOTA_OK;
+}
+
+enum quota_status etag_require_latest(const struct request *request, struct quota_error *err)
+{
+    struct position latest;
+    TRY(audit_position(request->store, &latest, err));
+    return etag_require(request, latest.revision, err);
 }

@@ -1,11 +1,13 @@
 /* GET /v1/export. Each quota goes straight from the store into the reply, on a line of its own, so
  * that exports compare well with diff and an import's error can point at one. */
 #include "api/document_json.h"
+#include "api/etag.h"
 #include "api/handlers.h"
 #include "api/hbase/script.h"
 #include "api/query.h"
 #include "api/settings_json.h"
 #include "api/transaction.h"
+#include "storage/audit.h"
 #include "storage/history.h"
 #include "storage/stored_settings.h"
 
@@ -17,6 +19,7 @@ struct dump {
     struct store *store;
     int64_t revision; /* or PRESENT */
     int64_t time_ms;  /* overrides that had ended by then are left out */
+    bool hides_override;
     struct settings settings;
     struct buffer *out;
     struct script *script; /* NULL for JSON */
@@ -50,14 +53,14 @@ static enum quota_status read_moment(const struct request *request, struct dump 
 static enum quota_status write_quota(void *context, struct document *document)
 {
     struct dump *dump = context;
-    document_expire(document, dump->time_ms);
+    dump->hides_override |= document_expire(document, dump->time_ms);
     if (document_is_empty(document))
         return QUOTA_OK;
     if (dump->script != NULL) {
         script_write_quota(dump->script, document);
     } else {
         buffer_put(dump->out, dump->count++ > 0 ? ",\n{" : "\n{");
-        document_json_write(dump->out, document);
+        document_json_export(dump->out, document);
         buffer_put(dump->out, "}");
     }
     return dump->out->failed ? quota_fail(dump->err, QUOTA_NOMEM, "no memory for the export")
@@ -116,10 +119,15 @@ static enum quota_status run_export(const struct request *request, struct reply 
     TRY(dump.revision == PRESENT
             ? stored_settings_get(dump.store, &dump.settings, err)
             : history_settings(dump.store, dump.revision, &dump.settings, err));
-    if (format == FORMAT_JSON)
-        return write_json(&dump);
-    reply->content_type = "text/plain; charset=utf-8";
-    return write_script(&dump);
+    if (format == FORMAT_HBASE)
+        reply->content_type = "text/plain; charset=utf-8";
+    TRY(format == FORMAT_HBASE ? write_script(&dump) : write_json(&dump));
+
+    struct position position = {.revision = dump.revision};
+    if (dump.revision == PRESENT)
+        TRY(audit_position(dump.store, &position, err));
+    etag_answer(request, reply, position.revision, dump.hides_override);
+    return QUOTA_OK;
 }
 
 enum quota_status handle_export(const struct request *request, struct reply *reply,

@@ -1,17 +1,25 @@
 /* POST /v1/import. */
 #include "api/import.h"
 
+#include <inttypes.h>
+
 #include "api/changes.h"
+#include "api/etag.h"
 #include "api/handlers.h"
 #include "api/hbase/pasted_json.h"
+#include "api/other_formats.h"
 #include "api/query.h"
 #include "storage/quotas.h"
 #include "storage/stored_settings.h"
 
 static enum quota_status read_text(struct intake *intake, struct text text, struct quota_error *err)
 {
-    if (!pasted_json_detect(text))
-        return import_hbase(intake, text, err);
+    if (!pasted_json_detect(text)) {
+        enum quota_status status = import_hbase(intake, text, err);
+        if (status == QUOTA_INVALID)
+            other_formats_explain(text, err);
+        return status;
+    }
     struct decoded repaired;
     TRY(pasted_json_repair(text, &repaired, err));
     enum quota_status status = import_json(intake, repaired.text, err);
@@ -24,7 +32,7 @@ static enum quota_status read_body(struct intake *intake, struct text body, stru
     struct decoded decoded;
     TRY(encoding_decode(body, &decoded, err));
     if (decoded.warning != NULL)
-        warnings_add(&intake->warnings, "%s", decoded.warning);
+        warnings_add(intake->warnings, "%s", decoded.warning);
     enum quota_status status = read_text(intake, decoded.text, err);
     encoding_release(&decoded);
     return status;
@@ -35,15 +43,39 @@ static bool is_named(void *context, const char *path)
     return mentions_have(context, path);
 }
 
+static enum quota_status prune(struct intake *intake, int64_t count_before_import,
+                               struct quota_error *err)
+{
+    int64_t before = 0;
+    int64_t after = 0;
+    TRY(quotas_count(intake->store, intake->keeps_overrides, &before, err));
+    TRY(quotas_prune(intake->store, intake->keeps_overrides, is_named, &intake->named, err));
+    TRY(quotas_count(intake->store, intake->keeps_overrides, &after, err));
+    if (before - after > count_before_import / 2)
+        warnings_add_urgent(intake->warnings,
+                            "prune deletes over half of the quotas, %" PRId64 " of %" PRId64
+                            "; check that the file is the right one, and whole",
+                            before - after, count_before_import);
+    return QUOTA_OK;
+}
+
 static enum quota_status store_all(struct intake *intake, const struct request *request,
                                    struct quota_error *err)
 {
+    static const char *const choices[] = {"keep", "replace"};
+    int overrides = 0;
+    TRY(query_choice(request->query, "overrides", choices, COUNT_OF(choices), &overrides, err));
+    intake->keeps_overrides = overrides == 0;
     TRY(query_bool(request->query, "prune", &intake->prune, err));
-    TRY(stored_settings_get(intake->store, &intake->settings, err));
-    TRY(bulk_begin(intake->store, &intake->bulk, err));
-    TRY(bulk_end(intake->bulk, read_body(intake, request->body, err), err));
+    TRY(etag_require_latest(request, err));
+
+    int64_t count = 0;
     if (intake->prune)
-        TRY(quotas_prune(intake->store, is_named, &intake->named, err));
+        TRY(quotas_count(intake->store, intake->keeps_overrides, &count, err));
+    TRY(stored_settings_get(intake->store, &intake->settings, err));
+    TRY(read_body(intake, request->body, err));
+    if (intake->prune)
+        TRY(prune(intake, count, err));
     return stored_settings_put(intake->store, &intake->settings, err);
 }
 
@@ -51,13 +83,12 @@ static enum quota_status run_import(const struct transaction *transaction, struc
                                     struct quota_error *err)
 {
     const struct request *request = transaction->request;
-    struct intake intake = {.store = request->store, .now_ms = request_now_ms(request)};
+    struct intake intake = {.store = request->store,
+                            .now_ms = request_now_ms(request),
+                            .warnings = transaction->warnings};
     enum quota_status status = store_all(&intake, request, err);
     mentions_clear(&intake.named);
-    if (status == QUOTA_OK)
-        status = changes_reply(transaction, &intake.warnings, reply, err);
-    warnings_clear(&intake.warnings);
-    return status;
+    return status == QUOTA_OK ? changes_reply(transaction, reply, err) : status;
 }
 
 enum quota_status handle_import(const struct request *request, struct reply *reply,

@@ -6,16 +6,16 @@
 #include "api/mentions.h"
 #include "api/warnings.h"
 #include "quota/settings.h"
-#include "storage/bulk.h"
+#include "storage/quotas.h"
 
 struct intake {
     struct store *store;
-    struct bulk *bulk;
     int64_t now_ms;
     bool prune;
+    bool keeps_overrides;     /* those that are running, unless the file gives its own */
     struct settings settings; /* as stored at first; a reader changes only this copy */
     struct mentions named;
-    struct warnings warnings;
+    struct warnings *warnings;
 };
 
 /* Both take decoded text. */

@@ -43,7 +43,7 @@ static enum quota_status pass_warning(void *context, const char *message, struct
 {
     (void)err;
     const struct plan *plan = context;
-    warnings_add(&plan->intake->warnings, "%s", message);
+    warnings_add(plan->intake->warnings, "%s", message);
     return QUOTA_OK;
 }
 
@@ -70,7 +70,7 @@ static void warn_of_kept_types(struct intake *intake, const struct document *doc
         if (limit->layer != LAYER_LIMITS || stated[limit->type])
             continue;
         stated[limit->type] = true;
-        warnings_add(&intake->warnings,
+        warnings_add(intake->warnings,
                      "%s keeps %s, which the file lacks, since prune removes only whole subjects",
                      document->path, type_table[limit->type].name);
     }
@@ -85,6 +85,9 @@ static enum quota_status apply_steps(struct plan *plan, size_t first, size_t end
         document_remove_layer(document, LAYER_LIMITS);
         from_place = plan->dropped.place;
     }
+
+    if (!plan->intake->keeps_overrides)
+        document_remove_layer(document, LAYER_OVERRIDE);
 
     bool stated[TYPE_COUNT] = {false};
     struct statement statement = {0};
@@ -125,7 +128,7 @@ static enum quota_status apply_subject(struct plan *plan, size_t first, size_t e
     TRY(load(plan, path, &subject, &document));
     enum quota_status status = apply_steps(plan, first, end, &document);
     if (status == QUOTA_OK)
-        status = bulk_write(plan->intake->bulk, &document, plan->err);
+        status = quotas_write(plan->intake->store, &document, plan->err);
     document_clear(&document);
     if (status != QUOTA_OK || plan->dropped.path == NULL || strcmp(plan->dropped.path, path) != 0)
         return status;
@@ -140,7 +143,7 @@ static enum quota_status drop_limits(const struct plan *plan, const char *path)
     struct document document;
     TRY(load(plan, path, &subject, &document));
     document_remove_layer(&document, LAYER_LIMITS);
-    enum quota_status status = bulk_write(plan->intake->bulk, &document, plan->err);
+    enum quota_status status = quotas_write(plan->intake->store, &document, plan->err);
     document_clear(&document);
     return status;
 }

@@ -6,7 +6,6 @@
 #include "api/failure.h"
 #include "api/input.h"
 #include "api/settings_json.h"
-#include "storage/give_way.h"
 
 struct reader {
     struct intake *intake;
@@ -68,10 +67,14 @@ static enum quota_status store_document(struct intake *intake, json_t *quota,
                                         struct document *document, struct quota_error *err)
 {
     TRY(document_input_merge(quota, intake->now_ms, document, err));
-    if (document_expire(document, intake->now_ms))
-        warnings_add(&intake->warnings, "skipped the override of %s, which has expired",
+    /* An export that was taken during an earlier incident must not lift today's override. */
+    bool has_expired = document_expire(document, intake->now_ms);
+    if (has_expired)
+        warnings_add(intake->warnings, "skipped the override of %s, which has expired",
                      document->path);
-    return bulk_write(intake->bulk, document, err);
+    if (intake->keeps_overrides && (has_expired || json_object_get(quota, "override") == NULL))
+        return quotas_write_beside_override(intake->store, document, err);
+    return quotas_write(intake->store, document, err);
 }
 
 static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t at)
@@ -86,9 +89,8 @@ static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t 
 
     struct document document;
     TRY(document_init(&document, &subject, err));
-    enum quota_status status = store_document(reader->intake, quota, &document, err);
-    if (status == QUOTA_INVALID) /* any other failure may be an earlier subject's */
-        status = failure_in(document.path, status, err);
+    enum quota_status status =
+        failure_in(document.path, store_document(reader->intake, quota, &document, err), err);
     if (status == QUOTA_OK)
         status = mentions_add(&reader->intake->named, document.path, at, err);
     document_clear(&document);
@@ -184,7 +186,6 @@ static enum quota_status refuse_repeats(const struct reader *reader)
     for (size_t i = 1; i < named->count; i++) {
         struct mention first = mentions_at(named, i - 1);
         struct mention second = mentions_at(named, i);
-        give_way();
         if (strcmp(first.path, second.path) != 0)
             continue;
         quota_describe(reader->err, "%s is repeated from line %zu; give each subject once",

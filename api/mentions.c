@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "storage/give_way.h"
-
 struct record {
     size_t path_at, place;
 };
@@ -37,7 +35,6 @@ static int compare_records(const void *left, const void *right, void *context)
     const struct record *a = left;
     const struct record *b = right;
     const char *paths = context;
-    give_way();
     int order = compare_paths(paths + a->path_at, paths + b->path_at);
     return order != 0 ? order : (a->place > b->place) - (a->place < b->place);
 }

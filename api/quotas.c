@@ -1,15 +1,16 @@
 /* One subject's quota: GET, PUT, PATCH and DELETE /v1/quotas/SUBJECT. */
-#include "api/displacement.h"
+#include "storage/quotas.h"
 #include "api/document_input.h"
 #include "api/document_json.h"
 #include "api/etag.h"
 #include "api/handlers.h"
 #include "api/query.h"
+#include "api/review.h"
 #include "api/transaction.h"
 #include "storage/stored_settings.h"
 
-/* Reads a quota as clients see it, without an override that has ended. If that was all it had,
- * *ended_rows, which may be NULL, counts the rows that still await their removal. */
+/* Reads a quota as clients see it, without an override that has ended. *ended_rows, which may be
+ * NULL, counts the rows of such an override, which still await their removal. */
 static enum quota_status read_current(const struct request *request, const struct subject *subject,
                                       struct document *out, int64_t *ended_rows,
                                       struct quota_error *err)
@@ -18,7 +19,7 @@ static enum quota_status read_current(const struct request *request, const struc
     size_t rows = out->count;
     document_expire(out, request_now_ms(request));
     if (ended_rows != NULL)
-        *ended_rows = document_is_empty(out) ? (int64_t)rows : 0;
+        *ended_rows = (int64_t)(rows - out->count);
     return QUOTA_OK;
 }
 
@@ -53,14 +54,15 @@ static enum quota_status get_quota(const struct request *request, struct reply *
     struct subject subject;
     TRY(request_subject(request, &subject, err));
     struct document document;
-    TRY(read_current(request, &subject, &document, NULL, err));
+    int64_t ended_rows = 0;
+    TRY(read_current(request, &subject, &document, &ended_rows, err));
 
     enum quota_status status = QUOTA_OK;
     if (document_is_empty(&document)) {
         status = fail_absent(&subject, err);
     } else {
         write_document(reply, &document, &(struct warnings){0});
-        etag_set(reply, document.revision);
+        etag_answer(request, reply, document.revision, ended_rows > 0);
     }
     document_clear(&document);
     return status;
@@ -109,7 +111,10 @@ static enum quota_status edit(const struct transaction *transaction, const struc
     TRY(document_validate(document, err));
     if (!document_is_empty(document))
         TRY(refuse_exempt(request->store, subject, err));
-    return transaction->dry_run ? QUOTA_OK : quotas_put(request->store, document, err);
+    /* A dry run is stored too, for the review, but its reply keeps the revision that it had. */
+    TRY(transaction->dry_run ? quotas_write(request->store, document, err)
+                             : quotas_put(request->store, document, err));
+    return review_change(request, document, transaction->warnings, err);
 }
 
 static enum quota_status write_quota(const struct transaction *transaction, bool replaces,
@@ -121,16 +126,12 @@ static enum quota_status write_quota(const struct transaction *transaction, bool
     struct document document;
     TRY(read_current(request, &subject, &document, NULL, err));
 
-    struct warnings warnings = {0};
     enum quota_status status = edit(transaction, &subject, replaces, &document, err);
-    if (status == QUOTA_OK)
-        status = displacement_warn(request->store, &document, &warnings, err);
     if (status == QUOTA_OK) {
-        write_document(reply, &document, &warnings);
+        write_document(reply, &document, transaction->warnings);
         if (!transaction->dry_run && !document_is_empty(&document))
             etag_set(reply, document.revision);
     }
-    warnings_clear(&warnings);
     document_clear(&document);
     return status;
 }
@@ -159,13 +160,10 @@ static enum quota_status delete_unusable(const struct request *request,
     return etag_require(request, ETAG_ABSENT, err);
 }
 
-static enum quota_status delete_quota(const struct transaction *transaction, struct reply *reply,
-                                      struct quota_error *err)
+static enum quota_status delete_subject(const struct request *request, struct quota_error *err)
 {
-    const struct request *request = transaction->request;
     bool cascade = false;
     TRY(query_bool(request->query, "cascade", &cascade, err));
-    reply_no_content(reply);
 
     struct subject subject;
     struct quota_error why_invalid;
@@ -183,6 +181,26 @@ static enum quota_status delete_quota(const struct transaction *transaction, str
     int64_t deleted = 0;
     TRY(quotas_delete(request->store, &subject, cascade, &deleted, err));
     return deleted > ended_rows ? QUOTA_OK : fail_absent(&subject, err);
+}
+
+/* Programs rely on a deletion's 204, which has no body, so its warnings go in a header. Only a dry
+ * run, whose purpose is to show them all, answers with a body. */
+static enum quota_status delete_quota(const struct transaction *transaction, struct reply *reply,
+                                      struct quota_error *err)
+{
+    struct warnings *warnings = transaction->warnings;
+    TRY(delete_subject(transaction->request, err));
+    TRY(review_change(transaction->request, NULL, warnings, err));
+    if (warnings->count > 0 && transaction->dry_run) {
+        buffer_put(&reply->body, "{");
+        warnings_write(warnings, &reply->body);
+        buffer_put(&reply->body, "}");
+        return QUOTA_OK;
+    }
+    reply_no_content(reply);
+    if (warnings->count > 0)
+        warnings_write_header(warnings, reply);
+    return QUOTA_OK;
 }
 
 enum quota_status handle_get_quota(const struct request *request, struct reply *reply,

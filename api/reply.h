@@ -10,7 +10,7 @@
 struct reply {
     int status;
     const char *content_type; /* a literal; NULL when there is no body */
-    struct buffer body;       /* written for HEAD too, which gets only its length */
+    struct buffer body;       /* written for HEAD and a 304 too, which get only its length */
     size_t header_count;
     struct {
         const char *name;

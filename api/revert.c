@@ -1,5 +1,6 @@
 /* POST /v1/revert. */
 #include "api/changes.h"
+#include "api/etag.h"
 #include "api/handlers.h"
 #include "api/input.h"
 #include "storage/history.h"
@@ -12,12 +13,9 @@ static enum quota_status revert(const struct transaction *transaction, struct re
     TRY(input_object("a revert", transaction->body, fields, err));
     TRY(input_integer("revision", json_object_get(transaction->body, "revision"), 1, QUOTA_MAX,
                       &revision, err));
+    TRY(etag_require_latest(transaction->request, err));
     TRY(history_revert(transaction->request->store, revision, err));
-
-    struct warnings warnings = {0};
-    enum quota_status status = changes_reply(transaction, &warnings, reply, err);
-    warnings_clear(&warnings);
-    return status;
+    return changes_reply(transaction, reply, err);
 }
 
 enum quota_status handle_revert(const struct request *request, struct reply *reply,

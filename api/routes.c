@@ -48,7 +48,7 @@ const struct route routes_table[] = {
     {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER, BODY,
      "dry_run wait", handle_revert},
     {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER, ROUTE_MAX_IMPORT,
-     "prune dry_run wait", handle_import},
+     "prune overrides dry_run wait", handle_import},
     {"GET",    "/v1/export",           ROLE_READER, LANE_READER, BODY,
      "format at revision", handle_export},
     {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR, BODY, "", handle_status},

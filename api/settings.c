@@ -1,6 +1,7 @@
 /* GET and PATCH /v1/settings. */
 #include "api/etag.h"
 #include "api/handlers.h"
+#include "api/review.h"
 #include "api/settings_json.h"
 #include "api/transaction.h"
 #include "storage/audit.h"
@@ -21,12 +22,15 @@ static enum quota_status read_revision(struct store *store, int64_t *out, struct
     return audit_list(store, &latest, take_revision, out, err);
 }
 
-static void write_settings(struct buffer *out, const struct settings *settings, int64_t revision)
+static void write_settings(struct buffer *out, const struct settings *settings, int64_t revision,
+                           const struct warnings *warnings)
 {
     buffer_put(out, "{");
     settings_json_write(out, settings);
     buffer_key(out, "revision");
     buffer_integer(out, revision);
+    if (warnings->count > 0)
+        warnings_write(warnings, out);
     buffer_put(out, "}");
 }
 
@@ -37,8 +41,8 @@ static enum quota_status get_settings(const struct request *request, struct repl
     int64_t revision = 0;
     TRY(stored_settings_get(request->store, &settings, err));
     TRY(read_revision(request->store, &revision, err));
-    write_settings(&reply->body, &settings, revision);
-    etag_set(reply, revision);
+    write_settings(&reply->body, &settings, revision, &(struct warnings){0});
+    etag_answer(request, reply, revision, false);
     return QUOTA_OK;
 }
 
@@ -68,12 +72,15 @@ static enum quota_status patch_settings(const struct transaction *transaction, s
     if (settings.exceed && !could_exceed)
         TRY(require_server_rate(store, err));
 
-    if (transaction->dry_run) {
-        write_settings(&reply->body, &settings, revision);
-        return QUOTA_OK;
-    }
     TRY(stored_settings_put(store, &settings, err));
-    return get_settings(transaction->request, reply, err);
+    TRY(review_change(transaction->request, NULL, transaction->warnings, err));
+    if (!transaction->dry_run) {
+        TRY(stored_settings_get(store, &settings, err));
+        TRY(read_revision(store, &revision, err));
+        etag_set(reply, revision);
+    }
+    write_settings(&reply->body, &settings, revision, transaction->warnings);
+    return QUOTA_OK;
 }
 
 enum quota_status handle_get_settings(const struct request *request, struct reply *reply,

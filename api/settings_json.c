@@ -62,9 +62,9 @@ static enum quota_status read_settings(const json_t *object, struct settings *se
 enum quota_status settings_json_merge(json_t *object, struct settings *settings,
                                       struct quota_error *err)
 {
-    static const char *const fields[] = {
-        "enforcement",   "exceed", "exceed_reserve_percent", "exempt_namespaces", "revision",
-        "pending_nodes", NULL};
+    static const char *const fields[] = {"enforcement",       "exceed",   "exceed_reserve_percent",
+                                         "exempt_namespaces", "revision", "warnings",
+                                         "pending_nodes",     NULL};
     TRY(input_object("settings", object, fields, err));
 
     struct settings given;

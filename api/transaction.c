@@ -56,19 +56,22 @@ static enum quota_status commit(const struct request *request, struct quota_erro
     return status;
 }
 
-static enum quota_status run(struct transaction *transaction, struct reply *reply,
+static enum quota_status run(const struct request *request, json_t *body, struct reply *reply,
                              transaction_fn *work, struct quota_error *err)
 {
-    const struct request *request = transaction->request;
-    TRY(query_bool(request->query, "dry_run", &transaction->dry_run, err));
-    TRY(sequel_read_wait(request, transaction->dry_run, err));
+    bool dry_run = false;
+    TRY(query_bool(request->query, "dry_run", &dry_run, err));
+    TRY(sequel_read_wait(request, dry_run, err));
     TRY(begin(request, err));
 
-    enum quota_status status = work(transaction, reply, err);
+    struct warnings warnings = {0};
+    enum quota_status status =
+        work(&(struct transaction){request, body, dry_run, &warnings}, reply, err);
+    warnings_clear(&warnings);
     /* The spare byte is for the line break that ends a reply. */
     if (status == QUOTA_OK && (!buffer_reserve(&reply->body, 1) || reply->body.failed))
         status = quota_fail(err, QUOTA_NOMEM, "no memory for the reply");
-    if (status == QUOTA_OK && !transaction->dry_run)
+    if (status == QUOTA_OK && !dry_run)
         return commit(request, err);
     change_rollback(request->store);
     return status;
@@ -77,15 +80,15 @@ static enum quota_status run(struct transaction *transaction, struct reply *repl
 enum quota_status transaction_write(const struct request *request, struct reply *reply,
                                     transaction_fn *work, struct quota_error *err)
 {
-    return run(&(struct transaction){.request = request}, reply, work, err);
+    return run(request, NULL, reply, work, err);
 }
 
 enum quota_status transaction_write_json(const struct request *request, struct reply *reply,
                                          transaction_fn *work, struct quota_error *err)
 {
-    struct transaction transaction = {.request = request};
-    TRY(input_parse(request->body, &transaction.body, err));
-    enum quota_status status = run(&transaction, reply, work, err);
-    json_decref(transaction.body);
+    json_t *body = NULL;
+    TRY(input_parse(request->body, &body, err));
+    enum quota_status status = run(request, body, reply, work, err);
+    json_decref(body);
     return status;
 }

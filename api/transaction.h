@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "api/request.h"
+#include "api/warnings.h"
 
 #define TRANSACTION_MAX_COMMENT_BYTES 1024
 
@@ -16,6 +17,7 @@ struct transaction {
     const struct request *request;
     json_t *body; /* NULL unless from transaction_write_json */
     bool dry_run;
+    struct warnings *warnings; /* empty at first, and cleared after the work */
 };
 
 /* Makes the changes and writes the whole reply, so that nothing is left to fail after a commit. */

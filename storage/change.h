@@ -6,6 +6,7 @@
 #ifndef STORAGE_CHANGE_H
 #define STORAGE_CHANGE_H
 
+#include "quota/document.h"
 #include "storage/audit.h"
 
 struct author {
@@ -20,6 +21,14 @@ enum quota_status change_begin(struct store *store, const struct author *author,
 /* Shows the audit entries that the open change has made so far, oldest first. */
 enum quota_status change_list(struct store *store, audit_visit_fn *visit, void *context,
                               struct quota_error *err);
+
+/* Either document may be empty. The visitor may change both. */
+typedef enum quota_status change_compare_fn(void *context, struct document *before,
+                                            struct document *after);
+
+/* Shows each usable subject that the open change has touched, once, as it was and as it is now. */
+enum quota_status change_compare(struct store *store, change_compare_fn *visit, void *context,
+                                 struct quota_error *err);
 
 /* Records that a subject's buckets are to be refilled, which refresh_catch_up then does. */
 enum quota_status change_reset_usage(struct store *store, const struct subject *subject,

@@ -48,9 +48,10 @@ static bool compare_row(const struct document *document, const struct row *row,
     return true;
 }
 
+/* Spares the rows of an override that ends after spared_after_ms. */
 static enum quota_status delete_unwanted(struct db *db, const struct subject *subject,
-                                         const struct document *document, struct stored *stored,
-                                         struct quota_error *err)
+                                         const struct document *document, int64_t spared_after_ms,
+                                         struct stored *stored, struct quota_error *err)
 {
     struct cursor cursor = gather_rows_of(db, text_of(document->path));
     enum quota_status status = QUOTA_OK;
@@ -59,14 +60,16 @@ static enum quota_status delete_unwanted(struct db *db, const struct subject *su
         struct quota_error reason;
         struct row row;
         if (row_read(&cursor, subject, &row, &reason) != QUOTA_OK ||
-            !compare_row(document, &row, stored))
+            (!compare_row(document, &row, stored) &&
+             (row.is_bypass || row.limit.layer != LAYER_OVERRIDE ||
+              row.until_ms <= spared_after_ms)))
             status = row_delete(&cursor, err);
     }
     return cursor_end(&cursor, status, err);
 }
 
-enum quota_status quotas_write(struct store *store, const struct document *document,
-                               struct quota_error *err)
+static enum quota_status write_rows(struct store *store, const struct document *document,
+                                    int64_t spared_after_ms, struct quota_error *err)
 {
     assert(store->changing);
     struct db *db = &store->db;
@@ -76,7 +79,7 @@ enum quota_status quotas_write(struct store *store, const struct document *docum
     document_subject(document, &subject);
     enum quota_status status = document_validate(document, err);
     if (status == QUOTA_OK)
-        status = delete_unwanted(db, &subject, document, &stored, err);
+        status = delete_unwanted(db, &subject, document, spared_after_ms, &stored, err);
     if (status == QUOTA_OK && document->bypass && !stored.bypass)
         status = row_write(db, &subject, &(struct row){.is_bypass = true}, err);
     for (size_t i = 0; status == QUOTA_OK && i < document->count; i++) {
@@ -85,6 +88,19 @@ enum quota_status quotas_write(struct store *store, const struct document *docum
             status = row_write(db, &subject, &row, err);
     }
     return status;
+}
+
+enum quota_status quotas_write(struct store *store, const struct document *document,
+                               struct quota_error *err)
+{
+    return write_rows(store, document, INT64_MAX, err);
+}
+
+enum quota_status quotas_write_beside_override(struct store *store, const struct document *document,
+                                               struct quota_error *err)
+{
+    assert(!document_has_layer(document, LAYER_OVERRIDE));
+    return write_rows(store, document, store->now_ms, err);
 }
 
 enum quota_status quotas_put(struct store *store, struct document *document,
@@ -166,13 +182,26 @@ enum quota_status quotas_delete_unusable(struct store *store, struct text path, 
     return status;
 }
 
-enum quota_status quotas_prune(struct store *store, quotas_keep_fn *keep, void *context,
+/* The rows that a prune may delete, given whether to spare overrides and the time. */
+#define PRUNABLE \
+    "FROM quota WHERE (? AND layer = 'override' AND " SQL_MS_OF("until") " > ?) IS NOT 1"
+
+enum quota_status quotas_count(struct store *store, bool spare_overrides, int64_t *out,
                                struct quota_error *err)
 {
     assert(store->changing);
+    return db_integer(&store->db, "SELECT count(DISTINCT subject) " PRUNABLE,
+                      DB_ARGS(DB_INT(spare_overrides), DB_INT(store->now_ms)), out, err);
+}
+
+enum quota_status quotas_prune(struct store *store, bool spare_overrides, quotas_keep_fn *keep,
+                               void *context, struct quota_error *err)
+{
+    assert(store->changing);
     /* SQLite allows deleting the row that a cursor stands on. */
-    struct cursor cursor = cursor_start(
-        &store->db, "SELECT subject, layer, type, per FROM quota ORDER BY subject", DB_NO_ARGS);
+    struct cursor cursor =
+        cursor_start(&store->db, "SELECT subject, layer, type, per " PRUNABLE " ORDER BY subject",
+                     DB_ARGS(DB_INT(spare_overrides), DB_INT(store->now_ms)));
     enum quota_status status = QUOTA_OK;
 
     while (status == QUOTA_OK && cursor_next(&cursor)) {

@@ -16,7 +16,11 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
 enum quota_status quotas_write(struct store *store, const struct document *document,
                                struct quota_error *err);
 
-/* The same, and sets document->revision. */
+/* The same for a document that has no override, but a running one that is stored stays. */
+enum quota_status quotas_write_beside_override(struct store *store, const struct document *document,
+                                               struct quota_error *err);
+
+/* As quotas_write, and sets document->revision. */
 enum quota_status quotas_put(struct store *store, struct document *document,
                              struct quota_error *err);
 
@@ -31,9 +35,15 @@ enum quota_status quotas_delete_unusable(struct store *store, struct text path, 
 
 typedef bool quotas_keep_fn(void *context, const char *path);
 
-/* Deletes every subject, usable or not, that `keep` does not want. */
-enum quota_status quotas_prune(struct store *store, quotas_keep_fn *keep, void *context,
+/* Counts the subjects, usable or not. With spare_overrides, not those that have only a running
+ * override. */
+enum quota_status quotas_count(struct store *store, bool spare_overrides, int64_t *out,
                                struct quota_error *err);
+
+/* Deletes every subject, usable or not, that `keep` does not want. With spare_overrides, a running
+ * override stays and the rest of its quota goes. */
+enum quota_status quotas_prune(struct store *store, bool spare_overrides, quotas_keep_fn *keep,
+                               void *context, struct quota_error *err);
 
 struct quota_filter {
     /* Each is empty, or a plain name that a subject must have. A table may be short. */

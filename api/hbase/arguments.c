@@ -1,5 +1,8 @@
 #include "api/hbase/arguments.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "quota/spelling.h"
 
 #define AS_KEY(id) #id,
@@ -167,23 +170,50 @@ static enum quota_status read_type(const struct arguments *arguments, enum type 
                       TEXT_SHOWN(word), TEXT_SHOWN(limit));
 }
 
-static enum quota_status read_limit(const struct arguments *arguments, struct statement *statement,
-                                    struct quota_error *err)
+/* HBase counts to 2^63. Says whether the only fault of a spelled limit is that it is past our
+ * largest amount, and if so gives it with that amount. */
+static bool read_capped(enum type type, const char *spelled, struct limit *out)
 {
+    char *unit = NULL;
+    long double number = strtold(spelled, &unit);
+    char one[NAME_SIZE + 1];
+    struct quota_error ignored;
+    (void)snprintf(one, sizeof one, "1%s", unit);
+    if (unit != spelled + strspn(spelled, "0123456789.") || *unit == '.' ||
+        spelling_limit(type, text_of(one), out, &ignored) != QUOTA_OK ||
+        number * out->amount <= QUOTA_MAX)
+        return false;
+    out->amount = out->burst = QUOTA_MAX;
+    return true;
+}
+
+static enum quota_status read_limit(const struct arguments *arguments, struct findings *findings,
+                                    struct statement *statement, struct quota_error *err)
+{
+    const char *spelled = arguments->values[ARGUMENT_LIMIT];
+    struct limit *limit = &statement->limit;
     enum type type = TYPE_REQUEST_NUMBER;
     int scope = SCOPE_MACHINE;
 
-    enum quota_status status = read_type(arguments, &type, err);
-    if (status == QUOTA_OK)
-        status = spelling_limit(type, value_of(arguments, ARGUMENT_LIMIT), &statement->limit, err);
-    if (status == QUOTA_OK && arguments->given[ARGUMENT_SCOPE])
-        status = choose(arguments, ARGUMENT_SCOPE, limit_scope_names, &scope, err);
+    TRY(read_type(arguments, &type, err));
+    if (spelling_limit(type, value_of(arguments, ARGUMENT_LIMIT), limit, err) != QUOTA_OK) {
+        if (strlen(spelled) != arguments->lengths[ARGUMENT_LIMIT] ||
+            !read_capped(type, spelled, limit))
+            return QUOTA_INVALID;
+        findings_warn(findings, WARNING_CAPPED, arguments->line);
+    }
+    if (limit->amount == 0)
+        return quota_fail(err, QUOTA_INVALID,
+                          "HBase refuses a LIMIT of 0, and here it would block every request; "
+                          "write NONE to remove the limit, or block with PUT /v1/quotas");
+    if (arguments->given[ARGUMENT_SCOPE])
+        TRY(choose(arguments, ARGUMENT_SCOPE, limit_scope_names, &scope, err));
     statement->kind = STATEMENT_SET_LIMIT;
-    statement->limit.scope = (enum scope)scope;
-    return status == QUOTA_OK ? limit_validate(&statement->limit, err) : status;
+    limit->scope = (enum scope)scope;
+    return limit_validate(limit, err);
 }
 
-static enum quota_status read_throttle(const struct arguments *arguments,
+static enum quota_status read_throttle(const struct arguments *arguments, struct findings *findings,
                                        struct statement *statement, struct quota_error *err)
 {
     if (!arguments->given[ARGUMENT_TYPE])
@@ -198,7 +228,7 @@ static enum quota_status read_throttle(const struct arguments *arguments,
                           "the quota needs a LIMIT, such as '100req/sec' or NONE");
     if (text_is_word(value_of(arguments, ARGUMENT_LIMIT), "NONE"))
         return read_removal(arguments, statement, err);
-    return read_limit(arguments, statement, err);
+    return read_limit(arguments, findings, statement, err);
 }
 
 enum quota_status arguments_deliver(const struct arguments *arguments, struct findings *findings,
@@ -214,8 +244,9 @@ enum quota_status arguments_deliver(const struct arguments *arguments, struct fi
     enum quota_status status = read_subject(arguments, findings, &statement.subject, err);
     if (status != QUOTA_OK)
         return status;
-    status = arguments->given[ARGUMENT_GLOBAL_BYPASS] ? read_bypass(arguments, &statement, err)
-                                                      : read_throttle(arguments, &statement, err);
+    status = arguments->given[ARGUMENT_GLOBAL_BYPASS]
+                 ? read_bypass(arguments, &statement, err)
+                 : read_throttle(arguments, findings, &statement, err);
     if (status != QUOTA_OK)
         return status;
     if (arguments->is_listed && type_table[statement.limit.type].unit == UNIT_BYTES &&

@@ -58,6 +58,9 @@ static bool has_known_start(struct text line)
         "exit(",
         "Previous rpc throttle state",
         "Previous exceed throttle quota enabled",
+        "Created table ",
+        "=> Hbase::Table",
+        "=> [",
         "HBase Shell",
         "Use \"help\"",
         "Use \"exit\"",
@@ -75,12 +78,17 @@ static bool has_known_start(struct text line)
     return false;
 }
 
+bool chatter_may_hide_quota(struct text line)
+{
+    return command_is_mentioned(line) || contains(line, "LIMIT") ||
+           contains(line, "GLOBAL_BYPASS") || contains(line, "QUOTAS") || contains(line, "TYPE =>");
+}
+
 bool chatter_matches(struct text line)
 {
     if (text_is_among(line, "list_quotas list_quotas; exit exit; quit") || is_result(line))
         return true;
     /* These are known only by a part, so make sure that the rest hides no quota. */
     return (has_known_start(line) || is_log_line(line) || is_unix_shell(line)) &&
-           !command_is_mentioned(line) && !contains(line, "LIMIT") &&
-           !contains(line, "GLOBAL_BYPASS");
+           !chatter_may_hide_quota(line);
 }

@@ -11,6 +11,7 @@ enum command_expects {
     EXPECTS_VALUE,
     EXPECTS_COMMA,
     EXPECTS_END,
+    EXPECTS_ANYTHING, /* inside a command that is passed over */
 };
 
 /* Starts zeroed. */
@@ -18,6 +19,10 @@ struct command {
     enum command_expects expects;
     const struct command_switch *switched; /* NULL for set_quota */
     bool has_keys, in_parentheses, in_braces;
+    /* Of a command that is passed over: its open brackets, and whether it ends in `,` or `=>`. */
+    size_t depth;
+    bool goes_on;
+    bool was_passed_over; /* the latest command was */
     enum argument key;
     struct arguments arguments;
 };
@@ -34,6 +39,9 @@ const char *command_switch_name(enum statement_kind kind, bool on);
 
 /* Whether a trimmed line starts with one of the commands. */
 bool command_starts(struct text line);
+
+/* Whether a trimmed line starts with a shell command that sets no quota, such as `create`. */
+bool command_starts_other(struct text line);
 
 /* Whether one of the commands is named anywhere in the text. */
 bool command_is_mentioned(struct text text);

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "storage/give_way.h"
-
 /* Reads one character and returns its size, or 0 if the bytes are not one. */
 typedef size_t decode_fn(struct text bytes, uint32_t *point);
 
@@ -88,7 +86,6 @@ static const struct encoding *sniff_bytes(struct text body)
     bool is_ascii = true;
     for (size_t i = 0; i < body.length; i++) {
         uint32_t point = 0;
-        give_way_at_byte(i);
         if ((unsigned char)body.bytes[i] < 0x80)
             continue;
         if (text_decode(text_after(body, i), &point) > 0)
@@ -133,7 +130,6 @@ static enum quota_status survey_body(struct text body, const struct encoding *en
         out->has_letters |= point >= 0xc0 && point < 0x2000;
         line += point == '\r' || (point == '\n' && previous != '\r');
         previous = point;
-        give_way_at_byte(body.length);
         body = text_after(body, size);
     }
     return QUOTA_OK;
@@ -145,7 +141,6 @@ static void convert(struct text body, const struct encoding *encoding, char *out
         uint32_t point = 0;
         body = text_after(body, encoding->decode(body, &point));
         out += text_encode(point, out);
-        give_way_at_byte(body.length);
     }
 }
 

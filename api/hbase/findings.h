@@ -12,6 +12,9 @@
                  "script has the exact ones")                                                      \
     X(NO_FOOTER, "the listing has no \"N row(s)\" footer, so it may have been cut short")          \
     X(SERVER,    "HBase applies a REGIONSERVER quota to every server, so it became servers/*")     \
+    X(CAPPED,    "a limit past 2^53-1, which is the most that quotad counts, was capped at that")  \
+    X(DROP,      "passed over a drop; HBase also deletes the quotas of what it drops, but here "   \
+                 "they stay")                                                                      \
     X(INVISIBLE, "between quotes, an invisible character was dropped or an odd space was read as " \
                  "a plain one")
 /* clang-format on */

@@ -4,7 +4,6 @@
 
 #include "api/hbase/markup.h"
 #include "api/hbase/typography.h"
-#include "storage/give_way.h"
 
 static bool is_blank(uint32_t point)
 {
@@ -59,7 +58,6 @@ bool pasted_json_detect(struct text text)
 static bool is_ascii(struct text text)
 {
     for (size_t i = 0; i < text.length; i++) {
-        give_way_at_byte(i);
         if ((unsigned char)text.bytes[i] >= 0x80)
             return false;
     }
@@ -98,7 +96,6 @@ static char *straighten(struct text rest, char *out)
         uint32_t point = 0;
         struct text character = {rest.bytes, typography_next(rest, &point)};
         rest = text_after(rest, character.length);
-        give_way();
         if (typography_glyph(point) == GLYPH_DOUBLE_QUOTE)
             out = copy_string(&rest, point != '"', out);
         else if (point >= 0x80 && is_blank(point))

@@ -244,11 +244,23 @@ static enum quota_status read_quota(struct text rest, struct arguments *argument
     return status;
 }
 
-enum quota_status record_deliver(const struct record *record, struct findings *findings,
+/* HBase prints a size with two decimals in its JVM's locale, so `10,00M` is `10.00M`. */
+static void mend_decimal_comma(struct record_text *quota)
+{
+    for (size_t i = 1; i + 3 < quota->length; i++) {
+        char *at = &quota->bytes[i];
+        if (*at == ',' && text_is_digit(at[-1]) && text_is_digit(at[1]) && text_is_digit(at[2]) &&
+            !text_is_digit(at[3]))
+            *at = '.';
+    }
+}
+
+enum quota_status record_deliver(struct record *record, struct findings *findings,
                                  struct quota_error *err)
 {
     struct text quota = text_in(&record->quota);
 
+    mend_decimal_comma(&record->quota);
     findings->line = record->line;
     if (!quota_is_whole(record))
         return quota_fail(

@@ -38,7 +38,7 @@ bool record_claims(const struct record *record, struct text line);
 /* Adds the line if it can be the record's next, and says whether it did. */
 bool record_extend(struct record *record, struct text line);
 
-enum quota_status record_deliver(const struct record *record, struct findings *findings,
+enum quota_status record_deliver(struct record *record, struct findings *findings,
                                  struct quota_error *err);
 
 #endif

@@ -13,6 +13,7 @@
 struct transcript {
     bool is_html;
     bool is_one_line;
+    bool in_other_output; /* after a command that was typed at a prompt and passed over */
     struct findings findings;
     struct command command;
     struct listing listing;
@@ -74,6 +75,12 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
     if (command_is_open(&transcript->command))
         return read_command(transcript, code, number, err);
 
+    bool has_prompt = code.length < text_trim(line).length;
+    if (has_prompt || chatter_may_hide_quota(code) || text_starts_with(code, "Took "))
+        transcript->in_other_output = false;
+    if (transcript->in_other_output)
+        return QUOTA_OK;
+
     bool taken = false;
     enum quota_status status =
         listing_read(&transcript->listing, line, number, &transcript->findings, &taken, err);
@@ -86,7 +93,11 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
     if (markup_is_fence(code) || chatter_matches(code) ||
         listing_extend(&transcript->listing, line))
         return QUOTA_OK;
-    return refuse_line(transcript, code, number, err);
+    if (!command_starts_other(code))
+        return refuse_line(transcript, code, number, err);
+    TRY(read_command(transcript, code, number, err));
+    transcript->in_other_output = has_prompt && transcript->command.was_passed_over;
+    return QUOTA_OK;
 }
 
 static enum quota_status read_lines(struct transcript *transcript, struct text rest,

@@ -123,7 +123,7 @@ static void mistakes_name_their_line(void **state)
         {SET_A FIVE "\nSCOPE => CLUSTER", 2, "not a set_quota command"},
         {SET_A FIVE "\nUSER => 'b', GLOBAL_BYPASS => true", 2, "starts with set_quota"},
         {SET_A FIVE "\nERROR: quota support disabled", 2, "HBase refused"},
-        {SET_A FIVE "\ncreate 't', 'f'", 2, "create"},
+        {SET_A FIVE "\ncraete 't', 'f'", 2, "craete"},
         {"\n$ echo \"" SET_A FIVE "\" | hbase shell", 2, "not a set_quota command"},
         {"\nTook 0.1 seconds" SET_A FIVE, 2, "not a set_quota command"},
         /* What `curl -d @file` makes of a script. */

@@ -109,7 +109,7 @@ static void a_damaged_listing_is_refused(void **state)
         {HEADER " TABLE => t TYPE => SPACE, LIMIT => 1G, VIOLATION_POLICY => NO_\n"
                 " USR => a " FIVE "\n",
          2, "unknown key"},
-        {HEADER " USER => a " THROTTLE("READ_SIZE", "1,50M/sec") "\n", 2, "after a comma"},
+        {HEADER " USER => a " THROTTLE("READ_SIZE", "1,500M/sec") "\n", 2, "after a comma"},
         {HEADER " USER => a " THROTTLE("READ_SIZE", "5req/sec") "\n", 2, "does not fit"},
         {HEADER " USER => a, GROUP => g " FIVE "\n", 2, "not an owner"},
         {HEADER " TABLE => t GLOBAL_BYPASS => true\n", 2, "USER alone"},

@@ -168,7 +168,7 @@ static void pruning_takes_unusable_subjects_too(void **state)
     add_everyone();
     sql("INSERT INTO quota(user, type, amount) VALUES ('..', 'concurrency', 1)");
     begin();
-    assert_ok(quotas_prune(fixture.store, is_group, NULL, &fixture.err));
+    assert_ok(quotas_prune(fixture.store, false, is_group, NULL, &fixture.err));
     commit();
     assert_string_equal(sql("SELECT subject FROM quota"), "groups/g");
 }
