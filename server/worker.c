@@ -1,5 +1,6 @@
 #include "server/worker.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -26,7 +27,7 @@ struct worker {
     struct MHD_Daemon *daemons[DAEMON_COUNT]; /* the second is NULL without TLS */
     struct pollfd polled[SOURCE_COUNT];
     struct list connections, backlog;
-    struct connection *newcomer; /* while libmicrohttpd is being handed it */
+    struct list newcomers; /* given to libmicrohttpd, which has yet to say that they started */
     struct edition *tokens;
     int64_t gives_up_at_ms; /* 0 until it is stopping */
     _Atomic int64_t connection_count;
@@ -44,10 +45,24 @@ static void count_connection(struct worker *worker, int64_t change)
 
 static void free_connection(struct connection *connection)
 {
+    list_remove(&connection->siblings);
     count_connection(connection->worker, -1);
     response_clear(connection);
     shelf_release(connection->certificate);
     free(connection);
+}
+
+/* libmicrohttpd 0.9 announces a connection within MHD_add_connection, and 1.0 in the next MHD_run,
+ * so ours is found by its socket. They come in order, which makes the search short. */
+static struct connection *find_newcomer(struct worker *worker, struct MHD_Connection *http)
+{
+    int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    for (struct list *at = worker->newcomers.next;; at = at->next) {
+        assert(at != &worker->newcomers);
+        struct connection *connection = OWNER_OF(at, struct connection, siblings);
+        if (connection->fd == fd)
+            return connection;
+    }
 }
 
 static void on_connection(void *context, struct MHD_Connection *http, void **state,
@@ -57,11 +72,9 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     struct connection *connection = *state;
 
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *state = connection = worker->newcomer;
-        worker->newcomer = NULL;
+        *state = connection = find_newcomer(worker, http);
         connection->http = http;
         http_present_certificate(connection);
-        list_init(&connection->siblings);
         list_move_last(&worker->connections, &connection->siblings);
         return;
     }
@@ -70,7 +83,6 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     int copy = connection->should_linger ? fcntl(connection->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy >= 0)
         linger_close(worker->site->linger, copy);
-    list_remove(&connection->siblings);
     free_connection(connection);
 }
 
@@ -133,14 +145,21 @@ void worker_resume(struct connection *connection)
 static void welcome(struct worker *worker, struct connection *connection)
 {
     bool has_tls = worker->daemons[SOURCE_TLS] != NULL && !connection->is_unix;
-    /* Nothing here uses the peer's address. On failure the library closes the socket. */
+    /* Nothing here uses the peer's address. */
     struct sockaddr peer = {.sa_family = AF_UNSPEC};
-    worker->newcomer = connection;
+    list_init(&connection->siblings);
+    list_move_last(&worker->newcomers, &connection->siblings);
     (void)MHD_add_connection(worker->daemons[has_tls ? SOURCE_TLS : SOURCE_PLAIN], connection->fd,
                              &peer, sizeof peer);
-    if (worker->newcomer != NULL)
-        free_connection(worker->newcomer);
-    worker->newcomer = NULL;
+}
+
+/* One that is still unannounced after MHD_run has failed, and the library has closed its socket. */
+static void free_failed_newcomers(struct worker *worker)
+{
+    for (struct list *at = worker->newcomers.next, *next; at != &worker->newcomers; at = next) {
+        next = at->next;
+        free_connection(OWNER_OF(at, struct connection, siblings));
+    }
 }
 
 static void resume(struct worker *worker, struct connection *connection)
@@ -215,6 +234,7 @@ static void run(void *context)
             (void)MHD_run(worker->daemons[i]);
             has_work |= http_has_work(worker->daemons[i]);
         }
+        free_failed_newcomers(worker);
         if (polled[SOURCE_TIMER].revents != 0)
             review_connections(worker);
     }
@@ -252,6 +272,7 @@ enum quota_status worker_start(struct site *site, struct worker **out, struct qu
                               .thread = {"network", PRIORITY_NETWORK, run, .context = worker},
                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&worker->connections);
+    list_init(&worker->newcomers);
     list_init(&worker->backlog);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         worker->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};

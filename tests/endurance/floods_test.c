@@ -13,7 +13,8 @@
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 
-#define CHECK_REQUEST "POST /v1/check HTTP/1.1\r\nContent-Length: 12\r\n\r\n{\"user\":\"a\"}"
+#define CHECK_REQUEST \
+    "POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 12\r\n\r\n{\"user\":\"a\"}"
 
 static int *open_sockets(struct instance *server, int64_t count, const char *opening)
 {
@@ -92,8 +93,10 @@ static void slow_senders_on_every_connection_are_told_and_cut_off(void **state)
                                 "--max-body-mib", size_is_full() ? "256" : "4"));
     int64_t count = strtoll(most_connections(), NULL, 10) - 1;
     char *openings[] = {
-        test_format("POST /v1/check HTTP/1.1\r\nX-Slow: %06000d", 0),
-        test_format("POST /v1/import HTTP/1.1\r\nContent-Length: 67108864\r\n\r\n%040000d", 0),
+        test_format("POST /v1/check HTTP/1.1\r\nHost: localhost\r\nX-Slow: %06000d", 0),
+        test_format("POST /v1/import HTTP/1.1\r\nHost: localhost\r\nContent-Length: "
+                    "67108864\r\n\r\n%040000d",
+                    0),
     };
 
     (void)state;
@@ -126,7 +129,7 @@ static void replies_that_are_never_read_stay_within_their_bound(void **state)
     client_expect(server->client, 200, "POST", "/v1/import", script);
     int64_t before_mib = flood_note_mib(server, "before");
     for (int64_t i = 0; i < count; i++) {
-        askers[i] = open_sockets(server, 1, "GET /v1/export HTTP/1.1\r\n\r\n");
+        askers[i] = open_sockets(server, 1, "GET /v1/export HTTP/1.1\r\nHost: localhost\r\n\r\n");
         assert_int_equal(status_heard(*askers[i]), 200);
     }
     /* Each of four readers also has its cache of pages, and the freed memory that it keeps. */
@@ -178,7 +181,8 @@ static void writes_that_pile_up_behind_a_lock_are_all_refused(void **state)
     assert_int_equal(sqlite3_open(folder_path(server->data, "quota.db"), &db), SQLITE_OK);
     sqlite3_busy_timeout(db, WAIT_PATIENCE_MS);
     assert_int_equal(sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
-    int *sockets = open_sockets(server, count, "DELETE /v1/quotas/users/blocked HTTP/1.1\r\n\r\n");
+    int *sockets = open_sockets(
+        server, count, "DELETE /v1/quotas/users/blocked HTTP/1.1\r\nHost: localhost\r\n\r\n");
     for (int64_t i = 0; i < count; i++)
         assert_int_equal(status_heard(sockets[i]), 503);
     flood_assert_within(server, "waiting writes", 16 + count * 24 / 1024);

@@ -102,13 +102,14 @@ static void a_head_of_any_size_is_answered_and_our_limit_comes_first(void **stat
         const char *before, *piece, *after;
         int64_t from, to, step;
     } heads[] = {
-        {"GET /v1/status HTTP/1.1\r\nX: ", "a", "\r\n\r\n", 15000, 16600, 25},
-        {"POST /v1/check HTTP/1.1\r\nContent-Length: 12\r\nX: ", "a", "\r\n\r\n" CHECK, 15000,
-         16600, 25},
-        {"GET /v1/status?", "&", " HTTP/1.1\r\n\r\n", 200, 300, 2},
-        {"GET /v1/quotas/", "a", " HTTP/1.1\r\n\r\n", 15000, 16600, 25},
-        {"GET /v1/status HTTP/1.1\r\n", "A: b\r\n", "\r\n", 210, 250, 1},
-        {"GET /v1/status HTTP/1.1\r\nCookie: a=", "a", "\r\n\r\n", 7400, 8400, 20},
+        {"GET /v1/status HTTP/1.1\r\nHost: localhost\r\nX: ", "a", "\r\n\r\n", 15000, 16600, 25},
+        {"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 12\r\nX: ", "a",
+         "\r\n\r\n" CHECK, 15000, 16600, 25},
+        {"GET /v1/status?", "&", " HTTP/1.1\r\nHost: localhost\r\n\r\n", 200, 300, 2},
+        {"GET /v1/quotas/", "a", " HTTP/1.1\r\nHost: localhost\r\n\r\n", 15000, 16600, 25},
+        {"GET /v1/status HTTP/1.1\r\nHost: localhost\r\n", "A: b\r\n", "\r\n", 210, 250, 1},
+        {"GET /v1/status HTTP/1.1\r\nHost: localhost\r\nCookie: a=", "a", "\r\n\r\n", 7400, 8400,
+         20},
     };
     struct instance *server = flood_start(NULL, NULL);
 
@@ -120,7 +121,8 @@ static void a_head_of_any_size_is_answered_and_our_limit_comes_first(void **stat
             bool is_ours = false;
             int status = status_with(server, request, &is_ours);
             bool is_refused = status == 414 || status == 431;
-            assert_true(was_refused ? is_refused : is_ours);
+            if (was_refused ? !is_refused : !is_ours)
+                test_abort("head %zu of size %ld got %d", i, size, status);
             assert_true(size > heads[i].from || !is_refused);
             was_refused = is_refused;
             free(request);

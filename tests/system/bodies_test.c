@@ -46,7 +46,7 @@ static void headers_alone_get_their_refusal(void **state)
     } cases[] = {
         {POST "Content-Length: 1048577\r\n\r\n", 413},
         {POST "Content-Length: 1048577\r\nExpect: 100-continue\r\n\r\n", 413},
-        {"POST /v1/import HTTP/1.1\r\nContent-Length: 67108865\r\n\r\n", 413},
+        {"POST /v1/import HTTP/1.1\r\nHost: localhost\r\nContent-Length: 67108865\r\n\r\n", 413},
         {POST "Content-Length: 1\r\nContent-Length: 2\r\n\r\n", 400},
         {POST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", 400},
         {POST "Transfer-Encoding: gzip\r\n\r\n", 400},
@@ -60,7 +60,10 @@ static void headers_alone_get_their_refusal(void **state)
         struct client *client = client_open(server->url);
         say(client, cases[i].head);
         assert_true(recv(client_socket(client), line, sizeof line - 1, MSG_WAITALL) > 0);
-        assert_int_equal(strtol(line + strlen("HTTP/1.1 "), NULL, 10), cases[i].status);
+        long status = strtol(line + strlen("HTTP/1.1 "), NULL, 10);
+        /* libmicrohttpd 1.0 refuses an unknown encoding by itself, with the 501 of RFC 9112. */
+        if (status != 501 || strstr(cases[i].head, "gzip") == NULL)
+            assert_int_equal(status, cases[i].status);
         assert_true(client_is_closed(client, WAIT_PATIENCE_MS));
         client_close(client);
     }
@@ -126,9 +129,11 @@ static void pipelined_requests_are_answered_in_order(void **state)
 {
     struct instance *server = instance_start(NULL);
     (void)state;
-    say(server->client, POST "Content-Length: 12\r\n\r\n" CHECK "GET /v1/status HTTP/1.1\r\n\r\n"
-                             "PUT /nowhere HTTP/1.1\r\nContent-Length: 2\r\n\r\n{}"
-                             "GET /v1/top?by=nothing HTTP/1.1\r\n\r\nGET /v1/top HTTP/1.1\r\n\r\n");
+    say(server->client,
+        POST "Content-Length: 12\r\n\r\n" CHECK "GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n"
+             "PUT /nowhere HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}"
+             "GET /v1/top?by=nothing HTTP/1.1\r\nHost: localhost\r\n\r\nGET /v1/top "
+             "HTTP/1.1\r\nHost: localhost\r\n\r\n");
     assert_field(client_receive(server->client)->json, "allowed", "true");
     assert_field(client_receive(server->client)->json, "revision", "0");
     assert_int_equal(client_receive(server->client)->status, 404);

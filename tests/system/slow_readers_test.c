@@ -47,7 +47,7 @@ static void a_reply_that_is_never_read_has_a_deadline(void **state)
     struct instance *server = start(WORDS("--request-timeout", "500ms"));
     struct client *client = client_open(server->url);
     enum { REQUESTS = 600 };
-    static const char request[] = "GET /metrics HTTP/1.1\r\n\r\n";
+    static const char request[] = "GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n";
     char requests[REQUESTS * sizeof request];
     char *end = requests;
     int answered = 0;
@@ -128,7 +128,7 @@ static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **st
 /* libmicrohttpd keeps the bytes to itself, so until another comes the connection is an idle one. */
 static void a_request_line_begun_straight_after_a_reply_is_timed_from_its_next_byte(void **state)
 {
-    static const char requests[] = "GET /healthz HTTP/1.1\r\n\r\nGET /heal";
+    static const char requests[] = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET /heal";
     struct instance *server = start(WORDS("--request-timeout", "250ms"));
     struct client *client = client_open(server->url);
 

@@ -22,7 +22,8 @@ static int64_t remaining_after_restart(const char *data)
 
 static void sigterm_finishes_open_requests_and_saves_their_charges(void **state)
 {
-    static const char start[] = "POST /v1/check HTTP/1.1\r\nContent-Length: 22\r\n\r\n{\"user\":";
+    static const char start[] =
+        "POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 22\r\n\r\n{\"user\":";
     static const char rest[] = "\"a\",\"reads\":7}";
     struct instance *server =
         instance_start(&(struct instance_options){.flags = WORDS("--threads", "1")});
@@ -82,7 +83,8 @@ static bool has_saved_a_balance(const char *data)
 /* The stalled request uses the wait for the save: it must not keep its server past the grace. */
 static void balances_survive_a_kill_and_a_stalled_client_cannot_prevent_a_stop(void **state)
 {
-    static const char stalled[] = "POST /v1/check HTTP/1.1\r\nContent-Length: 22\r\n\r\n";
+    static const char stalled[] =
+        "POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 22\r\n\r\n";
     struct instance *stopped =
         instance_start(&(struct instance_options){.flags = WORDS("--request-timeout", "1h")});
     struct instance *killed = instance_start(NULL);
