@@ -99,20 +99,20 @@ static bool accept_head(struct connection *connection, const struct head *head)
 /* A reply that is queued before the last call closes the connection, so only those that cannot
  * wait are queued here. */
 static enum MHD_Result take_head(struct connection *connection, const char *method,
-                                 const char *path)
+                                 const char *target)
 {
     struct exchange *exchange = &connection->exchange;
     struct head head;
     struct quota_error err;
+    enum quota_status status = head_read(connection->http, target, &head, &err);
 
     connection_enter(connection, PHASE_BODY);
     exchange->method = method;
     exchange->request = (struct request){.host = &connection->site->host,
                                          .actor = exchange->caller.name,
-                                         .path = text_of(path),
+                                         .path = head.path,
                                          .raw_query = buffer_text(&exchange->query)};
 
-    enum quota_status status = head_read(connection->http, &head, &err);
     if (head.pool_bytes > HEAD_MAX_BYTES) {
         refuse_head(connection, PROBLEM_LARGE_HEAD, "a request's line and headers");
         return MHD_NO;

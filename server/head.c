@@ -59,7 +59,23 @@ size_t head_url_pool_bytes(const char *url)
     return bytes;
 }
 
-enum quota_status head_read(struct MHD_Connection *connection, struct head *out,
+/* A target in absolute form, such as http://HOST/PATH, names the host in place of the Host header
+ * (RFC 9112, section 3.2.2). */
+static void read_target(struct text target, struct head *head)
+{
+    head->path = target;
+    if (text_starts_with(target, "/"))
+        return;
+    struct text scheme = {target.bytes, text_find(target, "://")};
+    if (scheme.length == target.length || !text_is_among(scheme, "http https"))
+        return;
+    struct text rest = text_after(target, scheme.length + strlen("://"));
+    head->host = (struct text){rest.bytes, text_find(rest, "/")};
+    head->path =
+        head->host.length < rest.length ? text_after(rest, head->host.length) : text_of("/");
+}
+
+enum quota_status head_read(struct MHD_Connection *connection, const char *target, struct head *out,
                             struct quota_error *err)
 {
     struct found found = {.head = out};
@@ -68,6 +84,7 @@ enum quota_status head_read(struct MHD_Connection *connection, struct head *out,
     *out = (struct head){.pool_bytes = info->header_size};
     (void)MHD_get_connection_values_n(
         connection, MHD_HEADER_KIND | MHD_COOKIE_KIND | MHD_GET_ARGUMENT_KIND, note, &found);
+    read_target(text_of(target), out);
 
     out->is_chunked = found.encoding.bytes != NULL;
     if (found.is_contradictory || (out->is_chunked && found.length.bytes != NULL))

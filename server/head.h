@@ -14,7 +14,7 @@
 
 /* Texts borrow from the connection, and have NULL bytes for a header that was not sent. */
 struct head {
-    struct text authorization, host, origin;
+    struct text path, authorization, host, origin;
     uint64_t length; /* of the body; 0 if it is chunked */
     size_t pool_bytes;
     bool is_chunked, expects_continue;
@@ -23,8 +23,9 @@ struct head {
 /* What a URL will take of the pool. */
 size_t head_url_pool_bytes(const char *url);
 
-/* Fails when the headers leave in doubt where the body ends. */
-enum quota_status head_read(struct MHD_Connection *connection, struct head *out,
+/* `target` is the request line's, without its query. Fails when the headers leave in doubt where
+ * the body ends. */
+enum quota_status head_read(struct MHD_Connection *connection, const char *target, struct head *out,
                             struct quota_error *err);
 
 #endif

@@ -63,8 +63,7 @@ enum quota_status http_start(bool has_tls, MHD_NotifyConnectionCallback notify, 
                              struct MHD_Daemon **out, struct quota_error *err)
 {
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME |
-                     MHD_USE_SUPPRESS_DATE_NO_CLOCK | MHD_USE_ERROR_LOG |
-                     (has_tls ? MHD_USE_TLS : 0);
+                     MHD_USE_ERROR_LOG | (has_tls ? MHD_USE_TLS : 0);
     /* clang-format off */
     *out = MHD_start_daemon(flags, 0, NULL, NULL, exchange_advance, NULL,
         MHD_OPTION_EXTERNAL_LOGGER, log_complaint, NULL,

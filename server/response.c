@@ -2,6 +2,7 @@
 
 #include <gnutls/gnutls.h>
 #include <sys/socket.h>
+#include <time.h>
 
 #include "server/backlog.h"
 
@@ -81,8 +82,11 @@ void response_clear(struct connection *connection)
 static void write_last_words(int fd, gnutls_session_t session, const struct reply *reply)
 {
     struct buffer out = {0};
-    buffer_printf(&out, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: %s\r\n",
-                  reply->status, MHD_get_reason_phrase_for((unsigned)reply->status),
+    char date[32];
+    (void)strftime(date, sizeof date, "%a, %d %b %Y %T GMT",
+                   gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    buffer_printf(&out, "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\nContent-Type: %s\r\n",
+                  reply->status, MHD_get_reason_phrase_for((unsigned)reply->status), date,
                   reply->content_type);
     for (size_t i = 0; i < reply->header_count; i++)
         buffer_printf(&out, "%s: %s\r\n", reply->headers[i].name, reply_header_value(reply, i));

@@ -49,7 +49,8 @@ static void each_role_reaches_its_own_routes(void **state)
 
 static void a_stranger_is_refused_before_the_body_is_sent(void **state)
 {
-    static const char head[] = "POST /v1/import HTTP/1.1\r\nContent-Length: 60000000\r\n\r\n";
+    static const char head[] =
+        "POST /v1/import HTTP/1.1\r\nHost: localhost\r\nContent-Length: 60000000\r\n\r\n";
     struct instance *server = start_with_tokens(folder_create());
     (void)state;
     assert_true(client_send_raw(server->client, head, strlen(head)));
@@ -99,6 +100,37 @@ static void without_tokens_other_sites_are_kept_out(void **state)
     client_expect(client, 200, "GET", "/v1/status", NULL);
     client_add_header(client, "Host", "other.test");
     client_expect(client, 200, "POST", "/v1/check", CHECK);
+    instance_stop(server);
+}
+
+static void a_target_in_absolute_form_names_the_host(void **state)
+{
+    static const struct {
+        const char *target, *host;
+        int status;
+    } cases[] = {
+        {"http://localhost:8420/v1/status", "localhost:8420", 200},
+        {"HTTPS://[::1]/v1/explain?user=a", "[::1]", 200},
+        {"http://localhost", "localhost", 200},
+        {"http://localhost?x=/nowhere", "localhost", 200},
+        {"http://localhost/v1/status", "other.test", 200},
+        {"http://other.test/v1/status", "localhost", 403},
+        {"http://localhost:1@other.test/v1/status", "localhost", 403},
+        {"http:///v1/status", "localhost", 403},
+        {"ftp://localhost/v1/status", "localhost", 404},
+        {"/http://localhost/v1/status", "localhost", 404},
+    };
+    struct instance *server = instance_start(NULL);
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        client_add_header(server->client, "Host", cases[i].host);
+        client_expect(server->client, cases[i].status, "GET", cases[i].target, NULL);
+    }
+    client_add_header(server->client, "Host", "other.test");
+    client_add_header(server->client, "Origin", "http://other.test");
+    client_expect(server->client, 403, "PUT", "http://localhost/v1/quotas/users/a", QUOTA);
+    client_expect(server->client, 200, "POST", "http://other.test/v1/check", CHECK);
     instance_stop(server);
 }
 
@@ -164,6 +196,7 @@ int main(void)
         cmocka_unit_test(sighup_swaps_the_tokens_unless_the_file_is_bad),
         cmocka_unit_test(without_tokens_other_sites_are_kept_out),
         cmocka_unit_test(tls_takes_a_new_certificate_on_sighup),
+        cmocka_unit_test(a_target_in_absolute_form_names_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/support/endpoint.h"
@@ -35,12 +36,33 @@ static void close_clients(struct client **clients, size_t count)
         client_close(clients[i]);
 }
 
+static time_t date_of_reply(struct client *client)
+{
+    struct tm date = {0};
+    assert_non_null(client_header(client, "Date"));
+    assert_string_equal(strptime(client_header(client, "Date"), "%a, %d %b %Y %T GMT", &date), "");
+    assert_in_range(timegm(&date), time(NULL) - 60, time(NULL));
+    return timegm(&date);
+}
+
+/* Equal replies on a connection share one response object, whose date must still move. */
+static void replies_carry_the_date(void **state)
+{
+    struct instance *server = instance_start(NULL);
+    (void)state;
+    instance_check(server, CHECK);
+    time_t first = date_of_reply(server->client);
+    WAIT_UNTIL(instance_check(server, CHECK) && date_of_reply(server->client) > first);
+    instance_stop(server);
+}
+
 static void assert_new_client_is_refused(const struct instance *server, const char *why)
 {
     struct client *client = client_open(server->url);
     const struct client_reply *reply = client_receive(client);
     assert_int_equal(reply->status, 503);
     assert_contains(reply->body, why);
+    (void)date_of_reply(client);
     client_close(client);
 }
 
@@ -176,8 +198,8 @@ static void slow_senders_are_cut_off_and_idle_clients_are_not(void **state)
         int status; /* 0 for a plain hang-up */
     } senders[] = {
         {"GET /healthz", 0},
-        {"GET /healthz HTTP/1.1\r\nX-Slow: ", 408},
-        {"POST /v1/check HTTP/1.1\r\nContent-Length: 100000\r\n\r\n", 408},
+        {"GET /healthz HTTP/1.1\r\nHost: localhost\r\nX-Slow: ", 408},
+        {"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\n", 408},
     };
     struct instance *server =
         instance_start(&(struct instance_options){.flags = WORDS("--request-timeout", "500ms")});
@@ -210,10 +232,10 @@ static void a_client_that_stops_sending_is_answered_and_let_go(void **state)
         const char *request;
         int status; /* 0 for none */
     } cases[] = {
-        {"POST /v1/check HTTP/1.1\r\nContent-Length: 12\r\n\r\n" CHECK, 200},
-        {"GET /v1/status HTTP/1.1\r\n\r\n", 200},
-        {"POST /v1/check HTTP/1.1\r\nContent-Length: 13\r\n\r\n" CHECK, 0},
-        {"GET /v1/status HTTP/1.1\r\n", 0},
+        {"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 12\r\n\r\n" CHECK, 200},
+        {"GET /v1/status HTTP/1.1\r\nHost: localhost\r\n\r\n", 200},
+        {"POST /v1/check HTTP/1.1\r\nHost: localhost\r\nContent-Length: 13\r\n\r\n" CHECK, 0},
+        {"GET /v1/status HTTP/1.1\r\nHost: localhost\r\n", 0},
     };
     struct instance *server =
         instance_start(&(struct instance_options){.flags = WORDS("--request-timeout", "1h")});
@@ -247,6 +269,7 @@ int main(void)
         cmocka_unit_test(with_no_descriptor_left_it_refuses_or_waits_and_never_spins),
         cmocka_unit_test(slow_senders_are_cut_off_and_idle_clients_are_not),
         cmocka_unit_test(a_client_that_stops_sending_is_answered_and_let_go),
+        cmocka_unit_test(replies_carry_the_date),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
