@@ -100,6 +100,13 @@ static void tune_tcp(int fd, int family)
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
 }
 
+/* Who may connect is the operator's choice, so the umask that guards our data does not apply. */
+static bool share_socket_file(const union endpoint *endpoint)
+{
+    return endpoint->any.sa_family != AF_UNIX ||
+           chmod(endpoint->local.sun_path, ACCESSPERMS & ~system_inherited_umask()) == 0;
+}
+
 static enum quota_status bind_and_listen(union endpoint *endpoint, socklen_t size,
                                          struct listener *listener, struct quota_error *err)
 {
@@ -109,8 +116,8 @@ static enum quota_status bind_and_listen(union endpoint *endpoint, socklen_t siz
         return system_fail(err, errno, "socket");
     if (family != AF_UNIX)
         tune_tcp(fd, family);
-    if (bind(fd, &endpoint->any, size) != 0 || listen(fd, BACKLOG) != 0 ||
-        getsockname(fd, &endpoint->any, &size) != 0) {
+    if (bind(fd, &endpoint->any, size) != 0 || !share_socket_file(endpoint) ||
+        listen(fd, BACKLOG) != 0 || getsockname(fd, &endpoint->any, &size) != 0) {
         int code = errno;
         system_close(fd);
         if (code == EADDRINUSE)

@@ -7,6 +7,7 @@
 
 #include "server/pages.h"
 #include "server/server.h"
+#include "server/system.h"
 
 #define EXIT_USAGE 2
 
@@ -81,6 +82,7 @@ int main(int count, char **arguments)
         return EXIT_SUCCESS;
 
     fill_standard_streams();
+    system_keep_files_private();
     return_large_blocks();
     sigset_t signals = claim_signals();
     if (log_open(STDERR_FILENO, options.log_level, options.log_format, &err) != QUOTA_OK) {

@@ -43,6 +43,19 @@ void system_peer_address(int fd, char out[INET6_ADDRSTRLEN])
         (void)inet_ntop(AF_INET6, &peer.v6.sin6_addr, out, INET6_ADDRSTRLEN);
 }
 
+static mode_t inherited_umask;
+
+void system_keep_files_private(void)
+{
+    inherited_umask = umask(0);
+    umask(inherited_umask | S_IWGRP | S_IRWXO);
+}
+
+mode_t system_inherited_umask(void)
+{
+    return inherited_umask;
+}
+
 int64_t system_raise_file_limit(void)
 {
     struct rlimit limit = {0};

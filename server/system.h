@@ -3,6 +3,7 @@
 #define SERVER_SYSTEM_H
 
 #include <netinet/in.h>
+#include <sys/stat.h>
 
 #include "quota/status.h"
 #include "quota/text.h"
@@ -17,6 +18,11 @@ void system_close(int fd);
 
 /* Writes the IP address at a socket's other end, or "" if it has none. */
 void system_peer_address(int fd, char out[INET6_ADDRSTRLEN]);
+
+/* Narrows the umask, so that the process makes folders with mode 0750 at most, and files with 0640.
+ * Call it once, before any thread starts. The second gives the umask as it was before. */
+void system_keep_files_private(void);
+mode_t system_inherited_umask(void);
 
 /* Raises the limit on open files as far as it goes, and returns it. */
 int64_t system_raise_file_limit(void);

@@ -40,6 +40,7 @@ use_server() {
     start
     expect 429 /v1/check -d '{"user":"alice"}'
     [[ $(sqlite3 quotad-data/quota.db 'SELECT subject FROM quota_audit') == users/alice ]]
+    [[ -z $(find quotad-data -perm /027) ]]
     expect 200 /openapi.json
 
     expect 200 /

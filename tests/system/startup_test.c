@@ -72,6 +72,34 @@ static void a_data_folder_is_never_read_as_a_uri(void **state)
                         "./file:data?x/quota.db\n./file:data?x/usage.db\n");
 }
 
+static void other_users_get_no_access_to_a_new_data_folder(void **state)
+{
+    static const struct {
+        const char *command, *modes;
+    } cases[] = {
+        {"umask 000 && exec \"$@\"", "d 750\nf 640\ns 777\n"},
+        {"umask 007 && exec \"$@\"", "d 750\nf 640\ns 770\n"}, /* as in quotad.service */
+        {"umask 022 && exec \"$@\"", "d 750\nf 640\ns 755\n"},
+        {"umask 077 && exec \"$@\"", "d 700\nf 600\ns 700\n"},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *folder = folder_create();
+        char *address = test_format("unix:%s/s", folder);
+        struct instance *server = instance_start(
+            &(struct instance_options){.data = folder_path(folder, "data"),
+                                       .listen = address,
+                                       .wrapper = WORDS("sh", "-c", cases[i].command, "sh")});
+        instance_set(server, "users/a", "{\"request_number\":\"1/day\"}");
+        shell_output("cd '%s' && ls quota.db quota.db-wal quota.db-shm usage.db", server->data);
+        assert_string_equal(
+            shell_output("find '%s' -mindepth 1 -printf '%%y %%m\\n' | sort -u", folder),
+            cases[i].modes);
+        instance_stop(server);
+        free(address);
+    }
+}
+
 static void a_second_server_leaves_the_first_alone(void **state)
 {
     struct instance *first =
@@ -174,6 +202,7 @@ int main(void)
         cmocka_unit_test(each_listener_is_announced_and_answers),
         cmocka_unit_test(checks_on_a_unix_socket_set_no_tcp_option_and_log_nothing),
         cmocka_unit_test(a_sighup_with_nothing_to_reread_is_harmless),
+        cmocka_unit_test(other_users_get_no_access_to_a_new_data_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
