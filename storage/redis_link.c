@@ -35,14 +35,22 @@ void redis_link_fail(struct redis_link *link, const char *why)
     link->terms->changed(link->terms->context, link);
 }
 
-/* The server's own words are left out, since an error can quote the command. A sentinel may need no
- * password, and if it does, its next reply says so. */
+/* An error can quote the command, and so the password. It is shown only up to its first quotation
+ * mark. A sentinel may need no password, and if it does, its next reply says so. */
 static void on_login(struct redis_command *command, struct redis_link *link,
                      const redisReply *reply)
 {
     (void)command;
-    if (reply != NULL && reply->type == REDIS_REPLY_ERROR && !link->terms->is_sentinel)
+    if (reply == NULL || reply->type != REDIS_REPLY_ERROR || link->terms->is_sentinel)
+        return;
+    char said[160];
+    (void)snprintf(said, sizeof said, "%.*s", (int)strcspn(reply->str, "'`\""), reply->str);
+    if (redis_reply_is_error(reply, "WRONGPASS"))
         redis_link_fail(link, "it does not take this user and password");
+    else if (strstr(said, link->terms->login->password) == NULL)
+        redis_link_fail(link, said);
+    else
+        redis_link_fail(link, "it answers AUTH with an error that is not safe to show");
 }
 
 static void on_select(struct redis_command *command, struct redis_link *link,
@@ -197,6 +205,14 @@ int64_t redis_link_prepare(struct redis_link *link, int64_t now_ns, struct pollf
     return due_ns(link);
 }
 
+/* A server that is full, or in protected mode, says so before it reads any command, and hangs up.
+ */
+static bool is_turned_away(const redisReply *reply)
+{
+    return redis_reply_is_error(reply, "ERR max number of clients") ||
+           redis_reply_is_error(reply, "DENIED ");
+}
+
 static void read_replies(struct redis_link *link)
 {
     int status = redisBufferRead(link->connection);
@@ -206,7 +222,9 @@ static void read_replies(struct redis_link *link)
         if (reply == NULL)
             break;
         link->heard_ns = link->now_ns;
-        if (list_is_empty(&link->commands)) {
+        if (is_turned_away(reply)) {
+            redis_link_fail(link, ((redisReply *)reply)->str);
+        } else if (list_is_empty(&link->commands)) {
             redis_link_fail(link, "it sent a reply to nothing");
         } else {
             struct redis_command *first =

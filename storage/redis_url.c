@@ -140,8 +140,10 @@ enum quota_status redis_url_parse(struct text text, struct redis_url *out, struc
     struct text scheme = take_until(&text, "://");
     bool has_group = text_is_among(scheme, "redis+sentinel valkey+sentinel");
     if (text_is_among(scheme, "rediss valkeys rediss+sentinel"))
-        return quota_fail(err, QUOTA_INVALID,
-                          "TLS to Redis is not supported; use redis:// through a local tunnel");
+        return quota_fail(
+            err, QUOTA_INVALID,
+            "TLS to Redis is not supported; use redis:// on a private network, or through a local "
+            "tunnel if it is one server and not a Cluster or Sentinel group");
     if (!has_group && !text_is_among(scheme, "redis valkey"))
         return quota_fail(err, QUOTA_INVALID, "it must start with redis:// or redis+sentinel://");
 

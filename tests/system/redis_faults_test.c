@@ -222,6 +222,37 @@ static void logins_work_and_a_password_is_never_shown(void **state)
     }
 }
 
+static void only_a_wrong_login_is_reported_as_one(void **state)
+{
+    static const struct {
+        const char *settings, *login, *error;
+    } cases[] = {
+        {"maxclients 1", ":" REDIS_PASSWORD_IN_URL "@", "max number of clients"},
+        {"maxclients 1", "", "max number of clients"},
+        {"user default nopass", ":hunter2@", "without any password configured"},
+        {"user default nopass\nrename-command AUTH OTHER", ":hunter2@", "unknown command"},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        redis_server_kill(&redis);
+        redis_server_start(&redis, cases[i].settings);
+        char *address = test_format("127.0.0.1:%d", redis.port);
+        struct client *occupant = NULL;
+        do { /* until Redis has seen the previous client leave */
+            client_close(occupant);
+            occupant = client_open(address);
+        } while (client_is_readable(occupant, 100));
+        start_alone(cases[i].login, "");
+        process_await(fleet.primary.server->process, cases[i].error);
+        assert_contains(redis_error(&fleet.primary), cases[i].error);
+        assert_lacks(process_errors(fleet.primary.server->process), "user and password");
+        assert_lacks(process_errors(fleet.primary.server->process), "hunter");
+        member_stop(&fleet.primary);
+        client_close(occupant);
+        free(address);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +263,7 @@ int main(void)
         FAULT_TEST(a_reply_that_is_late_serves_the_next_check),
         FAULT_TEST(a_request_that_waits_is_answered_before_the_server_stops),
         FAULT_TEST(logins_work_and_a_password_is_never_shown),
+        FAULT_TEST(only_a_wrong_login_is_reported_as_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
