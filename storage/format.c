@@ -39,7 +39,7 @@ static enum quota_status read_version(struct db *db, const struct format *format
         db->fault = DB_FAULT_DAMAGED;
         return quota_fail(err, QUOTA_STORAGE,
                           "%s is not quotad's database: it should have application_id %d and a "
-                          "user_version of 1 or more (.backup keeps them, .dump does not)",
+                          "user_version of 1 or more (VACUUM INTO keeps them, .dump does not)",
                           db->path, format->application_id);
     }
     if (*version > format->version) {

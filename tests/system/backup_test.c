@@ -7,23 +7,32 @@
 
 #define SQLITE "sqlite3 -cmd '.timeout 5000'"
 
-/* Each write makes one quota of two limits, so a torn copy would show. */
-static void a_backup_taken_during_writes_starts_a_new_server(void **state)
+/* Each write makes one quota of two limits, so a torn copy would show. The writes go on until the
+ * backup has ended, and the table is large enough for many to fall within it. */
+static void a_backup_taken_during_steady_writes_starts_a_new_server(void **state)
 {
     struct instance *server = instance_start(NULL);
     const char *folder = folder_create();
     (void)state;
     instance_set(server, "users/first", "{\"request_number\":[\"0/sec\",\"0/day\"]}");
-    shell_output(
-        "cd '%s'; curl -fsS -X PUT '%s/v1/quotas/users/u[1-60]' "
-        "  -d '{\"limits\":{\"request_number\":[\"1/sec\",\"9/day\"]}}' >written &"
-        "until curl -fs -o seen '%s/v1/quotas/users/u10' || ! kill -0 $!; do :; done;" SQLITE
-        " '%s/quota.db' '.backup quota.db' && wait $!",
-        folder, server->url, server->url, server->data);
-    assert_int_equal(instance_revision(server), 61);
+    shell_output(SQLITE " '%s/quota.db' 'CREATE TABLE ballast AS SELECT zeroblob(50000000)'",
+                 server->data);
+    struct process *backup = NULL;
+    for (int i = 0; backup == NULL || process_is_running(backup); i++) {
+        char *subject = test_format("users/u%d", i);
+        instance_set(server, subject, "{\"request_number\":[\"1/sec\",\"9/day\"]}");
+        free(subject);
+        if (i == 9)
+            backup = process_start(WORDS("env", "-C", folder, "timeout", "60", "sqlite3", "-cmd",
+                                         ".timeout 5000", folder_path(server->data, "quota.db"),
+                                         "VACUUM INTO 'quota.db'"),
+                                   NULL);
+    }
+    assert_int_equal(process_wait(backup), 0);
+    process_free(backup);
 
     struct instance *copy = instance_start(&(struct instance_options){.data = folder});
-    assert_in_range(instance_revision(copy), 11, 61);
+    assert_in_range(instance_revision(copy), 11, instance_revision(server));
     assert_int_equal(instance_check(copy, "{\"user\":\"first\"}")->status, 429);
     shell_output("cmp <(curl -fsS '%s/v1/export') <(curl -fsS '%s/v1/export?revision=%d')",
                  copy->url, server->url, (int)instance_revision(copy));
@@ -37,7 +46,7 @@ static void a_backup_replaces_what_a_crash_left(void **state)
     const char *data = server->data;
     (void)state;
     instance_set(server, "users/a", "{\"request_number\":\"0/sec\"}");
-    shell_output("cd '%s' && " SQLITE " quota.db '.backup backup.db'", data);
+    shell_output("cd '%s' && " SQLITE " quota.db \"VACUUM INTO 'backup.db'\"", data);
     instance_set(server, "users/a", "{\"request_number\":\"9/sec\"}");
     instance_kill(server);
 
@@ -48,13 +57,15 @@ static void a_backup_replaces_what_a_crash_left(void **state)
     assert_int_equal(instance_revision(server), 1);
     assert_int_equal(instance_check(server, "{\"user\":\"a\"}")->status, 429);
     instance_set(server, "users/b", "{\"request_number\":\"1/sec\"}");
+    /* VACUUM INTO leaves its copy in another journal mode. */
+    assert_string_equal(shell_output(SQLITE " '%s/quota.db' 'PRAGMA journal_mode'", data), "wal\n");
     instance_stop(server);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_backup_taken_during_writes_starts_a_new_server),
+        cmocka_unit_test(a_backup_taken_during_steady_writes_starts_a_new_server),
         cmocka_unit_test(a_backup_replaces_what_a_crash_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

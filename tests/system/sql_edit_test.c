@@ -74,7 +74,7 @@ static void a_restored_backup_comes_into_force(void **state)
     struct instance *server = *state;
 
     instance_set(server, "users/bob", "{\"request_number\":\"5/min\"}");
-    edit(server, ".backup backup.db");
+    edit(server, "VACUUM INTO 'backup.db'");
     instance_set(server, "users/bob", "{\"request_number\":\"6/min\"}");
     edit(server, ".restore backup.db");
     WAIT_UNTIL(amount(server) == 5);
