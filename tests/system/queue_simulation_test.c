@@ -1,17 +1,18 @@
 /* 200 clients share 100 requests a second. Each sits out what it is told to, works for 1 to 10 ms
- * when admitted, and asks again. */
+ * when admitted, and asks again. The first may ask for more at a time than the others. */
 #include "tests/system/simulation.h"
 
 #define CLIENTS 200
 #define RUN_MS 10000
 
 struct client_state {
-    int64_t asks_at_ms, served;
+    int64_t asks_at_ms, served, refused;
 };
 
 struct outcome {
     int64_t served, refused;
     double fairness;
+    struct client_state first;
 };
 
 static void hear(struct simulation *simulation, struct client_state *client, const json_t *answer,
@@ -19,6 +20,7 @@ static void hear(struct simulation *simulation, struct client_state *client, con
 {
     if (!field_boolean(answer, "allowed")) {
         outcome->refused++;
+        client->refused++;
         client->asks_at_ms += field_integer(answer, "retry_after_ms");
         return;
     }
@@ -27,7 +29,7 @@ static void hear(struct simulation *simulation, struct client_state *client, con
     client->asks_at_ms += rng_between(&simulation->rng, 1, 10);
 }
 
-static struct outcome run(const char *title, const char *limits)
+static struct outcome run(const char *limits, int first_cost)
 {
     struct simulation simulation = simulation_start("tables/t", limits);
     struct client_state clients[CLIENTS] = {0};
@@ -42,7 +44,8 @@ static struct outcome run(const char *title, const char *limits)
             if (clients[order[i]].asks_at_ms != now_ms)
                 continue;
             order[due++] = order[i];
-            simulation_add(&simulation, json_pack("{ss ss}", "user", "client", "table", "t"));
+            simulation_add(&simulation, json_pack("{ss ss si}", "user", "client", "table", "t",
+                                                  "reads", order[i] == 0 ? first_cost : 1));
         }
         if (due == 0)
             continue;
@@ -59,28 +62,47 @@ static struct outcome run(const char *title, const char *limits)
         squares += clients[i].served * clients[i].served;
     }
     outcome.fairness = (double)(outcome.served * outcome.served) / (double)(CLIENTS * squares);
-    simulation_report("| %s | %ld | %ld | %.3f |", title, outcome.served, outcome.refused,
-                      outcome.fairness);
+    outcome.first = clients[0];
     return outcome;
 }
+
+#define QUEUE(ms) "{\"request_number\":{\"amount\":100,\"per\":\"sec\",\"queue_ms\":" #ms "}}"
 
 static void a_queue_serves_all_alike_and_refuses_none(void **state)
 {
     (void)state;
-    struct outcome plain = run("No queue", "{\"request_number\":\"100/sec\"}");
-    struct outcome queued =
-        run("`queue_ms` 2000",
-            "{\"request_number\":{\"amount\":100,\"per\":\"sec\",\"queue_ms\":2000}}");
+    struct outcome plain = run("{\"request_number\":\"100/sec\"}", 1);
+    struct outcome queued = run(QUEUE(2000), 1);
+    simulation_report("| No queue | %ld | %ld | %.3f |", plain.served, plain.refused,
+                      plain.fairness);
+    simulation_report("| `queue_ms` 2000 | %ld | %ld | %.3f |", queued.served, queued.refused,
+                      queued.fairness);
     assert_int_equal(queued.refused, 0);
     assert_true(queued.fairness >= 0.99);
     assert_int_equal(queued.served, plain.served);
     assert_true(plain.refused > plain.served && plain.fairness < 0.99);
 }
 
+/* 199 requests of 1 and one of 50 take 2,490 ms to pay for. */
+static void a_large_request_starves_unless_the_queue_covers_all_costs(void **state)
+{
+    (void)state;
+    struct outcome by_count = run(QUEUE(2000), 50);
+    struct outcome by_cost = run(QUEUE(2490), 50);
+    simulation_report("| `queue_ms` 2000 | %ld | %ld |", by_count.first.served,
+                      by_count.first.refused);
+    simulation_report("| `queue_ms` 2490 | %ld | %ld |", by_cost.first.served,
+                      by_cost.first.refused);
+    assert_in_range(by_count.first.served, 0, 1); /* it may get in before the queue has filled */
+    assert_in_range(by_cost.first.served, RUN_MS / 2490, RUN_MS);
+    assert_int_equal(by_cost.refused, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_queue_serves_all_alike_and_refuses_none),
+        cmocka_unit_test(a_large_request_starves_unless_the_queue_covers_all_costs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
