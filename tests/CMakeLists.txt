@@ -1,4 +1,5 @@
-pkg_check_modules(test_libraries REQUIRED IMPORTED_TARGET cmocka jansson sqlite3)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+pkg_check_modules(test_libraries REQUIRED IMPORTED_TARGET jansson sqlite3)
 
 add_compile_definitions(
     QUOTAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -7,7 +8,7 @@ add_compile_definitions(
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
-target_link_libraries(test_support PUBLIC quota PkgConfig::test_libraries m)
+target_link_libraries(test_support PUBLIC quota PkgConfig::test_libraries PkgConfig::cmocka m)
 
 # Makes a program and a test of each FOLDER/NAME_test.c. The folder's other sources are helpers
 # that all of its tests share. unit/quota/bucket_test.c is the target unit_quota_bucket and the

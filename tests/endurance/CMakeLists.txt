@@ -4,4 +4,4 @@ file(GLOB sources CONFIGURE_DEPENDS saboteur/*.c)
 set_source_files_properties(${sources} PROPERTIES
     COMPILE_OPTIONS "-fno-sanitize=all;-fno-lto;-fno-builtin")
 add_executable(quotad_sabotaged ${PROJECT_SOURCE_DIR}/server/main.c ${sources})
-target_link_libraries(quotad_sabotaged PRIVATE server PkgConfig::test_libraries ${CMAKE_DL_LIBS})
+target_link_libraries(quotad_sabotaged PRIVATE server PkgConfig::cmocka ${CMAKE_DL_LIBS})

@@ -3,17 +3,22 @@
 
 stage_lines=()
 stage_failures=0
+stages_not_run=0
 
-# stage NAME COMMAND...
+# stage NAME COMMAND... The command exits with 77 if this machine cannot run it, and says why.
 stage() {
-    local name=$1 began=$SECONDS outcome=passed
+    local name=$1 began=$SECONDS outcome=passed status=0
     shift
     printf '\n== %s\n' "$name"
-    if ! "$@"; then
+    "$@" || status=$?
+    if ((status == 77)); then
+        outcome='NOT RUN'
+        stages_not_run=$((stages_not_run + 1))
+    elif ((status != 0)); then
         outcome=FAILED
         stage_failures=$((stage_failures + 1))
     fi
-    stage_lines+=("$(printf '%-6s %5d s  %s' "$outcome" $((SECONDS - began)) "$name")")
+    stage_lines+=("$(printf '%-7s %4d s  %s' "$outcome" $((SECONDS - began)) "$name")")
     printf '== %s\n' "${stage_lines[-1]}"
 }
 
