@@ -14,7 +14,7 @@ enum quota_status credentials_read_tokens(const struct options *options, struct 
                                           struct quota_error *err)
 {
     struct text file;
-    TRY(secrets_read("tokens file", options->tokens, &file, err));
+    TRY(secrets_read_bytes("tokens file", options->tokens, &file, err));
 
     uint64_t salt = 0;
     struct tokens *tokens = NULL;
@@ -57,8 +57,8 @@ enum quota_status credentials_read_certificate(const struct options *options, st
 {
     struct text chain;
     struct text key;
-    TRY(secrets_read("TLS certificate", options->tls_cert, &chain, err));
-    enum quota_status status = secrets_read("TLS key", options->tls_key, &key, err);
+    TRY(secrets_read_bytes("TLS certificate", options->tls_cert, &chain, err));
+    enum quota_status status = secrets_read_bytes("TLS key", options->tls_key, &key, err);
 
     gnutls_certificate_credentials_t certificate = NULL;
     int code = status == QUOTA_OK ? parse_certificate(chain, key, &certificate) : 0;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "api/encoding.h"
 #include "server/system.h"
 
 #define MAX_SECRETS_BYTES ((size_t)16 << 20)
@@ -24,8 +25,8 @@ static int read_to_end(int fd, char *bytes, size_t *length)
     return EFBIG;
 }
 
-enum quota_status secrets_read(const char *what, const char *path, struct text *out,
-                               struct quota_error *err)
+enum quota_status secrets_read_bytes(const char *what, const char *path, struct text *out,
+                                     struct quota_error *err)
 {
     *out = (struct text){0};
     int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -43,6 +44,35 @@ enum quota_status secrets_read(const char *what, const char *path, struct text *
     }
     *out = (struct text){bytes, length};
     return QUOTA_OK;
+}
+
+struct text secrets_unquote(struct text word)
+{
+    if (word.length < 2 || word.bytes[0] != word.bytes[word.length - 1] ||
+        strchr("\"'`", word.bytes[0]) == NULL)
+        return word;
+    return (struct text){word.bytes + 1, word.length - 2};
+}
+
+enum quota_status secrets_read(const char *what, const char *path, struct text *out,
+                               struct quota_error *err)
+{
+    struct text file;
+    struct decoded decoded;
+    *out = (struct text){0};
+    TRY(secrets_read_bytes(what, path, &file, err));
+    enum quota_status status = encoding_decode(file, &decoded, err);
+    if (status == QUOTA_OK) {
+        struct text secret = secrets_unquote(text_trim(decoded.text));
+        *out = (struct text){strndup(secret.bytes, secret.length), secret.length};
+        if (out->bytes == NULL)
+            status = quota_fail(err, QUOTA_NOMEM, "no memory for it");
+    }
+    encoding_release(&decoded);
+    secrets_forget(file);
+    return status == QUOTA_OK
+               ? QUOTA_OK
+               : quota_fail(err, status, "cannot use the %s %s: %s", what, path, err->message);
 }
 
 void secrets_forget(struct text secrets)

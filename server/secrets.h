@@ -5,11 +5,19 @@
 #include "quota/status.h"
 #include "quota/text.h"
 
-/* Reads at most 16 MiB. `what` names the file in the message. */
+/* Reads a file's bytes as they are, at most 16 MiB. `what` names the file in the message. */
+enum quota_status secrets_read_bytes(const char *what, const char *path, struct text *out,
+                                     struct quota_error *err);
+
+/* Reads a file that holds one secret, in any encoding that an editor saves, and gives the secret
+ * without the blanks and quotes around it. */
 enum quota_status secrets_read(const char *what, const char *path, struct text *out,
                                struct quota_error *err);
 
-/* Wipes and frees what secrets_read gave. Accepts an empty text. */
+/* A word without one pair of straight quotes or backticks around it, if it has them. */
+struct text secrets_unquote(struct text word);
+
+/* Wipes and frees what either reader gave. Accepts an empty text. */
 void secrets_forget(struct text secrets);
 
 #endif

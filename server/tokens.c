@@ -5,8 +5,9 @@
 #include <gnutls/crypto.h>
 #include <stdlib.h>
 
-#include "api/hbase/encoding.h"
+#include "api/encoding.h"
 #include "quota/subject.h"
+#include "server/secrets.h"
 
 #define DIGEST_BYTES 32
 /* What the audit trail calls changes that no token made. */
@@ -31,7 +32,9 @@ static bool digest_of(uint64_t salt, struct text secret, unsigned char out[DIGES
         return false;
     memcpy(salted, &salt, sizeof salt);
     memcpy(salted + sizeof salt, secret.bytes, secret.length);
-    return gnutls_hash_fast(GNUTLS_DIG_SHA256, salted, sizeof salt + secret.length, out) == 0;
+    int code = gnutls_hash_fast(GNUTLS_DIG_SHA256, salted, sizeof salt + secret.length, out);
+    explicit_bzero(salted, sizeof salt + secret.length);
+    return code == 0;
 }
 
 static int compare_digests(const void *a, const void *b)
@@ -94,11 +97,11 @@ static enum quota_status read_secret(uint64_t salt, struct text secret, struct t
     for (size_t i = 0; i < secret.length; i++) {
         unsigned char byte = (unsigned char)secret.bytes[i];
         if (byte < '!' || byte > '~')
-            return quota_fail(err, QUOTA_INVALID, "a secret must be printable ASCII");
+            return quota_fail(err, QUOTA_INVALID,
+                              "a secret must be printable ASCII, with no curly quotes around it");
     }
     if (!digest_of(salt, secret, out->digest))
-        return quota_fail(err, QUOTA_INVALID, "a secret has at most %d bytes",
-                          TOKEN_MAX_SECRET_BYTES);
+        return quota_fail(err, QUOTA_INVALID, "a secret has 1 to %d bytes", TOKEN_MAX_SECRET_BYTES);
     return QUOTA_OK;
 }
 
@@ -130,9 +133,14 @@ static enum quota_status read_line(struct tokens *tokens, struct text line, size
         return quota_fail(err, QUOTA_INVALID,
                           "write three words, `name role secret`; a # starts a comment");
 
+    /* Windows' echo keeps the quotes around a line, and the last would become part of the secret.
+     */
+    if (strchr("\"'`", name.bytes[0]) != NULL && secrets_unquote(name).length == name.length)
+        return quota_fail(err, QUOTA_INVALID, "take away the quotes around the line");
+
     struct token token = {.line = number};
-    TRY(read_identity(name, role, &token.identity, err));
-    TRY(read_secret(tokens->salt, secret, &token, err));
+    TRY(read_identity(secrets_unquote(name), secrets_unquote(role), &token.identity, err));
+    TRY(read_secret(tokens->salt, secrets_unquote(secret), &token, err));
     return add(tokens, &token, err);
 }
 

@@ -126,8 +126,8 @@ struct row row_for(const struct document *document, const struct limit *limit)
                         .replaces = overrides && document->override_replaces};
 }
 
-void row_values(const struct subject *subject, const struct row *row, char until[INSTANT_SIZE],
-                struct db_value out[ROW_VALUE_COUNT])
+enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
+                            struct quota_error *err)
 {
     static const struct limit of_bypass = {.layer = LAYER_LIMITS,
                                            .period = PERIOD_NONE,
@@ -137,10 +137,11 @@ void row_values(const struct subject *subject, const struct row *row, char until
     const struct reduce *reduce = &limit->reduce;
     bool reduces = reduce->signal != NULL;
     bool overrides = limit->layer == LAYER_OVERRIDE;
+    char until[INSTANT_SIZE];
 
     if (overrides)
         instant_format(row->until_ms, until);
-    const struct db_value values[ROW_VALUE_COUNT] = {
+    const struct db_value values[] = {
         db_string(limit_layer_names[limit->layer]),
         db_string(row->is_bypass ? ROW_BYPASS : type_table[limit->type].name),
         db_string(limit_period_names[limit->period]),
@@ -161,18 +162,12 @@ void row_values(const struct subject *subject, const struct row *row, char until
         db_string(overrides ? until : NULL),
         DB_INT(overrides && row->replaces),
     };
-    memcpy(out, values, sizeof values);
-}
-
-enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
-                            struct quota_error *err)
-{
-    struct db_value values[ROW_VALUE_COUNT];
-    char until[INSTANT_SIZE];
-
-    row_values(subject, row, until, values);
-    return db_run(db, ROW_REPLACE "VALUES " ROW_PARAMETERS,
-                  (struct db_args){values, ROW_VALUE_COUNT}, err);
+    return db_run(db,
+                  "REPLACE INTO quota (layer, type, per, user, user_group, namespace, table_name, "
+                  "server, amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, "
+                  "reduce_to, reduce_clear, until, replace) "
+                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  (struct db_args){values, COUNT_OF(values)}, err);
 }
 
 enum quota_status row_delete(struct cursor *cursor, struct quota_error *err)

@@ -62,18 +62,6 @@ enum quota_status row_read(struct cursor *cursor, const struct subject *subject,
 /* The row that holds one of a document's limits. */
 struct row row_for(const struct document *document, const struct limit *limit);
 
-/* A statement that stores rows, each in place of any with its key, begins so. */
-#define ROW_REPLACE                                                                           \
-    "REPLACE INTO quota (layer, type, per, user, user_group, namespace, table_name, server, " \
-    "amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, reduce_to, "           \
-    "reduce_clear, until, replace) "
-#define ROW_PARAMETERS "(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"
-#define ROW_VALUE_COUNT 19
-
-/* Gives the values of those parameters, which borrow from the subject, the row and `until`. */
-void row_values(const struct subject *subject, const struct row *row, char until[INSTANT_SIZE],
-                struct db_value out[ROW_VALUE_COUNT]);
-
 /* Stores a row in place of any with its key. */
 enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
                             struct quota_error *err);

@@ -241,14 +241,10 @@ enum quota_status arguments_deliver(const struct arguments *arguments, struct fi
     }
 
     struct statement statement = {.line = arguments->line};
-    enum quota_status status = read_subject(arguments, findings, &statement.subject, err);
-    if (status != QUOTA_OK)
-        return status;
-    status = arguments->given[ARGUMENT_GLOBAL_BYPASS]
-                 ? read_bypass(arguments, &statement, err)
-                 : read_throttle(arguments, findings, &statement, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(read_subject(arguments, findings, &statement.subject, err));
+    TRY(arguments->given[ARGUMENT_GLOBAL_BYPASS]
+            ? read_bypass(arguments, &statement, err)
+            : read_throttle(arguments, findings, &statement, err));
     if (arguments->is_listed && type_table[statement.limit.type].unit == UNIT_BYTES &&
         statement.limit.amount >= 1024)
         findings_warn(findings, WARNING_ROUNDED, arguments->line);

@@ -262,20 +262,15 @@ enum quota_status command_read(struct command *command, struct text line, size_t
     for (;;) {
         struct ruby_token token;
         findings->line = number;
-        enum quota_status status = ruby_take_token(&line, &token, err);
-        if (status != QUOTA_OK)
-            return status;
+        TRY(ruby_take_token(&line, &token, err));
         if (token.kind == RUBY_END) {
             *comment = token.text;
             return is_complete(command) ? finish(command, findings, err) : QUOTA_OK;
         }
         if (is_sign(&token, '\\') && line.length == 0)
             return QUOTA_OK;
-        if (is_sign(&token, ';') && is_complete(command))
-            status = finish(command, findings, err);
-        else
-            status = take_token(command, &token, number, findings, err);
-        if (status != QUOTA_OK)
-            return status;
+        TRY(is_sign(&token, ';') && is_complete(command)
+                ? finish(command, findings, err)
+                : take_token(command, &token, number, findings, err));
     }
 }

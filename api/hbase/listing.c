@@ -38,9 +38,7 @@ static void forget(struct listing *listing)
 static enum quota_status read_footer(struct listing *listing, size_t count, size_t number,
                                      struct findings *findings, struct quota_error *err)
 {
-    enum quota_status status = finish_record(listing, findings, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(finish_record(listing, findings, err));
     findings->line = number;
     if (count != listing->records)
         return quota_fail(err, QUOTA_INVALID,
@@ -54,9 +52,7 @@ static enum quota_status read_footer(struct listing *listing, size_t count, size
 static enum quota_status read_record(struct listing *listing, struct text line, size_t number,
                                      struct findings *findings, struct quota_error *err)
 {
-    enum quota_status status = finish_record(listing, findings, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(finish_record(listing, findings, err));
     findings->line = number;
     if (listing->first_line == 0)
         listing->first_line = number;

@@ -2,7 +2,7 @@
 #ifndef API_HBASE_PASTED_JSON_H
 #define API_HBASE_PASTED_JSON_H
 
-#include "api/hbase/encoding.h"
+#include "api/encoding.h"
 
 /* Whether decoded text is meant as JSON rather than as HBase text: past blanks and a code fence,
  * it starts with a brace or a bracket. */

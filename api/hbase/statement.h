@@ -29,7 +29,7 @@ bool statement_is_setting(const struct statement *statement);
 void statement_apply_setting(const struct statement *statement, struct settings *settings);
 
 /* For all but a setting. The document is that of the statement's subject, and may come out empty.
- * A failure changes nothing. */
+ * After a failure it is only fit to be cleared. */
 enum quota_status statement_apply(const struct statement *statement, struct document *document,
                                   struct quota_error *err);
 

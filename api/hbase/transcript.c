@@ -47,9 +47,7 @@ static enum quota_status refuse_line(struct transcript *transcript, struct text 
                                      struct quota_error *err)
 {
     /* If the record before it is unfinished, that is the better thing to report. */
-    enum quota_status status = listing_interrupt(&transcript->listing, &transcript->findings, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(listing_interrupt(&transcript->listing, &transcript->findings, err));
     transcript->findings.line = number;
     if (text_starts_with(code, "ERROR"))
         return quota_fail(err, QUOTA_INVALID,
@@ -104,9 +102,7 @@ static enum quota_status read_lines(struct transcript *transcript, struct text r
                                     struct quota_error *err)
 {
     for (size_t number = 1; rest.length > 0; number++) {
-        enum quota_status status = read_line(transcript, typography_take_line(&rest), number, err);
-        if (status != QUOTA_OK)
-            return status;
+        TRY(read_line(transcript, typography_take_line(&rest), number, err));
     }
     if (command_is_open(&transcript->command)) {
         transcript->findings.line = transcript->command.arguments.line;

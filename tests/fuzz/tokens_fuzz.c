@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "api/hbase/encoding.h"
+#include "api/encoding.h"
 #include "server/tokens.h"
 #include "tests/fuzz/oracle.h"
 
@@ -25,6 +25,15 @@ static void check_near_misses(const struct tokens *tokens, const char *secret)
     MUST(tokens_find(tokens, (struct text){secret + 1, length - 1}) != owner);
 }
 
+static const char *unquoted(char *word)
+{
+    size_t last = strlen(word) - 1;
+    if (last == 0 || word[0] != word[last] || strchr("\"'`", word[0]) == NULL)
+        return word;
+    word[last] = '\0';
+    return word + 1;
+}
+
 /* Says whether the line has a token. */
 static bool check_line(const struct tokens *tokens, char *line)
 {
@@ -32,10 +41,10 @@ static bool check_line(const struct tokens *tokens, char *line)
     char *rest = NULL;
     size_t count = 0;
 
-    for (const char *word = strtok_r(line, " \t", &rest);
+    for (char *word = strtok_r(line, " \t", &rest);
          word != NULL && word[0] != '#' && count < COUNT_OF(words);
          word = strtok_r(NULL, " \t", &rest))
-        words[count++] = word;
+        words[count++] = unquoted(word);
     if (count == 0)
         return false;
     MUST(count == 3);

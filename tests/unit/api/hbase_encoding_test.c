@@ -1,4 +1,4 @@
-#include "api/hbase/encoding.h"
+#include "api/encoding.h"
 
 #include "api/hbase/pasted_json.h"
 #include "tests/support/test.h"
@@ -43,6 +43,24 @@ static void every_encoding_gives_the_same_characters(void **state)
         assert_int_equal(decoded.warning != NULL, rows[i].is_guess);
         encoding_release(&decoded);
     }
+}
+
+static void a_long_file_is_converted_whole(void **state)
+{
+    enum { PAIRS = 3000 };
+    static uint16_t utf16[1 + 2 * PAIRS] = {0xfeff};
+    struct decoded decoded;
+    struct quota_error err;
+
+    (void)state;
+    for (size_t i = 0; i < PAIRS; i++)
+        memcpy(&utf16[1 + 2 * i], u"😀", 4);
+    assert_int_equal(encoding_decode((struct text){(char *)utf16, sizeof utf16}, &decoded, &err),
+                     QUOTA_OK);
+    assert_int_equal(decoded.text.length, 4 * PAIRS);
+    for (size_t i = 0; i < PAIRS; i++)
+        assert_memory_equal(decoded.text.bytes + 4 * i, "😀", 4);
+    encoding_release(&decoded);
 }
 
 static void what_is_not_text_is_refused(void **state)
@@ -118,6 +136,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_encoding_gives_the_same_characters),
+        cmocka_unit_test(a_long_file_is_converted_whole),
         cmocka_unit_test(what_is_not_text_is_refused),
         cmocka_unit_test(json_is_told_from_hbase_text),
         cmocka_unit_test(pasted_json_is_mended_but_names_are_kept),

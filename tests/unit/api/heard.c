@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/hbase/encoding.h"
+#include "api/encoding.h"
 #include "api/hbase/transcript.h"
 #include "tests/support/test.h"
 

@@ -1,4 +1,9 @@
 #include "server/tokens.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "server/secrets.h"
 #include "tests/support/test.h"
 
 static void assert_holds_ann_and_app(struct text file)
@@ -25,6 +30,8 @@ static void a_file_reads_the_same_however_it_was_saved(void **state)
 {
     static const char *const files[] = {
         "ann admin s3#cret\napp caller other=\n",
+        "ann admin \"s3#cret\"\napp caller 'other=' # quoted\n",
+        "\"ann\" \"admin\" \"s3#cret\"\napp caller `other=`\n",
         "ann admin s3#cret\rapp caller other=",
         "\xEF\xBB\xBF"
         "ann admin s3#cret\r\n\r\napp caller other=\r\n",
@@ -53,6 +60,9 @@ static void a_mistake_names_its_line_and_quotes_no_word(void **state)
         {"a SECRET admin", "line 1: the second word must be a role"},
         {"a none SECRET", "must be a role"},
         {"SECRET* admin x", "line 1: a name has"},
+        {"\"a admin SECRET\"", "line 1: take away the quotes"},
+        {"a admin ''", "line 1: a secret has 1 to"},
+        {"a admin SECRET\nb admin 'SECRET'", "same secret"},
         {"sql admin SECRET", "reserves"},
         {"a admin \xE2\x80\x9CSECRET\xE2\x80\x9D", "printable ASCII"},
         {"a admin SECRET\n\nb reader SECRET", "line 3: line 1 has the same secret"},
@@ -90,11 +100,35 @@ static void each_of_many_tokens_is_found(void **state)
     buffer_clear(&file);
 }
 
+static void a_file_of_one_secret_reads_the_same_however_it_was_saved(void **state)
+{
+    static const uint16_t utf16[] = u"\uFEFF\"s3'cret\" \r\n";
+    const struct text files[] = {text_of("s3'cret"),
+                                 text_of("\uFEFF s3'cret\r\n"),
+                                 text_of("\"s3'cret\"\n"),
+                                 text_of("'s3'cret'\n"),
+                                 {(const char *)utf16, sizeof utf16 - sizeof *utf16}};
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        int fd = memfd_create("secret", MFD_CLOEXEC);
+        assert_int_equal(write(fd, files[i].bytes, files[i].length), files[i].length);
+        char *path = test_format("/proc/self/fd/%d", fd);
+        struct text secret;
+        struct quota_error err;
+        assert_int_equal(secrets_read("secret file", path, &secret, &err), QUOTA_OK);
+        assert_true(text_equal(secret, text_of("s3'cret")));
+        secrets_forget(secret);
+        free(path);
+        close(fd);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_mistake_names_its_line_and_quotes_no_word),
+        cmocka_unit_test(a_file_of_one_secret_reads_the_same_however_it_was_saved),
         cmocka_unit_test(each_of_many_tokens_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 /* A file's bytes as UTF-8, whichever way an editor saved them. No character is altered. */
-#ifndef API_HBASE_ENCODING_H
-#define API_HBASE_ENCODING_H
+#ifndef API_ENCODING_H
+#define API_ENCODING_H
 
 #include "quota/status.h"
 #include "quota/text.h"
@@ -15,7 +15,7 @@ struct decoded {
  * binary data and mixed encodings, naming the line. After a failure out is zeroed. */
 enum quota_status encoding_decode(struct text body, struct decoded *out, struct quota_error *err);
 
-/* Frees what decoded owns and zeroes it. */
+/* Frees what decoded owns and zeroes it. The text may hold secrets, so it is wiped first. */
 void encoding_release(struct decoded *decoded);
 
 #endif
