@@ -1,10 +1,13 @@
 #include "storage/redis_link.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "quota/instant.h"
+#include "storage/redis_lookup.h"
 
 #define RECONNECT_NS (200 * NS_PER_MS)
 /* A quiet link is pinged, so that it is known to be dead before a check depends on it. */
@@ -101,6 +104,7 @@ struct redis_link *redis_link_create(const struct redis_address *address,
         return NULL;
     *link = (struct redis_link){.address = *address,
                                 .terms = terms,
+                                .lookup_fd = -1,
                                 .login.done = on_login,
                                 .select.done = on_select,
                                 .cluster.done = on_cluster,
@@ -115,6 +119,8 @@ void redis_link_destroy(struct redis_link *link)
     if (link == NULL)
         return;
     disconnect(link);
+    if (link->lookup_fd >= 0)
+        (void)close(link->lookup_fd);
     free(link);
 }
 
@@ -159,15 +165,48 @@ static bool greet(struct redis_link *link)
            redis_link_send(link, &link->role, 1, (const char *[]){"ROLE"}) && ping(link);
 }
 
-static void start_connecting(struct redis_link *link)
+static void connect_to(struct redis_link *link, const char *numeric_host)
 {
     if (!redis_link_is_usable(link))
         breaker_start_trial(&link->breaker, INT64_MAX);
-    link->connection = redisConnectNonBlock(link->address.host, link->address.port);
+    link->connection = redisConnectNonBlock(numeric_host, link->address.port);
     if (link->connection != NULL && link->connection->err != 0)
         redis_link_fail(link, link->connection->errstr);
     else if (link->connection == NULL || !greet(link))
         redis_link_fail(link, "no memory to connect");
+}
+
+static void start_connecting(struct redis_link *link)
+{
+    const char *host = link->address.host;
+    struct in6_addr parsed;
+
+    if (inet_pton(AF_INET, host, &parsed) == 1 || inet_pton(AF_INET6, host, &parsed) == 1) {
+        connect_to(link, host);
+        return;
+    }
+    link->heard_ns = link->now_ns;
+    link->lookup_fd = redis_lookup_start(host);
+    if (link->lookup_fd < 0)
+        redis_link_fail(link, "no thread or descriptor is left to look its name up");
+}
+
+/* A look-up that is late fails the link, so that calls stop waiting for it. It goes on nonetheless:
+ * starting others would only pile up threads, and a name server that is always slow must do. */
+static void await_address(struct redis_link *link, bool has_ended)
+{
+    if (has_ended) {
+        char outcome[REDIS_URL_PART_SIZE];
+        bool is_found = redis_lookup_finish(link->lookup_fd, outcome);
+        link->lookup_fd = -1;
+        if (is_found)
+            connect_to(link, outcome);
+        else
+            redis_link_fail(link, outcome);
+    } else if (link->now_ns - link->heard_ns >= link->terms->timeout_ns) {
+        link->heard_ns = link->now_ns;
+        redis_link_fail(link, "the name server does not answer");
+    }
 }
 
 static void write_output(struct redis_link *link)
@@ -181,6 +220,8 @@ static void write_output(struct redis_link *link)
 
 static int64_t due_ns(const struct redis_link *link)
 {
+    if (link->lookup_fd >= 0)
+        return link->heard_ns + link->terms->timeout_ns;
     if (link->connection == NULL)
         return link->breaker.until_ns;
     return link->heard_ns + (list_is_empty(&link->commands) ? PING_NS : link->terms->timeout_ns);
@@ -189,7 +230,8 @@ static int64_t due_ns(const struct redis_link *link)
 int64_t redis_link_prepare(struct redis_link *link, int64_t now_ns, struct pollfd *polled)
 {
     link->now_ns = now_ns;
-    if (link->connection == NULL && breaker_state(&link->breaker, now_ns) != BREAKER_OPEN)
+    if (link->connection == NULL && link->lookup_fd < 0 &&
+        breaker_state(&link->breaker, now_ns) != BREAKER_OPEN)
         start_connecting(link);
     else if (link->is_ready && list_is_empty(&link->commands) && now_ns >= due_ns(link) &&
              !ping(link))
@@ -200,8 +242,9 @@ int64_t redis_link_prepare(struct redis_link *link, int64_t now_ns, struct pollf
     if (link->is_ready && link->has_output)
         write_output(link);
 
-    *polled = (struct pollfd){.fd = link->connection != NULL ? link->connection->fd : -1,
-                              .events = link->has_output ? POLLIN | POLLOUT : POLLIN};
+    *polled =
+        (struct pollfd){.fd = link->connection != NULL ? link->connection->fd : link->lookup_fd,
+                        .events = link->has_output ? POLLIN | POLLOUT : POLLIN};
     return due_ns(link);
 }
 
@@ -241,6 +284,10 @@ static void read_replies(struct redis_link *link)
 void redis_link_serve(struct redis_link *link, int64_t now_ns, const struct pollfd *polled)
 {
     link->now_ns = now_ns;
+    if (link->lookup_fd >= 0) {
+        await_address(link, polled->revents != 0);
+        return;
+    }
     if (link->connection != NULL && (polled->revents & ~POLLOUT) != 0)
         read_replies(link);
     if (link->connection != NULL && (polled->revents & POLLOUT) != 0)

@@ -1,4 +1,4 @@
-/* One pipelined connection to a Redis server or a sentinel. It never blocks but to look a name up.
+/* One pipelined connection to a Redis server or a sentinel. It never blocks.
  *
  * Replies match commands by their order, so any failure ends the connection and trips the breaker.
  * The link then connects again by itself, and its greeting is the trial. Times are steady. */
@@ -38,6 +38,7 @@ struct redis_link {
     bool is_ready;
     struct quota_error failure; /* the latest */
 
+    int lookup_fd;            /* -1 unless its name is being looked up */
     redisContext *connection; /* NULL while there is none */
     bool has_output, is_in_cluster;
     struct list commands; /* sent, oldest first */
