@@ -203,26 +203,6 @@ static struct text take_segment(struct text *rest)
     return segment;
 }
 
-/* Decodes a segment into buffer. One that does not fit is cut, and is still too long a name. */
-static bool decode_segment(struct text segment, char buffer[NAME_SIZE], struct text *out)
-{
-    size_t length = 0;
-    for (size_t at = 0; at < segment.length && length < NAME_SIZE; at++) {
-        char byte = segment.bytes[at];
-        if (byte == '%') {
-            uint32_t value = 0;
-            if (segment.length - at < 3 ||
-                !text_to_number((struct text){segment.bytes + at + 1, 2}, 16, &value))
-                return false;
-            byte = (char)value;
-            at += 2;
-        }
-        buffer[length++] = byte;
-    }
-    *out = (struct text){buffer, length};
-    return true;
-}
-
 /* Takes `folder/name` from the rest of a path. The name is decoded into buffer. */
 static enum quota_status take_step(struct text path, struct text *rest, enum level *level,
                                    char buffer[NAME_SIZE], struct text *name,
@@ -237,7 +217,8 @@ static enum quota_status take_step(struct text path, struct text *rest, enum lev
                           "\"%.*s\" is not a subject; %s, and a / inside a name is written %%2F",
                           TEXT_SHOWN(path), known_paths);
     *level = (enum level)found;
-    if (!decode_segment(take_segment(rest), buffer, name))
+    /* A name that does not fit is cut, and is then still too long. */
+    if (!text_percent_decode(take_segment(rest), buffer, NAME_SIZE, name))
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" has a %% without two hexadecimal digits; a %% inside a name is "
                           "written %%25",

@@ -76,6 +76,22 @@ bool text_to_number(struct text text, uint32_t base, uint32_t *out)
     return text.length > 0;
 }
 
+bool text_percent_decode(struct text text, char *buffer, size_t size, struct text *out)
+{
+    *out = (struct text){buffer, 0};
+    for (size_t at = 0; at < text.length && out->length < size; at++) {
+        uint32_t byte = (unsigned char)text.bytes[at];
+        if (byte == '%') {
+            if (text.length - at < 3 ||
+                !text_to_number((struct text){text.bytes + at + 1, 2}, 16, &byte))
+                return false;
+            at += 2;
+        }
+        buffer[out->length++] = (char)byte;
+    }
+    return true;
+}
+
 struct text text_trim(struct text text)
 {
     while (text.length > 0 && is_space(text.bytes[0])) {

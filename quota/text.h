@@ -54,6 +54,10 @@ size_t text_find(struct text text, const char *part);
 /* Reads text that is all digits of base 10 or 16, and fits. */
 bool text_to_number(struct text text, uint32_t base, uint32_t *out);
 
+/* Percent-decodes text into buffer, which may be where the text lies, and stops when that is full.
+ * It adds no NUL, and lets `%00` through. False if a `%` lacks its two hex digits. */
+bool text_percent_decode(struct text text, char *buffer, size_t size, struct text *out);
+
 /* Without ASCII white space at either end. */
 struct text text_trim(struct text text);
 

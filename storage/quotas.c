@@ -1,7 +1,6 @@
 #include "storage/quotas.h"
 
 #include <assert.h>
-#include <ctype.h>
 #include <stdlib.h>
 
 #include "storage/connection.h"
@@ -154,17 +153,15 @@ static struct text as_stored(struct text path, char *out)
 {
     size_t length = 0;
 
-    for (size_t i = 0; i < path.length; i++) {
-        const char *next = &path.bytes[i];
-        out[length++] = *next;
-        if (*next != '%' || i + 2 >= path.length || !isxdigit((unsigned char)next[1]) ||
-            !isxdigit((unsigned char)next[2]))
-            continue;
-        char byte = (char)strtol((char[]){next[1], next[2], '\0'}, NULL, 16);
-        if (strchr("/%?# ", byte) == NULL) {
-            out[length - 1] = byte;
-            i += 2;
-        }
+    while (path.length > 0) {
+        struct text byte;
+        bool is_decoded = path.bytes[0] == '%' &&
+                          text_percent_decode(path, out + length, 1, &byte) &&
+                          strchr("/%?# ", out[length]) == NULL;
+        if (!is_decoded)
+            out[length] = path.bytes[0];
+        length++;
+        path = text_after(path, is_decoded ? strlen("%XX") : 1);
     }
     return (struct text){out, length};
 }

@@ -17,21 +17,11 @@ static struct text take_until(struct text *text, const char *separator)
 
 static bool decode(struct text text, char *out, size_t size)
 {
-    size_t length = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        uint32_t byte = (unsigned char)text.bytes[i];
-        if (byte == '%') {
-            if (i + 2 >= text.length ||
-                !text_to_number((struct text){text.bytes + i + 1, 2}, 16, &byte))
-                return false;
-            i += 2;
-        }
-        if (byte == 0 || length + 1 == size)
-            return false;
-        out[length++] = (char)byte;
-    }
-    out[length] = '\0';
-    return true;
+    struct text decoded;
+    if (!text_percent_decode(text, out, size, &decoded) || decoded.length == size)
+        return false;
+    out[decoded.length] = '\0';
+    return strlen(out) == decoded.length;
 }
 
 bool redis_address_parse(struct text text, struct redis_address *address)

@@ -2,6 +2,8 @@
  *
  *     redis://[[USER]:PASSWORD@]HOST[:PORT][,HOST[:PORT]...][/DATABASE][?OPTIONS]
  *     redis+sentinel://[[USER]:PASSWORD@]HOST[:PORT][,...]/GROUP[/DATABASE][?OPTIONS]
+ *
+ * libcurl's parser refuses a list of hosts, and an @ or a # in a password.
  */
 #ifndef STORAGE_REDIS_URL_H
 #define STORAGE_REDIS_URL_H
