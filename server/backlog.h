@@ -7,7 +7,7 @@
 
 #include "server/connection.h"
 
-/* A reply whose buffer is no larger than this is not counted. */
+/* A reply that is no longer than this is not counted. */
 #define BACKLOG_FREE_BYTES 32768
 
 /* Counts the connection's reply, and gives a response that sends it for as long as it is not

@@ -13,7 +13,7 @@ static bool add_header(struct MHD_Response *response, const char *name, const ch
 
 static bool is_large(const struct reply *reply)
 {
-    return reply->body.capacity > BACKLOG_FREE_BYTES;
+    return reply->body.length > BACKLOG_FREE_BYTES;
 }
 
 static struct MHD_Response *build(struct connection *connection, bool is_last)
