@@ -1,15 +1,12 @@
 #include "server/backlog.h"
 
-#include "server/pages.h"
 #include "server/timeout.h"
 #include "server/worker.h"
-#include "storage/give_way.h"
 
 /* One reply counts as at most this share of the budget, so an export of any size can be had. */
 #define LARGEST_SHARE 4
-/* Sent in one turn of the loop, so checks wait for no more than this. */
-#define PIECE_BYTES 8192
 
+/* libmicrohttpd gets copies and no pointer to the reply, so that drop can free it at any time. */
 static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
 {
     struct connection *connection = context;
@@ -17,10 +14,6 @@ static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
 
     if (connection->backlog_bytes == 0)
         return MHD_CONTENT_READER_END_WITH_ERROR;
-    /* Or background work would be owed a long turn, and take it all at once. */
-    give_way();
-    if (body->length > PAGES_MAPPED_BYTES && at % PAGES_STEP_BYTES < PIECE_BYTES)
-        pages_discard_behind(body->bytes, at);
     size_t length = body->length - at < room ? body->length - at : room;
     memcpy(out, body->bytes + at, length);
     list_move_last(worker_backlog(connection->worker), &connection->in_backlog);
@@ -57,6 +50,6 @@ struct MHD_Response *backlog_add(struct connection *connection)
         drop(OWNER_OF(backlog->next, struct connection, in_backlog));
     list_init(&connection->in_backlog);
     list_move_last(backlog, &connection->in_backlog);
-    return MHD_create_response_from_callback(body->length, PIECE_BYTES, read_reply, connection,
-                                             NULL);
+    return MHD_create_response_from_callback(body->length, BACKLOG_FREE_BYTES, read_reply,
+                                             connection, NULL);
 }

@@ -3,9 +3,6 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#include "server/pages.h"
-#include "storage/give_way.h"
-
 static size_t share_of(size_t capacity)
 {
     return capacity > BODY_FREE_BYTES ? capacity : 0;
@@ -39,16 +36,6 @@ bool body_append(struct body *body, struct text piece, size_t most, struct body_
     memcpy(body->bytes + body->length, piece.bytes, piece.length);
     body->length = needed;
     return true;
-}
-
-void body_discard(const struct body *body)
-{
-    if (body->length <= PAGES_MAPPED_BYTES)
-        return;
-    for (size_t spent = 0; spent <= body->length; spent += PAGES_STEP_BYTES) {
-        pages_discard_behind(body->bytes, spent);
-        give_way();
-    }
 }
 
 void body_clear(struct body *body, struct body_budget *budget)

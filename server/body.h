@@ -25,9 +25,6 @@ struct body {
  */
 bool body_append(struct body *body, struct text piece, size_t most, struct body_budget *budget);
 
-/* Spoils a large body's bytes, giving way as it goes, so that body_clear will be quick. */
-void body_discard(const struct body *body);
-
 /* Frees the bytes and gives their share back. */
 void body_clear(struct body *body, struct body_budget *budget);
 

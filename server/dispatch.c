@@ -121,7 +121,6 @@ static void resume_parked(void *context)
 {
     struct connection *connection = context;
     survey_destroy(connection->exchange.parked.sequel.survey);
-    body_discard(&connection->exchange.body);
     worker_resume(connection);
 }
 

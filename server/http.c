@@ -1,28 +1,12 @@
 #include "server/http.h"
 
-#include <errno.h>
 #include <gnutls/abstract.h>
 #include <limits.h>
-#include <netinet/in.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "server/exchange.h"
 #include "server/head.h"
 
 #define TLS_VERSIONS "NORMAL:-VERS-TLS1.1:-VERS-TLS1.0"
-
-/* Takes the C library's place in this program, to change one error code. libmicrohttpd sets TCP
- * options around each reply until ENOPROTOOPT tells it that the socket is not TCP. Linux says
- * EOPNOTSUPP for a Unix socket, so each check there would pay for two calls that fail. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int setsockopt(int fd, int level, int name, const void *value, socklen_t size)
-{
-    int result = (int)syscall(SYS_setsockopt, fd, level, name, value, size);
-    if (result != 0 && level == IPPROTO_TCP && errno == EOPNOTSUPP)
-        errno = ENOPROTOOPT;
-    return result;
-}
 
 /* A path is routed as it was sent, or a name with %2F in it would fall in two. */
 static size_t leave_escaped(void *context, struct MHD_Connection *http, char *text)
@@ -37,6 +21,10 @@ __attribute__((format(printf, 2, 0))) static void log_complaint(void *context, c
 {
     char message[256];
     (void)context;
+    /* It tries TCP's options around each reply on a Unix socket too, where they are not needed. */
+    if (text_starts_with(text_of(format), "Setting %s option") ||
+        text_starts_with(text_of(format), "Failed to push the data"))
+        return;
     (void)vsnprintf(message, sizeof message, format, arguments);
     log_write(EVENT_http, "%.*s", TEXT_SHOWN(text_trim(text_of(message))));
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "server/pages.h"
 #include "server/server.h"
 #include "server/system.h"
 
@@ -41,7 +40,7 @@ static sigset_t claim_signals(void)
  * keeps up to 64 MiB that it has freed. */
 static void return_large_blocks(void)
 {
-    (void)mallopt(M_MMAP_THRESHOLD, PAGES_MAPPED_BYTES);
+    (void)mallopt(M_MMAP_THRESHOLD, 1 << 20);
     (void)mallopt(M_TRIM_THRESHOLD, 2 << 20);
 }
 

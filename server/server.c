@@ -16,7 +16,6 @@
 #include "server/reload.h"
 #include "server/saver.h"
 #include "server/system.h"
-#include "storage/give_way.h"
 
 #define UPKEEP_MS 100
 
@@ -121,9 +120,7 @@ static enum quota_status create_host(struct server *server, struct quota_error *
     if (options->top)
         TRY(top_create(seed, &site->host.top, err));
     TRY(metrics_create(&site->host.metrics, err));
-    struct engine_options engine = options->engine;
-    engine.give_way = give_way;
-    return engine_create(&engine, &site->host.engine, err);
+    return engine_create(&options->engine, &site->host.engine, err);
 }
 
 static enum quota_status start_background(struct server *server, struct quota_error *err)

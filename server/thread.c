@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,31 +12,6 @@
 /* Fixed, so that a low `ulimit -s` cannot starve jansson's recursion or a large array of checks. */
 #define STACK_BYTES ((size_t)4 << 20)
 #define BACKGROUND_NICENESS 5
-#define NETWORK_SLICE_NS 100000 /* the least that Linux allows */
-/* A check may have to wait out one of these, but preempts it only if its own is shorter. */
-#define BACKGROUND_SLICE_NS (NETWORK_SLICE_NS + 1000)
-
-/* The kernel's struct sched_attr, which the C library lacks before glibc 2.41. */
-struct scheduling {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t niceness;
-    uint32_t priority;
-    uint64_t slice_ns, deadline_ns, period_ns;
-};
-
-/* Linux lets a running thread finish its slice, of a millisecond or more, whatever its niceness,
- * unless the thread that wakes has a shorter one. This claims no larger share of the core and needs
- * no privilege. Kernels before 6.12 ignore it. */
-static void ask_for_slices(uint64_t slice_ns)
-{
-    struct scheduling own = {0};
-    if (syscall(SYS_sched_getattr, 0, &own, sizeof own, 0) != 0 ||
-        (own.policy != SCHED_OTHER && own.policy != SCHED_BATCH))
-        return;
-    own.slice_ns = slice_ns;
-    (void)syscall(SYS_sched_setattr, 0, &own, 0);
-}
 
 /* A background thread never preempts a network thread on waking, and gets a quarter of a core that
  * both want. It goes no lower because it takes the engine's lock: at idle priority a busy machine
@@ -56,7 +30,6 @@ static void *enter(void *context)
     (void)pthread_setname_np(pthread_self(), thread->name);
     if (thread->priority == PRIORITY_BACKGROUND)
         step_back();
-    ask_for_slices(thread->priority == PRIORITY_NETWORK ? NETWORK_SLICE_NS : BACKGROUND_SLICE_NS);
     thread->run(thread->context);
     return NULL;
 }

@@ -95,7 +95,6 @@ static void unread_replies_share_a_bound_and_the_stalest_go(void **state)
     instance_stop(server);
 }
 
-/* The server frees such a reply behind itself as it sends, and the import's body likewise. */
 static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **state)
 {
     enum { COUNT = 20000 };

@@ -162,7 +162,7 @@ static void each_listener_is_announced_and_answers(void **state)
 }
 
 /* libmicrohttpd complains each time that it fails to set a TCP option on a Unix socket. */
-static void checks_on_a_unix_socket_set_no_tcp_option_and_log_nothing(void **state)
+static void checks_on_a_unix_socket_log_nothing(void **state)
 {
     char *address = test_format("unix:%s/s", folder_create());
     struct instance *server = instance_start(
@@ -200,7 +200,7 @@ int main(void)
         cmocka_unit_test(a_second_server_leaves_the_first_alone),
         cmocka_unit_test(a_socket_file_is_replaced_only_when_stale),
         cmocka_unit_test(each_listener_is_announced_and_answers),
-        cmocka_unit_test(checks_on_a_unix_socket_set_no_tcp_option_and_log_nothing),
+        cmocka_unit_test(checks_on_a_unix_socket_log_nothing),
         cmocka_unit_test(a_sighup_with_nothing_to_reread_is_harmless),
         cmocka_unit_test(other_users_get_no_access_to_a_new_data_folder),
     };
