@@ -38,8 +38,6 @@ struct run {
     int64_t progress_ns;              /* when a request last left or a reply last came */
     int64_t checks_left, deadline_ns; /* a reply leads to another request until either is reached */
     struct tally tally;
-    pacer_reply_fn *observe; /* may be NULL */
-    void *context;
 };
 
 struct pacer {
@@ -130,9 +128,6 @@ static void receive(struct run *run, struct connection *connection)
         histogram_add(connection->latencies, now_ns - connection->since_ns);
     set_idle(run, connection);
     run->in_flight--;
-    if (run->observe != NULL)
-        run->observe(run->context, connection->since_ns, now_ns, run->in_flight == 0,
-                     connection->latencies);
     send_if_wanted(run, now_ns, connection->latencies);
 }
 
@@ -210,12 +205,6 @@ struct pacer *pacer_start(struct load *load, const char *endpoint, int connectio
     pacer->interval_ns = NS_PER_SEC / requests_per_sec;
     pacer->due_ns = wait_now_ns();
     return pacer;
-}
-
-void pacer_observe(struct pacer *pacer, pacer_reply_fn *observe, void *context)
-{
-    pacer->run.observe = observe;
-    pacer->run.context = context;
 }
 
 void pacer_turn(struct pacer *pacer, struct histogram *latencies)

@@ -39,12 +39,6 @@ struct pacer;
 struct pacer *pacer_start(struct load *load, const char *endpoint, int connections,
                           int64_t requests_per_sec);
 
-/* Is told of each reply: when its request was due, and whether any other is owed. */
-typedef void pacer_reply_fn(void *context, int64_t due_ns, int64_t now_ns, bool is_last,
-                            const struct histogram *latencies);
-
-void pacer_observe(struct pacer *pacer, pacer_reply_fn *observe, void *context);
-
 /* Sends all that is due and reads what has come. It waits only while every connection is taken, so
  * call it in a tight loop. The latencies of the requests that it sends go to `latencies`, which may
  * be NULL, and which must last until pacer_stop. */

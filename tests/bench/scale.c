@@ -115,7 +115,11 @@ void samples_compare(const char *what, const char *unit, const struct samples *s
     for (size_t i = 0; i < samples->count; i++)
         samples_add(&ratios, samples->values[i] / base->values[i]);
     struct spread ratio = spread_of(ratios.values, ratios.count);
-    printf("%-6s  %-28s %8.2f against %8.2f %-5s %6.3f x (quartiles %.3f - %.3f); at most %g\n",
-           ratio.median <= bound ? "held" : "MISSED", what, samples_median(*samples),
-           samples_median(*base), unit, ratio.median, ratio.low, ratio.high, bound);
+    const char *verdict = ratio.median <= bound ? "held" : "MISSED";
+    printf("%-6s  %-28s %8.2f against %8.2f %-5s %6.3f x (quartiles %.3f - %.3f)",
+           bound == NO_TARGET ? "" : verdict, what, samples_median(*samples), samples_median(*base),
+           unit, ratio.median, ratio.low, ratio.high);
+    if (bound != NO_TARGET)
+        printf("; at most %g", bound);
+    putchar('\n');
 }

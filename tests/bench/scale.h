@@ -60,6 +60,8 @@ struct samples {
 void samples_add(struct samples *samples, double value);
 double samples_median(struct samples samples);
 
+#define NO_TARGET 0 /* as a bound */
+
 /* Prints a row: both medians, the ratio within a round, and whether it is at most `bound`. */
 void samples_compare(const char *what, const char *unit, const struct samples *samples,
                      const struct samples *base, double bound);

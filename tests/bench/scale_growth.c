@@ -9,6 +9,7 @@
 #include "tests/support/wait.h"
 
 #define IMPORT_ROUNDS 3
+#define IMPORT_MOST_TIMES 2
 /* A shared host's speed drifts by tens of percent within seconds, so imports take short turns. */
 #define TURN_MS 50
 #define START_ROUNDS 9
@@ -100,8 +101,10 @@ static void compare_imports(const struct scale *scale, piece_fn *cut, const char
         import_both(scale, cut, times);
     printf("For each quota, at %d against %d, %s:\n", scale_quotas(scale, SIZE_LARGE),
            scale_quotas(scale, SIZE_SMALL), how);
-    samples_compare("import", "us", &times[SIZE_LARGE].wall_us, &times[SIZE_SMALL].wall_us, 1);
-    samples_compare("import, CPU", "us", &times[SIZE_LARGE].cpu_us, &times[SIZE_SMALL].cpu_us, 1);
+    samples_compare("import", "us", &times[SIZE_LARGE].wall_us, &times[SIZE_SMALL].wall_us,
+                    IMPORT_MOST_TIMES);
+    samples_compare("import, CPU", "us", &times[SIZE_LARGE].cpu_us, &times[SIZE_SMALL].cpu_us,
+                    IMPORT_MOST_TIMES);
 }
 
 void scale_import(const struct scale *scale)

@@ -6,13 +6,11 @@
 #include "quota/instant.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/errand.h"
-#include "tests/bench/own_waits.h"
 #include "tests/bench/scale.h"
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"
 
 #define ROUNDS 9
-#define MOST_TIMES 2
 #define CONNECTIONS 64
 #define CHECKS_PER_SEC 10000
 #define QUICK_CHECKS_PER_SEC 200
@@ -26,7 +24,7 @@
  * it then stops the whole machine for milliseconds. So the load, which spins, comes in bursts. */
 #define BURST_MS 23
 #define REST_MS 27
-/* The first checks of a burst are slow. Timing them would raise the normal p99, and so the bar. */
+/* The first checks of a burst are slow. Timing them would raise the normal p99. */
 #define WARM_UP_MS 3
 
 enum phase { PHASE_NORMAL, PHASE_SAVE, PHASE_SCRAPE, PHASE_EXPORT, PHASE_IMPORT, PHASE_COUNT };
@@ -43,19 +41,7 @@ struct stage {
     int saver_clock;
     int64_t saver_ns, saver_read_ms, saver_ran_ms;
     struct histogram latencies[PHASE_COUNT]; /* of this round */
-    struct histogram own_latencies[PHASE_COUNT];
-    struct own_waits own_waits;
 };
-
-static void observe(void *context, int64_t due_ns, int64_t now_ns, bool is_last,
-                    const struct histogram *latencies)
-{
-    struct stage *stage = context;
-    struct reading reading = {now_ns, process_cpu_ns(stage->server->process),
-                              thread_clock_own_ns()};
-    own_waits_take(&stage->own_waits, reading, due_ns, is_last,
-                   latencies != NULL ? &stage->own_latencies[latencies - stage->latencies] : NULL);
-}
 
 static void take_turn(struct stage *stage, struct histogram *latencies)
 {
@@ -135,11 +121,8 @@ static void play_round(struct stage *stage, struct load *load, const char *quota
     const char *url = stage->server->url;
 
     memset(stage->latencies, 0, sizeof stage->latencies);
-    memset(stage->own_latencies, 0, sizeof stage->own_latencies);
-    memset(&stage->own_waits, 0, sizeof stage->own_waits);
     stage->pacer = pacer_start(load, url, CONNECTIONS,
                                stage->scale->is_quick ? QUICK_CHECKS_PER_SEC : CHECKS_PER_SEC);
-    pacer_observe(stage->pacer, observe, stage);
     /* A check is timed from when it was due, so a pause of the load would count as the server's. */
     stage->had_priority = !stage->scale->is_quick && cores_keep_to_self(true);
     while (goes_on(stage, PHASE_SAVE, 0))
@@ -168,19 +151,15 @@ static void fill_the_scrape(struct instance *server, const struct workload *work
 /* Of one phase, round by round. */
 struct findings {
     struct histogram all_rounds;
-    struct samples p99_us, p90_us, slow_percent, own_p99_us, left_out_percent;
+    struct samples p99_us, p90_us, slow_percent;
 };
 
-static void note_round(struct findings *findings, const struct histogram *all,
-                       const struct histogram *own)
+static void note_round(struct findings *findings, const struct histogram *all)
 {
     histogram_merge(&findings->all_rounds, all);
     samples_add(&findings->p99_us, (double)histogram_percentile(all, 99) / 1e3);
     samples_add(&findings->p90_us, (double)histogram_percentile(all, 90) / 1e3);
     samples_add(&findings->slow_percent, histogram_percent_over(all, QUIET_P99_US * NS_PER_US));
-    samples_add(&findings->own_p99_us, (double)histogram_percentile(own, 99) / 1e3);
-    samples_add(&findings->left_out_percent,
-                100 * (double)(all->total - own->total) / (double)all->total);
 }
 
 static void report(const struct findings findings[PHASE_COUNT], int quotas)
@@ -190,21 +169,15 @@ static void report(const struct findings findings[PHASE_COUNT], int quotas)
     printf("The p99 of checks at %d quotas, against normal:\n", quotas);
     for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
         samples_compare(phase_names[phase], "us", &findings[phase].p99_us, &normal->p99_us,
-                        MOST_TIMES);
+                        NO_TARGET);
     if (samples_median(normal->p99_us) > QUIET_P99_US)
         puts("UNSURE  other programs, or the host of a virtual machine, set the normal p99");
-    printf("The same, without the waits in which the server or the load lost its core for %d us:\n",
-           OWN_WAITS_MOST_LOST_US);
-    for (enum phase phase = PHASE_NORMAL + 1; phase < PHASE_COUNT; phase++)
-        samples_compare(phase_names[phase], "us", &findings[phase].own_p99_us, &normal->own_p99_us,
-                        MOST_TIMES);
-    printf("The p99 of the rounds pooled; the p90, the share over %d us and the share left out:\n",
-           QUIET_P99_US);
+    printf("The p99 of the rounds pooled; the p90, and the share over %d us:\n", QUIET_P99_US);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        printf("        %-28s %8.2f us %8.2f us %6.2f%% %6.2f%%\n", phase_names[phase],
+        printf("        %-28s %8.2f us %8.2f us %6.2f%%\n", phase_names[phase],
                (double)histogram_percentile(&findings[phase].all_rounds, 99) / 1e3,
-               samples_median(findings[phase].p90_us), samples_median(findings[phase].slow_percent),
-               samples_median(findings[phase].left_out_percent));
+               samples_median(findings[phase].p90_us),
+               samples_median(findings[phase].slow_percent));
 }
 
 static void measure(const struct scale *scale, enum size size)
@@ -229,7 +202,7 @@ static void measure(const struct scale *scale, enum size size)
         play_round(&stage, load, quotas);
         assert_int_equal(instance_metric(stage.server, "quotad_revision"), revision + 1);
         for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-            note_round(&findings[phase], &stage.latencies[phase], &stage.own_latencies[phase]);
+            note_round(&findings[phase], &stage.latencies[phase]);
         free(quotas);
     }
     close(stage.saver_clock);

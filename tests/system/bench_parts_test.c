@@ -3,7 +3,6 @@
 
 #include "quota/instant.h"
 #include "tests/bench/load.h"
-#include "tests/bench/own_waits.h"
 #include "tests/support/instance.h"
 #include "tests/support/wait.h"
 
@@ -94,31 +93,6 @@ static void a_paced_load_counts_every_request_that_a_stall_held_up(void **state)
     instance_stop(server);
 }
 
-/* Two requests wait 5 ms together, between quick ones. Gives how many latencies were kept. */
-static int64_t kept_when_they_ran_for(int64_t server_ms, int64_t load_ms)
-{
-    static struct own_waits waits;
-    static struct histogram kept;
-    struct reading stalled = {5 * NS_PER_MS, server_ms * NS_PER_MS, load_ms * NS_PER_MS};
-
-    memset(&waits, 0, sizeof waits);
-    memset(&kept, 0, sizeof kept);
-    own_waits_take(&waits, (struct reading){0}, 0, true, &kept);
-    own_waits_take(&waits, stalled, 0, false, &kept);
-    own_waits_take(&waits, stalled, stalled.now_ns - 1, true, &kept);
-    own_waits_take(&waits, stalled, stalled.now_ns, true, &kept);
-    own_waits_take(&waits, stalled, stalled.now_ns, true, NULL);
-    return kept.total;
-}
-
-static void a_wait_is_left_out_only_if_a_core_was_lost(void **state)
-{
-    (void)state;
-    assert_int_equal(kept_when_they_ran_for(5, 5), 4);
-    assert_int_equal(kept_when_they_ran_for(4, 5), 2);
-    assert_int_equal(kept_when_they_ran_for(5, 4), 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,7 +100,6 @@ int main(void)
         cmocka_unit_test(a_spread_is_the_quartiles),
         cmocka_unit_test(only_whole_replies_and_real_verdicts_count),
         cmocka_unit_test(a_paced_load_counts_every_request_that_a_stall_held_up),
-        cmocka_unit_test(a_wait_is_left_out_only_if_a_core_was_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
