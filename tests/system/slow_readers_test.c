@@ -107,7 +107,7 @@ static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **st
                               json_pack("{sosbs{s[{sisssissss}]}}", "subject",
                                         json_sprintf("users/u%05d", i), "bypass", false, "limits",
                                         "request_number", "amount", i + 1, "per", "sec", "burst",
-                                        i + 1, "scope", "machine", "window", "smooth"));
+                                        i + 2, "scope", "machine", "window", "smooth"));
     char *body = test_allocated(json_dumps(file, JSON_COMPACT));
     assert_true(strlen(body) > (size_t)2 << 20);
     client_expect(server->client, 200, "POST", "/v1/import", body);
