@@ -52,7 +52,7 @@ static enum quota_status convert(const char *encoding, struct text *body, struct
     if ((intptr_t)converter == -1)
         return quota_fail(err, QUOTA_SYSTEM, "iconv cannot read %s; save the file as UTF-8",
                           encoding);
-    out->text.bytes = out->owned = malloc(3 * body->length + 1);
+    out->text.bytes = out->owned = calloc(3 * body->length + 1, 1);
     wchar_t points[1024];
     for (bool has_more = out->owned != NULL; has_more;) {
         char *end = (char *)points;

@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "quota/instant.h"
-#include "storage/bulk.h"
 #include "tests/endurance/database.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/sweep.h"
@@ -122,7 +121,7 @@ static void restart_and_audit(struct ledger *ledger, bool was_acknowledged)
 static struct ledger open_ledger(struct instance_options options, int64_t imported_rows)
 {
     struct ledger ledger = {instance_start(&options), options,
-                            .rows = {2, imported_rows, BULK_MIN_RUN}};
+                            .rows = {2, imported_rows, 256}};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         send_write(&ledger, kind);
         assert_true(is_acknowledged(&ledger));

@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "storage/bulk.h"
 #include "tests/endurance/database.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/sweep.h"
@@ -279,7 +278,7 @@ static void a_load_of_new_users_short_of_memory_is_right_or_refused(void **state
 {
     struct instance *server = start();
     int64_t files = open_files(server);
-    char *script = database_script("loaded", BULK_MIN_RUN, 5);
+    char *script = database_script("loaded", 256, 5);
     const struct step step = {"POST", "/v1/import?dry_run=true", script};
     struct subject_of_trial subject = {.server = server, .step = &step};
 
