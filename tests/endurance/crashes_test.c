@@ -120,8 +120,7 @@ static void restart_and_audit(struct ledger *ledger, bool was_acknowledged)
 
 static struct ledger open_ledger(struct instance_options options, int64_t imported_rows)
 {
-    struct ledger ledger = {instance_start(&options), options,
-                            .rows = {2, imported_rows, 256}};
+    struct ledger ledger = {instance_start(&options), options, .rows = {2, imported_rows, 256}};
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
         send_write(&ledger, kind);
         assert_true(is_acknowledged(&ledger));

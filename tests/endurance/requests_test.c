@@ -163,7 +163,7 @@ static enum outcome send_write(const struct subject_of_trial *subject, bool is_s
 
 static void restore_baseline(struct instance *server)
 {
-    client_expect(server->client, 200, "POST", "/v1/import?prune=true", BASELINE);
+    client_expect(server->client, 200, "POST", "/v1/import?prune=true&overrides=replace", BASELINE);
 }
 
 static int64_t revision_after_a_crash(const struct instance *server)
@@ -273,7 +273,7 @@ static void an_answer_short_of_memory_is_right_or_refused(void **state)
     stop(server, files);
 }
 
-/* It is a dry run, since users who have once been stored are no longer new. */
+/* It is a dry run, so that each trial starts from the same table. */
 static void a_load_of_new_users_short_of_memory_is_right_or_refused(void **state)
 {
     struct instance *server = start();
