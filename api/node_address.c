@@ -1,6 +1,7 @@
 #include "api/node_address.h"
 
 #include <arpa/inet.h>
+#include <curl/curl.h>
 #include <stdio.h>
 
 #define ALPHANUMERIC "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -26,41 +27,51 @@ enum quota_status node_id_check(struct text id, struct quota_error *err)
     return QUOTA_OK;
 }
 
-/* Takes the host off the front of text. */
-static bool take_host(struct text *text, char out[NODE_HOST_SIZE])
+/* Gives false for a part that is missing or too long. */
+static bool read_part(CURLU *url, CURLUPart part, char out[NODE_HOST_SIZE])
 {
-    bool is_bracketed = text_starts_with(*text, "[");
-    struct text host = text_after(*text, is_bracketed);
-    struct in6_addr address;
+    char *value = NULL;
+    bool fits = curl_url_get(url, part, &value, CURLU_DEFAULT_PORT) == CURLUE_OK &&
+                snprintf(out, NODE_HOST_SIZE, "%s", value) < NODE_HOST_SIZE;
 
-    host.length = span(host, is_bracketed ? "0123456789abcdefABCDEF:." : ALPHANUMERIC "._-");
-    if (host.length == 0 || host.length >= NODE_HOST_SIZE)
-        return false;
-    text_copy(out, host);
-    *text = text_after(*text, is_bracketed + host.length);
-    if (!is_bracketed)
-        return true;
-    if (!text_starts_with(*text, "]"))
-        return false;
-    *text = text_after(*text, 1);
-    return inet_pton(AF_INET6, out, &address) == 1;
+    curl_free(value);
+    return fits;
 }
 
+static bool read_parts(CURLU *url, struct node_url *out)
+{
+    char part[NODE_HOST_SIZE];
+    uint32_t port = 0;
+
+    if (!read_part(url, CURLUPART_PATH, part) || strcmp(part, "/") != 0 ||
+        !read_part(url, CURLUPART_PORT, part) || !text_to_number(text_of(part), 10, &port) ||
+        !read_part(url, CURLUPART_HOST, part))
+        return false;
+    struct text host = text_after(text_of(part), part[0] == '[');
+    host.length -= part[0] == '[';
+    text_copy(out->host, host);
+    out->port = (uint16_t)port;
+    return port > 0;
+}
+
+/* libcurl reads the URL, as it will when it connects. The bytes that are let through to it leave no
+ * way to write a user, a query, a fragment or an escape, and none that JSON would have to quote. */
 static bool read_url(struct text text, struct node_url *out)
 {
-    out->has_tls = text_starts_with(text, "https://");
-    if (!out->has_tls && !text_starts_with(text, "http://"))
-        return false;
-    text = text_after(text, text_find(text, "//") + 2);
-    text.length -= text_ends_with(text, "/");
+    char string[NODE_URL_SIZE + 1];
 
-    uint32_t port = out->has_tls ? 443 : 80;
-    if (!take_host(&text, out->host) ||
-        (text.length > 0 &&
-         (text.bytes[0] != ':' || !text_to_number(text_after(text, 1), 10, &port))))
+    out->has_tls = text_starts_with(text, "https://");
+    if ((!out->has_tls && !text_starts_with(text, "http://")) || text.length >= sizeof string ||
+        span(text, ALPHANUMERIC "._-:/[]") < text.length || text_ends_with(text, ":"))
         return false;
-    out->port = (uint16_t)port;
-    return port > 0 && port <= UINT16_MAX;
+    text_copy(string, text);
+
+    CURLU *url = curl_url();
+    bool is_read = url != NULL &&
+                   curl_url_set(url, CURLUPART_URL, string, CURLU_PATH_AS_IS) == CURLUE_OK &&
+                   read_parts(url, out);
+    curl_url_cleanup(url);
+    return is_read;
 }
 
 /* The text is not quoted, since it may hold a password. */
