@@ -38,6 +38,7 @@ struct cluster_view {
     int64_t revision;
     struct node_view *nodes; /* the followers by id, and none on a follower; the caller frees it */
     size_t count;
+    struct quota_error refusal; /* of the last foreign node that has not been let in since; or "" */
 };
 
 /* In revisions. */
@@ -48,10 +49,12 @@ static inline int64_t cluster_lag(const struct cluster_view *view, const struct 
 }
 
 struct cluster_status {
-    int64_t epoch, node_count;
-    const char *primary;      /* its URL; NULL on the primary itself, where the rest is unused */
-    bool is_in_touch;         /* the primary has been heard from lately */
-    struct quota_error error; /* why not, or why its last push failed; or "" */
+    int64_t epoch, identity, node_count;
+    const char *primary; /* its URL; NULL on the primary itself */
+    bool is_in_touch;    /* on a follower: the primary has been heard from lately */
+    /* On a follower, why not, or why the last push failed. On a primary, why it takes no writes.
+     * It is "" if all is well. */
+    struct quota_error error;
 };
 
 /* The way to Redis. Without one the functions are NULL. Any thread may call them. */

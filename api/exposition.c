@@ -142,6 +142,8 @@ static enum quota_status write_cluster(const struct request *request, struct buf
     write_plain("epoch", KIND_GAUGE, "The epoch of the primary.", status.epoch, out);
     write_plain("primary_in_touch", KIND_GAUGE, "0 on a follower whose primary has fallen silent.",
                 status.primary == NULL || status.is_in_touch, out);
+    write_plain("primary_fenced", KIND_GAUGE, "1 on a primary that is empty or was replaced.",
+                status.primary == NULL && status.error.message[0] != '\0', out);
 
     TRY(cluster->view(cluster->context, &view, err));
     write_followers(&view, out);

@@ -24,6 +24,7 @@
     X(reload_failures_total,     COUNTER, "Reloads that failed, leaving the last good cache.")     \
     X(skipped_rows,              GAUGE,   "Rows of the quota table that cannot be used.")          \
     X(push_failures_total,       COUNTER, "Attempts to reach a follower that failed.")             \
+    X(foreign_joins_total,       COUNTER, "Registrations refused for another cluster's copy.")     \
     X(rebuilds_total,            COUNTER, "Times that this follower's copy was replaced.")         \
     X(poll_slots_in_use,         GAUGE,   "Slots that are serving a ?nodes=all.")                  \
     X(poll_timeouts_total,       COUNTER, "Polls of a follower that timed out.")                   \

@@ -38,6 +38,19 @@ static enum quota_status read_number(const json_t *object, const char *name, int
     return input_integer(name, json_object_get(object, name), 0, NODE_MAX_NUMBER, out, err);
 }
 
+static void write_identity(struct buffer *out, int64_t identity)
+{
+    if (identity != NODE_IDENTITY_UNTOLD)
+        write_number(out, "identity", identity);
+}
+
+static enum quota_status read_identity(const json_t *object, int64_t *out, struct quota_error *err)
+{
+    *out = NODE_IDENTITY_UNTOLD;
+    return input_optional(object, "identity") == NULL ? QUOTA_OK
+                                                      : read_number(object, "identity", out, err);
+}
+
 static void write_position(struct buffer *out, const char *name, struct position position)
 {
     buffer_key(out, name);
@@ -74,6 +87,7 @@ void join_write(struct buffer *out, const struct join *join)
     buffer_printf(out, "{\"id\":\"%s\",\"url\":\"%s\"", join->id, url);
     write_number(out, "epoch", join->epoch);
     write_number(out, "key", join->key);
+    write_identity(out, join->identity);
     buffer_put(out, "}");
 }
 
@@ -86,6 +100,7 @@ static enum quota_status read_join(const json_t *root, struct join *out, struct 
     TRY(input_text("url", json_object_get(root, "url"), &text, err));
     TRY(node_url_parse(text, &out->url, err));
     TRY(read_number(root, "epoch", &out->epoch, err));
+    TRY(read_identity(root, &out->identity, err));
     return read_number(root, "key", &out->key, err);
 }
 
@@ -227,6 +242,7 @@ void receipt_write(struct buffer *out, const struct receipt *receipt)
     write_number(out, "turn", receipt->turn);
     write_position(out, "applied", receipt->copy.applied);
     write_position(out, "staged", receipt->copy.staged);
+    write_identity(out, receipt->copy.identity);
     buffer_put(out, "}");
 }
 
@@ -236,6 +252,7 @@ static enum quota_status read_receipt(const json_t *root, struct receipt *out,
     TRY(input_bool("taken", json_object_get(root, "taken"), &out->is_taken, err));
     TRY(input_integer("turn", json_object_get(root, "turn"), 1, NODE_MAX_NUMBER, &out->turn, err));
     TRY(read_position("applied", json_object_get(root, "applied"), &out->copy.applied, err));
+    TRY(read_identity(root, &out->copy.identity, err));
     return read_position("staged", json_object_get(root, "staged"), &out->copy.staged, err);
 }
 
@@ -247,4 +264,40 @@ enum quota_status receipt_read(struct text body, struct receipt *out, struct quo
     enum quota_status status = read_receipt(root, out, err);
     json_decref(root);
     return status;
+}
+
+void rival_write_identity(struct buffer *out, int64_t identity)
+{
+    if (!text_ends_with(buffer_text(out), "}\n"))
+        return;
+    out->length -= strlen("}\n");
+    write_identity(out, identity);
+    buffer_put(out, "}");
+}
+
+/* The epoch is read from the detail, because release 0.1 tells it nowhere else. */
+static int64_t epoch_after(const char *words, const char *detail)
+{
+    if (detail == NULL || !text_starts_with(text_of(detail), words))
+        return 0;
+    int64_t epoch = strtoll(detail + strlen(words), NULL, 10);
+    return epoch > 0 && epoch <= NODE_MAX_NUMBER ? epoch : 0;
+}
+
+struct rival rival_read(struct text body)
+{
+    struct quota_error ignored;
+    struct rival rival = {0};
+    json_t *root = NULL;
+
+    if (input_parse(body, &root, &ignored) == QUOTA_OK &&
+        read_identity(root, &rival.identity, &ignored) == QUOTA_OK) {
+        const char *detail = json_string_value(json_object_get(root, "detail"));
+        rival.epoch = epoch_after(NODE_LEADS_EPOCH, detail);
+        rival.is_primary = rival.epoch != 0;
+        if (!rival.is_primary)
+            rival.epoch = epoch_after(NODE_FOLLOWS_EPOCH, detail);
+    }
+    json_decref(root);
+    return rival;
 }

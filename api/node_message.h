@@ -22,11 +22,21 @@
 /* Of any number in a message. */
 #define NODE_MAX_NUMBER ((INT64_C(1) << 53) - 1)
 
+/* The identity of a node of release 0.1, which does not tell it. */
+#define NODE_IDENTITY_UNTOLD (-1)
+
+/* Whether two nodes are known to hold the trails of different clusters. */
+static inline bool node_is_foreign(int64_t identity, int64_t other)
+{
+    return identity > 0 && other > 0 && identity != other;
+}
+
 struct join {
     char id[NODE_ID_SIZE];
     struct node_url url;
-    int64_t epoch; /* the highest that it has followed */
-    int64_t key;   /* random at each start; a push that lacks it is from someone else */
+    int64_t epoch;    /* the highest that it has followed; 0 if its copy is bound to no cluster */
+    int64_t key;      /* random at each start; a push that lacks it is from someone else */
+    int64_t identity; /* of its copy */
 };
 
 struct push {
@@ -44,6 +54,16 @@ struct receipt {
     struct copy copy;
 };
 
+/* What a node says of itself when it refuses a push, so that a replaced primary can find out.
+ * The problem's detail starts with one of these phrases and the epoch. */
+#define NODE_LEADS_EPOCH "this node is the primary of epoch "
+#define NODE_FOLLOWS_EPOCH "this node follows epoch "
+
+struct rival {
+    int64_t epoch, identity;
+    bool is_primary;
+};
+
 void join_write(struct buffer *out, const struct join *join);
 enum quota_status join_read(struct text body, struct join *out, struct quota_error *err);
 
@@ -59,5 +79,11 @@ void push_clear(struct push *push);
 
 void receipt_write(struct buffer *out, const struct receipt *receipt);
 enum quota_status receipt_read(struct text body, struct receipt *out, struct quota_error *err);
+
+/* Adds the identity to the problem that `out` holds. */
+void rival_write_identity(struct buffer *out, int64_t identity);
+
+/* Gives the epoch 0 for a body that tells of no rival. */
+struct rival rival_read(struct text body);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "api/handlers.h"
 #include "api/node_message.h"
+#include "api/problem.h"
 #include "api/query.h"
 #include "api/sequel.h"
 
@@ -42,6 +43,8 @@ enum quota_status handle_list_nodes(const struct request *request, struct reply 
     buffer_integer(out, view.revision);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
+    buffer_key(out, "refused");
+    buffer_string(out, view.refusal.message[0] != '\0' ? view.refusal.message : NULL);
     buffer_put(out, "}");
     free(view.nodes);
     return QUOTA_OK;
@@ -88,5 +91,12 @@ enum quota_status handle_push(const struct request *request, struct reply *reply
     if (status == QUOTA_OK)
         receipt_write(&reply->body, &receipt);
     push_clear(&push);
-    return status;
+    if (status != QUOTA_CONFLICT)
+        return status;
+
+    struct cluster_status own;
+    cluster->status(cluster->context, &own);
+    problem_from_status(reply, status, err);
+    rival_write_identity(&reply->body, own.identity);
+    return QUOTA_OK;
 }

@@ -30,8 +30,11 @@ static void write_role(struct buffer *out, const struct cluster_host *cluster)
     buffer_string(out, cluster->node_id);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
-    if (status.primary == NULL)
+    if (status.primary == NULL) {
+        buffer_key(out, "fenced");
+        buffer_string(out, or_null(&status.error));
         return;
+    }
     buffer_put(out, ",\"primary\":{\"url\":");
     buffer_string(out, status.primary);
     buffer_key(out, "in_touch");

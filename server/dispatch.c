@@ -18,7 +18,9 @@ static void run_route(struct connection *connection, struct store *store, int64_
     exchange->started_ns = steady_ns;
     exchange->request.store = store;
     exchange->request.now_ns = clock_at_ns(&connection->site->clock, steady_ns);
-    routes_run(exchange->route, &exchange->request, &connection->reply);
+    if (!cluster_fence_off(connection->site->cluster, exchange->route, &exchange->request,
+                           &connection->reply))
+        routes_run(exchange->route, &exchange->request, &connection->reply);
     parser_tidy();
     exchange->is_answered = true;
 }

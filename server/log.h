@@ -39,6 +39,7 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(node_refused,   ERROR, true)    \
     X(primary_failed, WARN,  false)   \
     X(rebuilt,        WARN,  false)   \
+    X(fenced,         ERROR, false)   \
     X(promoted,       INFO,  false)   \
     X(poll_failed,    WARN,  true)    \
     X(redis_failed,   WARN,  true)    \

@@ -90,6 +90,12 @@ enum quota_status audit_position(struct store *store, struct position *out, stru
                           out, err);
 }
 
+enum quota_status audit_identity(struct store *store, int64_t *out, struct quota_error *err)
+{
+    return db_integer(&store->db, "SELECT stamp FROM quota_audit ORDER BY id LIMIT 1", DB_NO_ARGS,
+                      out, err);
+}
+
 enum quota_status audit_passes(struct store *store, struct position position, bool *out,
                                struct quota_error *err)
 {

@@ -56,6 +56,10 @@ static inline bool position_equal(struct position a, struct position b)
 enum quota_status audit_position(struct store *store, struct position *out,
                                  struct quota_error *err);
 
+/* A cluster's identity is the stamp of its trail's first revision, which every copy and backup
+ * shares. An empty trail has the identity 0. */
+enum quota_status audit_identity(struct store *store, int64_t *out, struct quota_error *err);
+
 /* Whether the trail passes through a position. */
 enum quota_status audit_passes(struct store *store, struct position position, bool *out,
                                struct quota_error *err);

@@ -137,6 +137,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     struct refresh_report *report = &refresh->report;
     struct position end;
     bool on_trail = false;
+    int64_t identity = 0;
 
     enum quota_status status = audit_position(refresh->store, &end, pass->err);
     if (status == QUOTA_OK && refresh->loaded)
@@ -148,6 +149,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     *idle = !full && end.id == report->position.id;
     if (*idle)
         return QUOTA_OK;
+    TRY(audit_identity(refresh->store, &identity, pass->err));
     refresh->torn = true;
     status = marks_load(pass->db, on_trail ? report->position.id : 0, refresh->engine, pass->err);
     if (status == QUOTA_OK)
@@ -161,6 +163,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     refresh->torn = false;
     refresh->loaded = true;
     report->position = end;
+    report->identity = identity;
     report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
     report->reloads++;
     report->full_reloads += full;

@@ -17,6 +17,7 @@ struct skipped {
 /* A plain value, so it can be copied for other threads. To log, compare it with the last copy. */
 struct refresh_report {
     struct position position; /* what the engine holds */
+    int64_t identity;         /* of the trail that the position is on */
     int64_t reloaded_at_ms;   /* when it last took anything */
     int64_t reloads;          /* catch-ups that found something, full ones included */
     int64_t full_reloads;

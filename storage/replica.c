@@ -21,6 +21,8 @@ enum quota_status replica_read(struct store *store, struct copy *out, struct quo
     *out = (struct copy){0};
     enum quota_status status = audit_position(store, &out->applied, err);
     if (status == QUOTA_OK)
+        status = audit_identity(store, &out->identity, err);
+    if (status == QUOTA_OK)
         status = read_base(&store->db, &base, err);
     /* An edit in SQL may have moved the trail on from the position that they were to follow. */
     if (status == QUOTA_OK && (base.id == 0 || position_equal(base, out->applied)))

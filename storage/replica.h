@@ -11,6 +11,7 @@
 struct copy {
     struct position applied; /* the end of its trail */
     struct position staged;  /* the last entry set aside; zeroed if there are none to build on */
+    int64_t identity;        /* of the applied trail; see audit_identity */
 };
 
 struct replica_batch {

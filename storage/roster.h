@@ -8,8 +8,8 @@
 
 struct roster_self {
     bool is_follower;
-    int64_t epoch;       /* 0 until anything has been saved */
-    int64_t rival_epoch; /* the highest that a node has come to this primary with */
+    int64_t epoch;       /* 0 until saved, and on a follower until its copy is the cluster's */
+    int64_t rival_epoch; /* the highest that this primary has met in its cluster */
     bool is_copy_empty;  /* the primary has confirmed that an empty copy is the right one */
 };
 

@@ -6,6 +6,7 @@
 #include "api/handlers.h"
 #include "api/problem.h"
 #include "api/survey.h"
+#include "server/cluster/fence.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/slots.h"
 #include "server/cluster/waits.h"
@@ -25,10 +26,16 @@ static void read_status(void *context, struct cluster_status *out)
     const struct cluster *cluster = context;
 
     *out = (struct cluster_status){.node_count = membership_node_count(&cluster->site->membership)};
-    if (cluster->follower != NULL)
+    if (cluster->follower != NULL) {
         follower_status(cluster->follower, out);
-    else
-        out->epoch = cluster->primary->self.epoch;
+        return;
+    }
+    struct primary *primary = cluster->primary;
+    pthread_mutex_lock(&primary->mutex);
+    out->epoch = primary->self.epoch;
+    out->identity = primary->identity;
+    out->error = primary->fence_reason;
+    pthread_mutex_unlock(&primary->mutex);
 }
 
 static enum quota_status read_view(void *context, struct cluster_view *out, struct quota_error *err)
@@ -67,8 +74,7 @@ static enum quota_status take_push(void *context, const struct push *push, struc
     if (cluster->follower != NULL)
         return follower_receive(cluster->follower, push, out, err);
     return quota_fail(err, QUOTA_CONFLICT,
-                      "this node is the primary of epoch %" PRId64
-                      ", and refuses changes from epoch %" PRId64,
+                      NODE_LEADS_EPOCH "%" PRId64 ", and refuses changes from epoch %" PRId64,
                       cluster->primary->self.epoch, push->epoch);
 }
 
@@ -133,7 +139,7 @@ enum quota_status cluster_open(struct site *site, struct store *writer,
     TRY(settle_role(cluster, report->position, err));
 
     if (site->membership.is_follower)
-        return follower_create(site, &cluster->passport, writer, cluster->roster, report->position,
+        return follower_create(site, &cluster->passport, writer, cluster->roster, report,
                                &cluster->follower, err);
     TRY(primary_start(site, &cluster->passport, writer, cluster->roster, report, &cluster->primary,
                       err));
@@ -176,39 +182,84 @@ void cluster_note_reload(struct cluster *cluster, const struct refresh_report *r
         primary_note_reload(cluster->primary, report);
 }
 
-static void redirect(const struct cluster *cluster, const struct request *request,
-                     struct reply *reply)
+static void redirect_to(const char *primary, const char *why, const struct request *request,
+                        struct reply *reply)
 {
-    const char *primary = follower_primary_url(cluster->follower);
     struct buffer target = {0};
 
     node_url_append_target(&target, request->path, request->raw_query);
     if (target.failed) {
         problem_reply(reply, PROBLEM_NOMEM, "no memory for the reply");
     } else {
-        problem_reply(reply, PROBLEM_FOLLOWER,
-                      "this node is a follower: send the request to the primary, %s", primary);
+        problem_reply(reply, PROBLEM_FOLLOWER, "%s: send the request to the primary, %s", why,
+                      primary);
         reply_header(reply, "Location", "%s%.*s", primary, (int)target.length, target.bytes);
     }
     buffer_clear(&target);
 }
 
+static void redirect(const struct cluster *cluster, const struct request *request,
+                     struct reply *reply)
+{
+    redirect_to(follower_primary_url(cluster->follower), "this node is a follower", request, reply);
+}
+
+static bool is_write(const struct route *route)
+{
+    return route->lane == LANE_WRITER && route->role == ROLE_ADMIN;
+}
+
+/* Whether the answer would mislead, from a node that lacks its cluster's quotas. */
+static bool needs_quotas(const struct route *route)
+{
+    handler_fn *handler = route->handler;
+    return handler == handle_check || handler == handle_ready || handler == handle_export;
+}
+
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
-    handler_fn *handler = route->handler;
-
-    if ((route->lane == LANE_WRITER && route->role == ROLE_ADMIN) || handler == handle_list_nodes ||
-        handler == handle_list_deletions) {
+    if (is_write(route) || route->handler == handle_list_nodes ||
+        route->handler == handle_list_deletions) {
         redirect(cluster, request, reply);
         return true;
     }
-    if (follower_has_quotas(cluster->follower) ||
-        (handler != handle_check && handler != handle_ready && handler != handle_export))
+    if (follower_has_quotas(cluster->follower) || !needs_quotas(route))
         return false;
     problem_reply(reply, PROBLEM_BUSY, "this follower has not had the quotas from %s yet",
                   follower_primary_url(cluster->follower));
     return true;
+}
+
+/* Apart from cluster_fence_off, so that a check's stack does not make room for the messages. */
+__attribute__((noinline)) static bool refuse_if_fenced(struct primary *primary, bool writes,
+                                                       const struct request *request,
+                                                       struct reply *reply)
+{
+    struct quota_error why;
+    char successor[NODE_URL_SIZE];
+
+    if (writes)
+        fence_prepare_write(primary);
+    if (fence_describe(primary, &why, successor) == FENCE_NONE)
+        return false;
+    if (writes && successor[0] != '\0')
+        redirect_to(successor, "this primary has been replaced, and needs a restart with --primary",
+                    request, reply);
+    else
+        problem_reply(reply, PROBLEM_BUSY, "%s", why.message);
+    return true;
+}
+
+bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
+                       const struct request *request, struct reply *reply)
+{
+    struct primary *primary = cluster->primary;
+    /* Giving up on a node is one of the ways out of a fence, and changes no quota. */
+    bool writes = is_write(route) && route->handler != handle_delete_node;
+
+    return primary != NULL && (writes || (primary->fence == FENCE_EMPTY && needs_quotas(route))) &&
+           refuse_if_fenced(primary, writes, request, reply);
 }
 
 void cluster_finish(struct cluster *cluster, struct parked *parked)

@@ -33,6 +33,11 @@ void cluster_note_reload(struct cluster *cluster, const struct refresh_report *r
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply);
 
+/* Answers a request that an empty or replaced primary must not serve, and says whether it did. Call
+ * it on the route's lane, just before the handler. */
+bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
+                       const struct request *request, struct reply *reply);
+
 /* Does what a handler has left in its sequel, if anything, and has the request resumed. */
 void cluster_finish(struct cluster *cluster, struct parked *parked);
 

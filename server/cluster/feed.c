@@ -5,13 +5,14 @@ int64_t feed_due_ms(const struct feed *feed)
     return feed->has_news && !feed->standing.has_failed ? 0 : feed->due_ms;
 }
 
-struct attempt feed_begin(struct feed *feed)
+struct attempt feed_begin(struct feed *feed, bool is_trail_empty)
 {
     feed->has_news = false;
-    return (struct attempt){.era = feed->era, .turn = feed->turn, .copy = feed->copy};
+    return (struct attempt){
+        .era = feed->era, .turn = feed->turn, .copy = feed->copy, .is_trail_empty = is_trail_empty};
 }
 
-void feed_aim(struct feed *feed, struct attempt *attempt, bool has_applied, bool has_staged)
+bool feed_aim(struct feed *feed, struct attempt *attempt, bool has_applied, bool has_staged)
 {
     const struct copy *copy = &attempt->copy;
     struct position shared = has_applied ? copy->applied : (struct position){0};
@@ -19,8 +20,12 @@ void feed_aim(struct feed *feed, struct attempt *attempt, bool has_applied, bool
     attempt->after = has_staged && copy->staged.id > shared.id ? copy->staged : shared;
     attempt->through = attempt->after;
     /* A copy that was edited, lost or restored no longer has all that it once confirmed. */
-    if (attempt->era == feed->era && shared.id < feed->standing.confirmed.id)
+    bool is_current = attempt->era == feed->era && !attempt->is_trail_empty;
+    if (is_current && shared.id < feed->standing.confirmed.id)
         feed->standing.confirmed = shared;
+    feed->may_rebuild |= is_current && shared.id != 0;
+    return has_applied || copy->identity != NODE_IDENTITY_UNTOLD ||
+           (is_current && feed->may_rebuild);
 }
 
 void feed_answered(struct feed *feed, const struct attempt *attempt, const struct receipt *receipt,
@@ -32,6 +37,8 @@ void feed_answered(struct feed *feed, const struct attempt *attempt, const struc
     feed->copy = receipt->copy;
     feed->turn = receipt->turn;
     feed->due_ms = now_ms;
+    if (attempt->is_trail_empty)
+        feed_note_lost_trail(feed, receipt->copy.applied.id != 0 && receipt->copy.identity != 0);
 
     /* A node that can answer a question may still fail to store anything. */
     if (attempt->turn == 0)
@@ -56,6 +63,13 @@ void feed_failed(struct feed *feed, const struct attempt *attempt, bool is_onlin
     feed->standing.has_failed = true;
     feed->turn = 0;
     feed->due_ms = now_ms + pause_ms;
+}
+
+void feed_note_lost_trail(struct feed *feed, bool node_has_trail)
+{
+    /* No trail passes through revision 0, so this cannot later pass for a confirmation. */
+    if (node_has_trail != (feed->standing.confirmed.id != 0))
+        feed->standing.confirmed = (struct position){.id = node_has_trail};
 }
 
 void feed_note_news(struct feed *feed)

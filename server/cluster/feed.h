@@ -24,11 +24,15 @@ struct feed {
     int64_t era;      /* rises whenever the outcome of an open attempt would mislead */
     int64_t due_ms;
     bool has_news; /* something has changed since the last attempt began */
+    /* There is evidence that the node's copy is from this cluster, or may be given up. It matters
+     * only for a node that does not tell its identity, and so would not defend its copy. */
+    bool may_rebuild;
 };
 
 struct attempt {
     int64_t era, turn; /* with no turn it only asks for a receipt, and is not aimed */
     struct copy copy;
+    bool is_trail_empty;
     struct position after; /* set by feed_aim */
     /* Set by the caller, from what it sends: the last entry, or `after` if there is none. */
     struct position through;
@@ -38,10 +42,11 @@ struct attempt {
 /* When the next attempt should begin. News does not cut a pause after a failure short. */
 int64_t feed_due_ms(const struct feed *feed);
 
-struct attempt feed_begin(struct feed *feed);
+struct attempt feed_begin(struct feed *feed, bool is_trail_empty);
 
-/* Chooses where to send from, given which of the copy's positions the trail passes through. */
-void feed_aim(struct feed *feed, struct attempt *attempt, bool has_applied, bool has_staged);
+/* Chooses where to send from, given which of the copy's positions the trail passes through.
+ * Returns false if nothing may be sent, since it could replace another cluster's copy. */
+bool feed_aim(struct feed *feed, struct attempt *attempt, bool has_applied, bool has_staged);
 
 void feed_answered(struct feed *feed, const struct attempt *attempt, const struct receipt *receipt,
                    int64_t now_ms, int64_t pause_ms);
@@ -49,6 +54,10 @@ void feed_answered(struct feed *feed, const struct attempt *attempt, const struc
 /* `is_online` says that the node did answer, but with an error. */
 void feed_failed(struct feed *feed, const struct attempt *attempt, bool is_online, int64_t now_ms,
                  int64_t pause_ms);
+
+/* For a primary with no trail, whose nodes can have confirmed nothing of it. There `confirmed` is
+ * instead not zero if the node has a trail, so that cluster.db remembers the loss. */
+void feed_note_lost_trail(struct feed *feed, bool node_has_trail);
 
 /* The trail has grown, or the list of followers has changed. */
 void feed_note_news(struct feed *feed);

@@ -24,6 +24,7 @@ struct follower {
     pthread_mutex_t mutex; /* guards the rest, which the writer lane may read without it */
     pthread_cond_t got_quotas;
     struct intake intake;
+    int64_t identity;          /* of the copy, when it was last read */
     int64_t in_touch_until_ms; /* INT64_MAX while a push is being taken */
     struct quota_error error;
 };
@@ -49,12 +50,16 @@ static void note_touch(struct follower *follower, int64_t until_ms)
     pthread_mutex_unlock(&follower->mutex);
 }
 
-static enum quota_status send_join(struct follower *follower, const struct intake *intake,
-                                   struct quota_error *err)
+static enum quota_status send_join(struct follower *follower, struct quota_error *err)
 {
-    struct join join = {.url = follower->own_url, .epoch = intake->epoch, .key = intake->key};
+    struct join join = {.url = follower->own_url};
     struct buffer body = {0};
 
+    pthread_mutex_lock(&follower->mutex);
+    join.epoch = intake_bound_epoch(&follower->intake);
+    join.key = follower->intake.key;
+    join.identity = intake_identity(&follower->intake, follower->identity);
+    pthread_mutex_unlock(&follower->mutex);
     text_copy(join.id, text_of(follower->site->membership.node_id));
     join_write(&body, &join);
     enum quota_status status =
@@ -72,7 +77,6 @@ static void keep_registered(void *context)
     while (!follower->is_stopping) {
         pthread_mutex_lock(&follower->mutex);
         int64_t left_ms = follower->in_touch_until_ms - clock_steady_ms();
-        struct intake intake = follower->intake;
         pthread_mutex_unlock(&follower->mutex);
 
         if (left_ms > 0) {
@@ -80,7 +84,7 @@ static void keep_registered(void *context)
             link_pause(&follower->link, left_ms < INTAKE_SILENCE_MS ? left_ms : INTAKE_SILENCE_MS);
             continue;
         }
-        bool has_joined = send_join(follower, &intake, &err) == QUOTA_OK;
+        bool has_joined = send_join(follower, &err) == QUOTA_OK;
         if (follower->is_stopping)
             return;
         if (has_joined)
@@ -107,8 +111,9 @@ static enum quota_status count_node(void *context, const struct roster_node *nod
 }
 
 enum quota_status follower_create(struct site *site, struct passport *passport,
-                                  struct store *writer, struct roster *roster, struct position held,
-                                  struct follower **out, struct quota_error *err)
+                                  struct store *writer, struct roster *roster,
+                                  const struct refresh_report *held, struct follower **out,
+                                  struct quota_error *err)
 {
     struct follower *follower = *out = malloc(sizeof *follower);
     if (follower == NULL)
@@ -136,7 +141,8 @@ enum quota_status follower_create(struct site *site, struct passport *passport,
     site_set_followers(site, count > 0 ? count : 1);
     site->options->engine.random(&random, sizeof random);
     follower->intake = intake_start(follower->saved.epoch, follower->saved.is_copy_empty, random);
-    follower->has_quotas = held.id != 0 || follower->saved.is_copy_empty;
+    follower->identity = held->identity;
+    follower->has_quotas = held->position.id != 0 || follower->saved.is_copy_empty;
     return link_open(&follower->link, passport, err);
 }
 
@@ -185,7 +191,7 @@ static enum quota_status save_roster(struct follower *follower, const struct pus
                                      struct quota_error *err)
 {
     struct roster_self self = {.is_follower = true,
-                               .epoch = follower->intake.epoch,
+                               .epoch = intake_bound_epoch(&follower->intake),
                                .is_copy_empty = follower->intake.is_copy_empty};
 
     if (push->followers != NULL)
@@ -203,7 +209,12 @@ static enum quota_status read_copy(struct follower *follower, struct copy *out,
     TRY(store_read_begin(follower->writer, err));
     enum quota_status status = replica_read(follower->writer, out, err);
     store_read_end(follower->writer);
-    return status;
+    TRY(status);
+
+    pthread_mutex_lock(&follower->mutex);
+    follower->identity = out->identity;
+    pthread_mutex_unlock(&follower->mutex);
+    return QUOTA_OK;
 }
 
 static enum quota_status store_batch(struct follower *follower, const struct push *push,
@@ -228,7 +239,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
     const struct host *host = &follower->site->host;
 
     pthread_mutex_lock(&follower->mutex);
-    intake_take(&follower->intake, push);
+    intake_take(&follower->intake, push, copy);
     pthread_mutex_unlock(&follower->mutex);
     TRY(save_roster(follower, push, err));
     if (has_changes)
@@ -236,12 +247,16 @@ static enum quota_status take(struct follower *follower, const struct push *push
     if (!push->batch.is_last)
         return QUOTA_OK;
 
+    pthread_mutex_lock(&follower->mutex);
+    intake_complete(&follower->intake);
+    pthread_mutex_unlock(&follower->mutex);
     TRY(host->catch_up(host->context, err));
     pthread_mutex_lock(&follower->mutex);
     follower->has_quotas = true;
     pthread_cond_signal(&follower->got_quotas);
     pthread_mutex_unlock(&follower->mutex);
-    return QUOTA_OK;
+    /* A copy that has only now become the cluster's is saved as bound. */
+    return save_roster(follower, &(struct push){0}, err);
 }
 
 enum quota_status follower_receive(struct follower *follower, const struct push *push,
@@ -253,20 +268,22 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
     enum intake_verdict verdict = intake_judge(&follower->intake, push, &out->copy);
     if (verdict == INTAKE_LOWER_EPOCH)
         return quota_fail(err, QUOTA_CONFLICT,
-                          "this node follows epoch %" PRId64 " and refuses epoch %" PRId64
-                          ", whose primary has been replaced",
+                          NODE_FOLLOWS_EPOCH "%" PRId64 " and refuses epoch %" PRId64
+                                             ", whose primary has been replaced",
                           follower->intake.epoch, push->epoch);
     if (verdict == INTAKE_STRANGER)
         return quota_fail(err, QUOTA_CONFLICT,
                           "this node follows %s, and has not registered with the sender since it "
                           "started",
                           follower->primary_url);
-    if (verdict == INTAKE_ERASURE) {
+    if (verdict == INTAKE_ERASURE || verdict == INTAKE_FOREIGN) {
+        bool is_empty = verdict == INTAKE_ERASURE;
         quota_describe(err,
-                       "the primary has never had a quota, so this node keeps its revision %" PRId64
-                       "; restore the primary's quota.db or --promote a follower, since the first "
-                       "write there will replace every copy",
-                       out->copy.applied.revision);
+                       "the primary %s, so this node keeps its revision %" PRId64
+                       "; restore the primary's quota.db or --promote a follower, or to give this "
+                       "copy up, stop this node and delete its %s",
+                       is_empty ? "has never had a quota" : "has the quotas of another cluster",
+                       out->copy.applied.revision, is_empty ? "data folder" : "cluster.db*");
         note_fault(follower, err);
         return QUOTA_CONFLICT;
     }
@@ -280,6 +297,7 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
     }
     note_touch(follower, clock_steady_ms() + INTAKE_SILENCE_MS);
     out->turn = follower->intake.turn;
+    out->copy.identity = intake_identity(&follower->intake, out->copy.identity);
     return status;
 }
 
@@ -288,6 +306,7 @@ void follower_status(struct follower *follower, struct cluster_status *out)
     pthread_mutex_lock(&follower->mutex);
     out->primary = follower->primary_url;
     out->epoch = follower->intake.epoch;
+    out->identity = intake_identity(&follower->intake, follower->identity);
     out->is_in_touch = clock_steady_ms() < follower->in_touch_until_ms;
     out->error = follower->error;
     pthread_mutex_unlock(&follower->mutex);

@@ -5,6 +5,7 @@
 #include "api/node_message.h"
 #include "server/cluster/call.h"
 #include "server/site.h"
+#include "storage/refresh.h"
 #include "storage/roster.h"
 
 struct follower;
@@ -12,8 +13,9 @@ struct follower;
 /* Borrows all that it is given; `held` is what the engine started from. The caller owns *out, even
  * after a failure. */
 enum quota_status follower_create(struct site *site, struct passport *passport,
-                                  struct store *writer, struct roster *roster, struct position held,
-                                  struct follower **out, struct quota_error *err);
+                                  struct store *writer, struct roster *roster,
+                                  const struct refresh_report *held, struct follower **out,
+                                  struct quota_error *err);
 
 /* Starts to register, once the server can take the pushes that this brings. If it has no quotas
  * yet, it gives them a moment to come. */

@@ -1,8 +1,9 @@
 #include "server/cluster/primary.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "api/metrics.h"
+#include "server/cluster/fence.h"
 #include "server/cluster/keeper.h"
 #include "server/cluster/sender.h"
 #include "server/cluster/waits.h"
@@ -37,6 +38,7 @@ static void note_other_followers(struct primary *primary)
     primary->edition++;
     site_set_followers(primary->site, (int64_t)primary->count);
     spread_news(primary);
+    fence_review(primary);
 }
 
 static enum quota_status add_node(struct primary *primary, const char *id, struct node **out,
@@ -71,39 +73,45 @@ static enum quota_status start_sender(struct primary *primary, struct node *node
     return sender_start(primary, node, &node->sender, err);
 }
 
-/* If the trail cannot be read, no confirmation is taken on trust. */
-static void take_other_trail(struct primary *primary)
+/* If the trail cannot be read, no confirmation is taken on trust. An empty trail leaves them all as
+ * they are, as the evidence of what was lost. The caller holds primary->mutex. */
+static void take_other_trail(struct primary *primary, bool is_readable, bool is_same_cluster)
 {
     struct quota_error err;
-    bool is_readable = primary->count > 0 && store_read_begin(primary->writer, &err) == QUOTA_OK;
 
-    pthread_mutex_lock(&primary->mutex);
     waits_abandon(primary);
     for (size_t i = 0; i < primary->count; i++) {
         struct node *node = primary->nodes[i];
-        bool has_confirmed = false;
-        if (is_readable)
+        bool has_confirmed = primary->head.id == 0;
+        if (is_readable && !has_confirmed)
             (void)audit_passes(primary->writer, node->feed.standing.confirmed, &has_confirmed,
                                &err);
+        node->feed.may_rebuild &= is_same_cluster;
         feed_note_other_trail(&node->feed, has_confirmed);
         sender_break_off(node->sender);
         primary->is_unsaved = true;
     }
-    pthread_mutex_unlock(&primary->mutex);
-    store_read_end(primary->writer);
 }
 
 void primary_note_reload(struct primary *primary, const struct refresh_report *report)
 {
+    struct quota_error err;
+    bool is_same_cluster = primary->identity == report->identity;
+    bool is_other_trail = primary->full_reloads != report->full_reloads || !is_same_cluster;
+    bool is_readable =
+        is_other_trail && primary->count > 0 && store_read_begin(primary->writer, &err) == QUOTA_OK;
+
     pthread_mutex_lock(&primary->mutex);
     bool has_moved = !position_equal(primary->head, report->position);
     primary->head = report->position;
+    primary->identity = report->identity;
     if (has_moved)
         spread_news(primary);
+    if (is_other_trail)
+        take_other_trail(primary, is_readable, is_same_cluster);
+    fence_review(primary);
     pthread_mutex_unlock(&primary->mutex);
-
-    if (primary->full_reloads != report->full_reloads)
-        take_other_trail(primary);
+    store_read_end(primary->writer);
     primary->full_reloads = report->full_reloads;
 }
 
@@ -121,7 +129,9 @@ static enum quota_status recall_node(void *context, const struct roster_node *sa
     (void)snprintf(node->url, sizeof node->url, "%s", saved->url);
     node->key = saved->key;
     node->feed.standing.confirmed = saved->confirmed;
+    node->feed.may_rebuild = saved->confirmed.revision != 0;
     node->feed.standing.has_failed = node->url[0] == '\0';
+    node->is_untried = node->url[0] != '\0';
     quota_describe(&node->error, "it has not registered with this primary; see its --primary");
     return QUOTA_OK;
 }
@@ -137,9 +147,13 @@ enum quota_status primary_start(struct site *site, struct passport *passport, st
                                 .passport = passport,
                                 .writer = writer,
                                 .roster = roster,
+                                .started_ms = clock_steady_ms(),
+                                .head = report->position,
+                                .identity = report->identity,
                                 .saving = PTHREAD_MUTEX_INITIALIZER,
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                .stirred = PTHREAD_COND_INITIALIZER};
+                                .stirred = PTHREAD_COND_INITIALIZER,
+                                .tried = PTHREAD_COND_INITIALIZER};
     list_init(&primary->waits);
 
     TRY(roster_read_self(roster, &primary->self, err));
@@ -164,29 +178,38 @@ void primary_stop(struct primary *primary)
     free(primary);
 }
 
+static enum quota_status refuse_foreign_node(struct primary *primary, const struct join *join,
+                                             struct quota_error *err)
+{
+    quota_describe(err,
+                   "node %s has the quotas of another cluster, and keeps them; if the primary has "
+                   "lost its data, restore its quota.db or --promote a follower, or to move the "
+                   "node here, stop it and delete its cluster.db*",
+                   join->id);
+    pthread_mutex_lock(&primary->mutex);
+    primary->refusal = *err;
+    text_copy(primary->refused_id, text_of(join->id));
+    pthread_mutex_unlock(&primary->mutex);
+    metrics_add(primary->site->host.metrics, METRIC_foreign_joins_total, 1);
+    log_write(EVENT_node_refused, "%s", err->message);
+    return QUOTA_CONFLICT;
+}
+
 static enum quota_status refuse_higher_epoch(struct primary *primary, const struct join *join,
                                              struct quota_error *err)
 {
-    pthread_mutex_lock(&primary->mutex);
-    bool is_news = join->epoch > primary->self.rival_epoch;
-    if (is_news)
-        primary->self.rival_epoch = join->epoch;
-    pthread_mutex_unlock(&primary->mutex);
-    if (is_news)
-        TRY(keeper_save(primary, NULL, err));
+    char successor[NODE_URL_SIZE];
 
-    quota_describe(err,
-                   "node %s follows epoch %" PRId64 " and this primary has only %" PRId64
-                   ", so another has replaced it; restart it with --primary, or with --promote",
-                   join->id, join->epoch, primary->self.epoch);
-    log_write(EVENT_node_refused, "%s", err->message);
+    TRY(fence_note_epoch(primary, join->epoch, err));
+    (void)fence_describe(primary, err, successor);
+    log_write(EVENT_node_refused, "node %s is refused: %s", join->id, err->message);
     return QUOTA_CONFLICT;
 }
 
 /* Two followers with one id would take it from each other for ever. One that has really moved gets
  * in once its old address has failed, so that is tried at once. */
 static enum quota_status move_node(struct primary *primary, struct node *node, const char *url,
-                                   int64_t key, struct quota_error *err)
+                                   const struct join *join, struct quota_error *err)
 {
     enum quota_status status = QUOTA_OK;
 
@@ -200,7 +223,14 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
         sender_wake(node->sender);
     } else {
         text_copy(node->url, text_of(url));
-        node->key = key;
+        node->key = join->key;
+        /* A lower epoch means that it has no cluster.db, or that this primary was promoted. */
+        node->feed.may_rebuild |= join->epoch < primary->self.epoch;
+        if (primary->head.id == 0 && join->identity > 0)
+            feed_note_lost_trail(&node->feed, true);
+        if (strcmp(primary->refused_id, node->id) == 0)
+            primary->refusal.message[0] = '\0';
+        fence_review(primary);
         node->told_edition = 0;
         primary->is_unsaved = true;
         node->polls = (struct breaker){0};
@@ -218,6 +248,8 @@ static enum quota_status enrol(struct primary *primary, const struct join *join,
     char url[NODE_URL_SIZE];
 
     node_url_format(&join->url, url);
+    if (join->epoch != 0 && node_is_foreign(join->identity, primary->identity))
+        return refuse_foreign_node(primary, join, err);
     if (join->epoch > primary->self.epoch)
         return refuse_higher_epoch(primary, join, err);
     if (strcmp(join->id, primary->site->membership.node_id) == 0)
@@ -228,7 +260,7 @@ static enum quota_status enrol(struct primary *primary, const struct join *join,
     if (node == NULL)
         TRY(add_node(primary, join->id, &node, err));
     if (node->key != join->key || strcmp(node->url, url) != 0) {
-        TRY(move_node(primary, node, url, join->key, err));
+        TRY(move_node(primary, node, url, join, err));
         log_write(EVENT_node_joined, "node %s has registered, at %s", node->id, url);
     }
     /* Saved first, so that no crash leaves quotas on a node that the primary has forgotten. */
@@ -284,13 +316,16 @@ enum quota_status primary_view(struct primary *primary, struct cluster_view *out
 {
     pthread_mutex_lock(&primary->mutex);
     *out = (struct cluster_view){.revision = primary->head.revision,
-                                 .nodes = calloc(primary->count + 1, sizeof *out->nodes)};
+                                 .nodes = calloc(primary->count + 1, sizeof *out->nodes),
+                                 .refusal = primary->refusal};
     for (; out->nodes != NULL && out->count < primary->count; out->count++) {
         const struct node *node = primary->nodes[out->count];
         struct node_view *view = &out->nodes[out->count];
         text_copy(view->id, text_of(node->id));
         text_copy(view->url, text_of(node->url));
         view->standing = node->feed.standing;
+        if (primary->head.id == 0)
+            view->standing.confirmed = (struct position){0};
         view->error = node->error;
     }
     pthread_mutex_unlock(&primary->mutex);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/metrics.h"
+#include "server/cluster/fence.h"
 #include "server/cluster/link.h"
 #include "server/cluster/waits.h"
 
@@ -35,17 +36,26 @@ static enum quota_status add_entry(void *context, const struct audit_entry *entr
     return QUOTA_OK;
 }
 
-static void aim(struct sender *sender, bool has_applied, bool has_staged)
+static enum quota_status aim(struct sender *sender, bool has_applied, bool has_staged,
+                             struct quota_error *err)
 {
     struct primary *primary = sender->primary;
     struct feed *feed = &sender->node->feed;
 
     pthread_mutex_lock(&primary->mutex);
     struct position confirmed = feed->standing.confirmed;
-    feed_aim(feed, &sender->attempt, has_applied, has_staged);
+    bool may_send = feed_aim(feed, &sender->attempt, has_applied, has_staged);
     primary->is_unsaved |= !position_equal(confirmed, feed->standing.confirmed);
     pthread_mutex_unlock(&primary->mutex);
     sender->attempt.is_last = true;
+    if (!may_send)
+        return quota_fail(err, QUOTA_CONFLICT,
+                          "its copy differs from the primary's, and quotad 0.1 does not say which "
+                          "cluster that is from, so it is left as it is; upgrade the node");
+    /* A new follower would take an empty copy for the right one, and admit everybody. */
+    if (primary->fence == FENCE_EMPTY && sender->attempt.copy.applied.id == 0)
+        return quota_fail(err, QUOTA_CONFLICT, "this primary has lost its quotas; see /v1/status");
+    return QUOTA_OK;
 }
 
 static enum quota_status add_entries(struct sender *sender, struct quota_error *err)
@@ -56,7 +66,7 @@ static enum quota_status add_entries(struct sender *sender, struct quota_error *
 
     TRY(audit_passes(sender->store, attempt->copy.applied, &has_applied, err));
     TRY(audit_passes(sender->store, attempt->copy.staged, &has_staged, err));
-    aim(sender, has_applied, has_staged);
+    TRY(aim(sender, has_applied, has_staged, err));
     return audit_list(sender->store, &(struct audit_filter){.after_id = attempt->after.id},
                       add_entry, sender, err);
 }
@@ -94,7 +104,7 @@ static enum quota_status write_push(struct sender *sender, struct position head,
     buffer_reset(&sender->body);
     push_write_begin(&sender->body);
     if (attempt->turn != 0 && position_equal(attempt->copy.applied, head)) {
-        aim(sender, true, false);
+        TRY(aim(sender, true, false, err));
     } else if (attempt->turn != 0) {
         TRY(store_read_begin(sender->store, err));
         enum quota_status status = add_entries(sender, err);
@@ -120,6 +130,7 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
         log_write(EVENT_node_recovered, "node %s takes changes again", node->id);
     if (!position_equal(before.confirmed, node->feed.standing.confirmed)) {
         primary->is_unsaved = true;
+        fence_review(primary);
         (void)waits_review(primary);
     }
 }
@@ -141,24 +152,51 @@ static void note_failure(struct sender *sender, enum quota_status status,
                 link_backoff_ms(&sender->link));
 }
 
+/* A node that has moved to another cluster says nothing about this one, whatever its epoch. */
+static struct rival heed_refusal(struct sender *sender)
+{
+    struct primary *primary = sender->primary;
+    struct rival rival = rival_read(buffer_text(&sender->link.call.answer));
+    struct quota_error ignored; /* the keeper saves again, and reports a failure */
+
+    pthread_mutex_lock(&primary->mutex);
+    bool has_replaced =
+        rival.epoch > primary->self.epoch && !node_is_foreign(rival.identity, primary->identity);
+    pthread_mutex_unlock(&primary->mutex);
+    if (!has_replaced)
+        return (struct rival){0};
+    pthread_mutex_lock(&primary->saving);
+    (void)fence_note_epoch(primary, rival.epoch, &ignored);
+    pthread_mutex_unlock(&primary->saving);
+    return rival;
+}
+
 static void make_attempt(struct sender *sender, struct position head)
 {
+    struct node *node = sender->node;
     struct quota_error err;
     struct receipt receipt;
+    struct rival rival = {0};
 
     enum quota_status status = write_push(sender, head, &err);
-    if (status == QUOTA_OK)
+    if (status == QUOTA_OK) {
         status = link_put(&sender->link, sender->url, NODE_PUSH_PATH, &sender->body, &err);
+        if (status == QUOTA_CONFLICT)
+            rival = heed_refusal(sender);
+    }
     if (status == QUOTA_OK &&
         receipt_read(buffer_text(&sender->link.call.answer), &receipt, &err) != QUOTA_OK)
         status = quota_fail(&err, QUOTA_CONFLICT, "its answer is no receipt: %s", err.message);
 
     pthread_mutex_lock(&sender->primary->mutex);
-    bool counts = sender->attempt.era == sender->node->feed.era && !sender->is_stopping;
+    bool counts = sender->attempt.era == node->feed.era && !sender->is_stopping;
     if (counts && status == QUOTA_OK)
         note_receipt(sender, &receipt);
     else if (counts)
         note_failure(sender, status, &err);
+    node->epoch_as_primary = rival.is_primary ? rival.epoch : 0;
+    node->is_untried &= !counts;
+    pthread_cond_signal(&sender->primary->tried);
     pthread_mutex_unlock(&sender->primary->mutex);
 }
 
@@ -175,7 +213,7 @@ static void run(void *context)
         struct position head = primary->head;
         int64_t pause_ms = feed_due_ms(&sender->node->feed) - clock_steady_ms();
         if (pause_ms <= 0)
-            sender->attempt = feed_begin(&sender->node->feed);
+            sender->attempt = feed_begin(&sender->node->feed, head.id == 0);
         pthread_mutex_unlock(&primary->mutex);
 
         if (is_stopping)

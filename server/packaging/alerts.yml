@@ -106,6 +106,21 @@ groups:
           summary: "{{ $value }} deleted quotas may still be in force on a follower"
           description: /v1/deletions names it. Bring it back, or give up with DELETE /v1/nodes/ID.
 
+      - alert: QuotadPrimaryFenced
+        expr: quotad_primary_fenced == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "This primary has lost its quotas or was replaced, and takes no writes"
+          description: /v1/status says what to do.
+
+      - alert: QuotadForeignNode
+        expr: increase(quotad_foreign_joins_total[5m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A follower has the quotas of another cluster, and is refused"
+          description: It, or this primary, has the wrong data. /v1/nodes says what to do.
+
       - alert: QuotadPrimarySilent
         expr: quotad_primary_in_touch == 0
         for: 2m

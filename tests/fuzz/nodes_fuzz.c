@@ -59,6 +59,7 @@ static void read_join(struct text input)
     join_write(&out, &join);
     MUST(join_read(buffer_text(&out), &again, &err) == QUOTA_OK);
     MUST(strcmp(again.id, join.id) == 0 && again.epoch == join.epoch && again.key == join.key);
+    MUST(again.identity == join.identity);
     MUST(strcmp(again.url.host, join.url.host) == 0 && again.url.port == join.url.port);
     check_url(&join.url);
     buffer_clear(&out);

@@ -41,6 +41,8 @@ tests:
       - {series: 'quotad_node_lag{instance="behind"}', values: 50x70}
       - {series: 'quotad_unfinished_deletions{instance="deleting"}', values: 1x70}
       - {series: 'quotad_primary_in_touch{instance="orphan"}', values: 0x70}
+      - {series: 'quotad_primary_fenced{instance="fenced"}', values: 1x70}
+      - {series: 'quotad_foreign_joins_total{instance="foreign"}', values: 0+9x70}
       - {series: 'quotad_redis_up{instance="cut off"}', values: 0x70}
       - {series: 'quotad_degraded_checks_total{instance="unshared"}', values: 0+9x70}
     promql_expr_test:
@@ -61,5 +63,7 @@ tests:
           - {labels: '{instance="behind",alertname="QuotadNodeBehind"}', value: 1}
           - {labels: '{instance="deleting",alertname="QuotadDeletionUnfinished"}', value: 1}
           - {labels: '{instance="orphan",alertname="QuotadPrimarySilent"}', value: 1}
+          - {labels: '{instance="fenced",alertname="QuotadPrimaryFenced"}', value: 1}
+          - {labels: '{instance="foreign",alertname="QuotadForeignNode"}', value: 1}
           - {labels: '{instance="cut off",alertname="QuotadDegraded"}', value: 1}
           - {labels: '{instance="unshared",alertname="QuotadDegraded"}', value: 1}

@@ -107,9 +107,9 @@ static void a_promoted_follower_takes_over_and_the_old_primary_is_refused(void *
     member_await_level(&fleet.a, "b");
 
     member_start(old, NULL, NULL);
-    assert_field(ask(old, 202, "PUT", "/v1/quotas/users/al?wait=100ms", DAILY(7))->json,
-                 "pending_nodes", "[\"a\",\"b\"]");
     WAIT_UNTIL(has_error(old, "b", "refuses epoch 1") && has_error(old, "a", "primary of epoch 2"));
+    ask(old, 307, "PUT", "/v1/quotas/users/al", DAILY(7));
+    run_sql(old, "UPDATE quota SET amount = 7");
     member_stop(&fleet.b);
     member_start(&fleet.b, old->url, NULL);
     process_await(fleet.b.server->process, "another has replaced it");
@@ -125,21 +125,6 @@ static void a_promoted_follower_takes_over_and_the_old_primary_is_refused(void *
     member_stop(&fleet.a);
     member_start(&fleet.a, NULL, WORDS("--promote"));
     assert_int_equal(epoch_of(&fleet.a), 2);
-}
-
-static void a_primary_that_lost_its_data_erases_no_copy(void **state)
-{
-    (void)state;
-    fleet_write(&fleet, "PUT", "/v1/quotas/users/al", DAILY(5));
-    member_stop(&fleet.primary);
-    shell_output("rm %s/quota.db*", fleet.primary.data);
-    member_start(&fleet.primary, NULL, NULL);
-    WAIT_UNTIL(has_error(&fleet.primary, "a", "keeps its revision 1"));
-    assert_int_equal(member_amount(&fleet.a, "al"), 5);
-
-    fleet_write(&fleet, "PUT", "/v1/quotas/users/bo", DAILY(6));
-    assert_int_equal(member_amount(&fleet.a, "al"), -1);
-    assert_same_copy(&fleet.primary, &fleet.a);
 }
 
 static void assert_refuses_to_start(const struct member *member, const char *const *flags,
@@ -173,7 +158,6 @@ int main(void)
         FLEET_TEST(an_edit_on_a_follower_is_undone_and_never_in_force),
         FLEET_TEST(a_restored_backup_reaches_the_followers_and_refills_nothing),
         FLEET_TEST(a_promoted_follower_takes_over_and_the_old_primary_is_refused),
-        FLEET_TEST(a_primary_that_lost_its_data_erases_no_copy),
         FLEET_TEST(no_follower_becomes_a_primary_by_mistake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -91,9 +91,35 @@ static void joins_and_receipts_are_written_as_they_were_read(void **state)
     assert_int_equal(join_read(receipt_text, &join, &err), QUOTA_INVALID);
 }
 
+/* The bodies without an identity are as release 0.1 writes them. */
+static void a_refusal_tells_of_a_rival(void **state)
+{
+    static const struct {
+        const char *body;
+        struct rival rival;
+    } rows[] = {
+        {"{\"detail\":\"this node is the primary of epoch 2, and refuses changes from epoch 1\"}",
+         {2, NODE_IDENTITY_UNTOLD, true}},
+        {"{\"detail\":\"this node follows epoch 3 and refuses epoch 1\",\"identity\":77}",
+         {3, 77, false}},
+        {"{\"detail\":\"this node follows http://rs1:8420\"}", {0, NODE_IDENTITY_UNTOLD, false}},
+        {"{\"detail\":\"this node follows epoch 99999999999999999999\"}",
+         {0, NODE_IDENTITY_UNTOLD, false}},
+        {"<html>", {0, 0, false}},
+    };
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rival rival = rival_read(text_of(rows[i].body));
+        assert_int_equal(rival.epoch, rows[i].rival.epoch);
+        assert_int_equal(rival.identity, rows[i].rival.identity);
+        assert_int_equal(rival.is_primary, rows[i].rival.is_primary);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_refusal_tells_of_a_rival),
         cmocka_unit_test(a_push_is_read_as_it_was_written),
         cmocka_unit_test(a_bad_push_is_refused_with_its_cause),
         cmocka_unit_test(joins_and_receipts_are_written_as_they_were_read),

@@ -1,5 +1,7 @@
 /* The real feed and intake, for 100 followers on a network that loses, repeats and delays messages,
  * while nodes freeze, crash and are edited, backups are restored and a follower is promoted.
+ * Some nodes start with another cluster's trail, and others are pointed at a primary that has lost
+ * all its data, claims the highest epoch and is later written to.
  * Only the databases are modelled: every trail is a path from the root of one tree of entries. */
 #include <inttypes.h>
 #include <string.h>
@@ -18,11 +20,13 @@
 #define CALM_MS 15000
 #define TIMEOUT_MS 500
 #define BACKOFF_MS 100
+#define IMPOSTOR 2 /* the index of the primary that has lost its data */
 
 /* Entry 0 is the root. An entry's stamp is its index, so a position leads back to it. */
 struct entry {
     struct position position;
     int parent;
+    int first;         /* on the path to here, so its stamp is the identity */
     int last_deletion; /* the latest on the path to here, or 0 */
     bool was_head;
 };
@@ -68,13 +72,15 @@ static struct world {
     bool is_troubled;
     struct entry entries[MAX_ENTRIES];
     int entry_count;
-    struct primary primaries[2];
+    struct primary primaries[3];
     int ruler;
+    int stray; /* the trail that some nodes bring with them, with no cluster.db */
     struct follower followers[NODES];
     struct message messages[MAX_MESSAGES];
     size_t message_count;
     struct {
-        int64_t late, rebuilds, resumed, lower_epochs, states[DELETION_INELIGIBLE + 1];
+        int64_t late, rebuilds, resumed, lower_epochs, erasures, foreign, adopted, losses_noted;
+        int64_t states[DELETION_INELIGIBLE + 1];
     } seen;
 } world;
 
@@ -103,6 +109,7 @@ static int add_entry(int parent, bool starts_revision, bool is_deletion)
     world.entries[index] =
         (struct entry){.position = {before.id + 1, before.revision + starts_revision, index},
                        .parent = parent,
+                       .first = parent == 0 ? index : world.entries[parent].first,
                        .last_deletion = is_deletion ? index : world.entries[parent].last_deletion};
     return index;
 }
@@ -153,7 +160,7 @@ static void send_push(int from, int node)
     struct channel *channel = &primary->channels[node];
     struct attempt *attempt = &channel->attempt;
 
-    *attempt = feed_begin(&channel->feed);
+    *attempt = feed_begin(&channel->feed, primary->head == 0);
     if (attempt->turn != 0) {
         feed_aim(&channel->feed, attempt, passes(primary, attempt->copy.applied),
                  passes(primary, attempt->copy.staged));
@@ -181,7 +188,8 @@ static struct copy copy_of(const struct follower *follower)
 {
     bool can_build = follower->base == 0 || follower->base == follower->applied;
     return (struct copy){position_of(follower->applied),
-                         position_of(can_build ? follower->staged : 0)};
+                         position_of(can_build ? follower->staged : 0),
+                         world.entries[follower->applied].first};
 }
 
 static void store(struct follower *follower, const struct message *message)
@@ -199,6 +207,10 @@ static void store(struct follower *follower, const struct message *message)
     if (!batch->is_last)
         return;
     world.seen.rebuilds += follower->base == 0 && follower->applied != 0;
+    int identity = world.entries[follower->applied].first;
+    bool is_other = identity != 0 && identity != world.entries[follower->staged].first;
+    REQUIRE(!is_other || identity == world.stray, message->node, "it gave up its cluster's copy");
+    world.seen.adopted += is_other;
     follower->applied = follower->staged;
     follower->base = follower->staged = 0;
 }
@@ -221,17 +233,23 @@ static void receive_push(struct message message)
 {
     struct follower *follower = &world.followers[message.node];
     struct copy copy = copy_of(follower);
+    const struct audit_entry first = {.stamp = world.entries[message.through].first};
+    message.push.batch.entries = &first; /* only a rebuild's first entry is looked at */
     enum intake_verdict verdict = intake_judge(&follower->intake, &message.push, &copy);
     bool is_taken = verdict == INTAKE_CONFIRM || verdict == INTAKE_STORE;
 
     world.seen.late += verdict == INTAKE_IGNORE && message.push.turn != 0;
     world.seen.lower_epochs += verdict == INTAKE_LOWER_EPOCH;
+    world.seen.erasures += verdict == INTAKE_ERASURE;
+    world.seen.foreign += verdict == INTAKE_FOREIGN;
     if (is_taken)
-        intake_take(&follower->intake, &message.push);
+        intake_take(&follower->intake, &message.push, &copy);
     if (verdict == INTAKE_STORE)
         store(follower, &message);
-    if (is_taken && message.push.batch.is_last)
+    if (is_taken && message.push.batch.is_last) {
+        intake_complete(&follower->intake);
         put_in_force(follower, &message);
+    }
 
     message.kind = is_taken || verdict == INTAKE_IGNORE ? RECEIPT : REFUSAL;
     if (message.kind == RECEIPT)
@@ -260,6 +278,11 @@ static void deliver(struct message message)
                           pause_ms());
         else
             feed_failed(&channel->feed, &channel->attempt, true, world.now_ms, pause_ms());
+        if (message.primary == IMPOSTOR && primary->head == 0 && channel->feed.turn != 0) {
+            REQUIRE(channel->feed.standing.confirmed.id != 0, message.node,
+                    "an empty primary has not noted that the node has a trail");
+            world.seen.losses_noted++;
+        }
     }
 }
 
@@ -286,17 +309,23 @@ static void write_revision(struct primary *primary)
 
     for (int64_t i = 0; i < count; i++)
         head = add_entry(head, i == 0, rng_percent(&world.rng, 40));
+    bool is_first = primary->head == 0;
     move_head(primary, head);
-    for (int node = 0; node < NODES; node++)
-        feed_note_news(&primary->channels[node].feed);
+    for (struct channel *each = primary->channels; each < primary->channels + NODES; each++) {
+        feed_note_news(&each->feed);
+        if (is_first)
+            feed_note_other_trail(&each->feed, false);
+    }
 }
 
-/* After a crash it has only what it last saved. Either way the trail may be an older one. */
+/* After a crash it has only what it last saved. Either way the trail may be an older one,
+ * though of the same cluster. */
 static void restore_or_crash(struct primary *primary, bool restores, bool crashes)
 {
     int head = primary->head;
 
-    for (int64_t back = restores ? rng_between(&world.rng, 1, 20) : 0; head != 0 && back > 0;) {
+    for (int64_t back = restores ? rng_between(&world.rng, 1, 20) : 0;
+         position_of(head).revision > 1 && back > 0;) {
         head = world.entries[head].parent;
         back -= world.entries[head].was_head;
     }
@@ -316,7 +345,7 @@ static void run_primary(int index)
     bool restores = once_in_ms(8000);
     bool crashes = once_in_ms(10000);
 
-    if (once_in_ms(100))
+    if (once_in_ms(100) && (index != IMPOSTOR || world.now_ms > TROUBLE_MS / 3))
         write_revision(primary);
     if (restores || crashes)
         restore_or_crash(primary, restores, crashes);
@@ -336,8 +365,8 @@ static void run_primary(int index)
 
 static void restart(struct follower *follower, int primary)
 {
-    follower->intake =
-        intake_start(follower->intake.epoch, follower->intake.is_copy_empty, rng_next(&world.rng));
+    follower->intake = intake_start(intake_bound_epoch(&follower->intake),
+                                    follower->intake.is_copy_empty, rng_next(&world.rng));
     follower->primary = primary;
     follower->in_force = follower->applied != 0 ? follower->applied : -1;
     follower->joins_at_ms = 0;
@@ -357,16 +386,19 @@ static void run_follower(int node)
     /* Now and then it is pointed at the primary that was replaced. */
     if (loses_its_copy || once_in_ms(10000))
         restart(follower, rng_percent(&world.rng, 20) ? 0 : world.ruler);
+    if (once_in_ms(40000) && follower->applied != 0 && follower->intake.is_bound)
+        restart(follower, IMPOSTOR);
     if (!world.is_troubled && follower->primary != world.ruler)
         restart(follower, world.ruler);
 
     if (world.now_ms < follower->joins_at_ms || world.now_ms < follower->frozen_until_ms)
         return;
     follower->joins_at_ms = world.now_ms + TIMEOUT_MS;
-    post((struct message){.kind = JOIN,
-                          .primary = follower->primary,
-                          .node = node,
-                          .push = {.epoch = follower->intake.epoch, .key = follower->intake.key}});
+    post((struct message){
+        .kind = JOIN,
+        .primary = follower->primary,
+        .node = node,
+        .push = {.epoch = intake_bound_epoch(&follower->intake), .key = follower->intake.key}});
 }
 
 /* It is enough to check the latest deletion that a node counts as successful for. */
@@ -375,7 +407,7 @@ static void check_deletions(void)
     const struct primary *primary = &world.primaries[world.ruler];
     int64_t latest_id = position_of(world.entries[primary->head].last_deletion).id;
 
-    for (int node = 0; node < NODES; node++) {
+    for (int node = 0; primary->head != 0 && node < NODES; node++) {
         const struct standing *standing = &primary->channels[node].feed.standing;
         int in_force = world.followers[node].in_force;
         REQUIRE(passes(primary, standing->confirmed), node, "it confirmed another trail");
@@ -394,6 +426,8 @@ static void promote(void)
 {
     const struct follower *chosen = &world.followers[rng_below(&world.rng, NODES)];
 
+    while (chosen->applied == 0 || !chosen->intake.is_bound)
+        chosen = &world.followers[rng_below(&world.rng, NODES)];
     world.ruler = 1;
     world.primaries[1].epoch = 2;
     move_head(&world.primaries[1], chosen->applied);
@@ -406,8 +440,12 @@ static void simulate(uint64_t seed)
     world.entry_count = 1;
     world.entries[0].was_head = true;
     world.primaries[0].epoch = 1;
-    for (int node = 0; node < NODES; node++)
+    world.primaries[IMPOSTOR].epoch = 3;
+    world.stray = add_entry(0, true, false);
+    for (int node = 0; node < NODES; node++) {
+        world.followers[node].applied = node % 10 == 0 ? world.stray : 0;
         restart(&world.followers[node], 0);
+    }
 
     for (world.now_ms = TICK_MS; world.now_ms < TROUBLE_MS + CALM_MS; world.now_ms += TICK_MS) {
         world.is_troubled = world.now_ms < TROUBLE_MS;
@@ -415,6 +453,7 @@ static void simulate(uint64_t seed)
             promote();
         for (int index = 0; index <= world.ruler; index++)
             run_primary(index);
+        run_primary(IMPOSTOR);
         for (int node = 0; node < NODES; node++)
             run_follower(node);
         deliver_all_that_is_due();
@@ -439,6 +478,8 @@ static void a_hundred_nodes_keep_order_and_converge(void **state)
         }
         assert_true(world.seen.late > 0 && world.seen.rebuilds > 0 && world.seen.resumed > 0 &&
                     world.seen.lower_epochs > 0);
+        assert_true(world.seen.erasures > 0 && world.seen.foreign > 0 && world.seen.adopted > 0 &&
+                    world.seen.losses_noted > 0);
         for (size_t i = 0; i < COUNT_OF(world.seen.states); i++)
             assert_true(world.seen.states[i] > 0);
     }

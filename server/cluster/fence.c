@@ -1,0 +1,123 @@
+#include "server/cluster/fence.h"
+
+#include <inttypes.h>
+
+#include "server/cluster/keeper.h"
+
+static const struct node *find_holder_of_lost_trail(const struct primary *primary)
+{
+    for (size_t i = 0; primary->head.id == 0 && i < primary->count; i++) {
+        if (primary->nodes[i]->feed.standing.confirmed.id != 0)
+            return primary->nodes[i];
+    }
+    return NULL;
+}
+
+void fence_review(struct primary *primary)
+{
+    const struct node *holder = find_holder_of_lost_trail(primary);
+    bool is_replaced = primary->self.rival_epoch > primary->self.epoch;
+    enum fence fence = FENCE_NONE;
+
+    if (holder != NULL || (is_replaced && primary->head.id == 0))
+        fence = FENCE_EMPTY;
+    else if (is_replaced)
+        fence = FENCE_REPLACED;
+    if (fence == primary->fence && fence == FENCE_NONE)
+        return;
+
+    if (is_replaced)
+        quota_describe(&primary->fence_reason,
+                       "this primary has epoch %" PRId64 " and its cluster has %" PRId64
+                       ", so another has replaced it and it takes no writes; restart it with "
+                       "--primary, or if there is no other, %swith --promote",
+                       primary->self.epoch, primary->self.rival_epoch,
+                       fence == FENCE_EMPTY ? "restore its empty quota.db and restart it " : "");
+    else if (holder != NULL)
+        quota_describe(&primary->fence_reason,
+                       "this primary's quota.db is empty but node %s has the cluster's quotas, so "
+                       "it is not ready and takes no writes; restore a backup or --promote a "
+                       "follower, or to start afresh, restart each follower on an empty folder or "
+                       "stop it and DELETE /v1/nodes/ID",
+                       holder->id);
+    else
+        primary->fence_reason.message[0] = '\0';
+
+    if (atomic_exchange(&primary->fence, fence) == fence)
+        return;
+    if (fence == FENCE_NONE)
+        log_write(EVENT_recovered, "this primary takes writes again");
+    else
+        log_write(EVENT_fenced, "%s", primary->fence_reason.message);
+}
+
+enum quota_status fence_note_epoch(struct primary *primary, int64_t epoch, struct quota_error *err)
+{
+    pthread_mutex_lock(&primary->mutex);
+    bool is_news = epoch > primary->self.epoch && epoch > primary->self.rival_epoch;
+    if (is_news)
+        primary->self.rival_epoch = epoch;
+    fence_review(primary);
+    pthread_mutex_unlock(&primary->mutex);
+    return is_news ? keeper_save(primary, NULL, err) : QUOTA_OK;
+}
+
+static bool awaits_first_answer(const struct primary *primary)
+{
+    for (size_t i = 0; i < primary->count; i++) {
+        if (primary->nodes[i]->is_untried)
+            return true;
+    }
+    return false;
+}
+
+/* A failure here is left for the write itself to meet and to report. */
+static void notice_emptied_file(struct primary *primary)
+{
+    const struct host *host = &primary->site->host;
+    struct quota_error ignored;
+    int64_t identity = 0;
+
+    if (store_read_begin(primary->writer, &ignored) != QUOTA_OK)
+        return;
+    bool is_read = audit_identity(primary->writer, &identity, &ignored) == QUOTA_OK;
+    store_read_end(primary->writer);
+    if (is_read && identity != primary->identity)
+        (void)host->catch_up(host->context, &ignored);
+}
+
+void fence_prepare_write(struct primary *primary)
+{
+    if (primary->count == 0)
+        return;
+    notice_emptied_file(primary);
+
+    pthread_mutex_lock(&primary->mutex);
+    while (primary->fence == FENCE_NONE && awaits_first_answer(primary)) {
+        int64_t left_ms = primary->started_ms + FENCE_FIRST_ANSWERS_MS - clock_steady_ms();
+        if (left_ms <= 0)
+            break;
+        (void)thread_wait(&primary->tried, &primary->mutex, left_ms);
+    }
+    pthread_mutex_unlock(&primary->mutex);
+}
+
+enum fence fence_describe(struct primary *primary, struct quota_error *why,
+                          char successor[NODE_URL_SIZE])
+{
+    int64_t highest = 0;
+
+    pthread_mutex_lock(&primary->mutex);
+    enum fence fence = primary->fence;
+    *why = primary->fence_reason;
+    successor[0] = '\0';
+    for (size_t i = 0; i < primary->count; i++) {
+        const struct node *node = primary->nodes[i];
+        if (node->epoch_as_primary > highest) {
+            highest = node->epoch_as_primary;
+            text_copy(successor, text_of(node->url));
+        }
+    }
+    pthread_mutex_unlock(&primary->mutex);
+    return fence;
+}

@@ -1,0 +1,29 @@
+/* When a primary must not take writes, because they would be lost or would fork the cluster.
+ *
+ * It is replaced once a node of its cluster has shown it a higher epoch. It has lost its trail
+ * while it has none and a follower has one. Both facts are kept in cluster.db. */
+#ifndef SERVER_CLUSTER_FENCE_H
+#define SERVER_CLUSTER_FENCE_H
+
+#include "server/cluster/primary.h"
+
+/* After a start, writes wait this long at most for the followers' first answers. */
+#define FENCE_FIRST_ANSWERS_MS 2000
+
+/* Works out primary->fence again, after a change to the trail, the nodes or the rival epoch. The
+ * caller holds primary->mutex. */
+void fence_review(struct primary *primary);
+
+/* Records a higher epoch durably. The caller holds primary->saving, and not primary->mutex. */
+enum quota_status fence_note_epoch(struct primary *primary, int64_t epoch, struct quota_error *err);
+
+/* For the writer lane, before a write. It finds out what could be known by now: the followers'
+ * first answers, and whether quota.db has been emptied since the last reload. */
+void fence_prepare_write(struct primary *primary);
+
+/* Gives the fence, why it is there ("" if there is none), and the URL of the node that answers as
+ * the new primary ("" if none does). Any thread may call it. */
+enum fence fence_describe(struct primary *primary, struct quota_error *why,
+                          char successor[NODE_URL_SIZE]);
+
+#endif
