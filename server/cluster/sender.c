@@ -152,8 +152,9 @@ static void note_failure(struct sender *sender, enum quota_status status,
                 link_backoff_ms(&sender->link));
 }
 
-/* A node that has moved to another cluster says nothing about this one, whatever its epoch. */
-static struct rival heed_refusal(struct sender *sender)
+/* Returns whether the node has shown that this primary was replaced. One that has moved to another
+ * cluster says nothing about this one, whatever its epoch. */
+static bool heed_refusal(struct sender *sender)
 {
     struct primary *primary = sender->primary;
     struct rival rival = rival_read(buffer_text(&sender->link.call.answer));
@@ -162,13 +163,15 @@ static struct rival heed_refusal(struct sender *sender)
     pthread_mutex_lock(&primary->mutex);
     bool has_replaced =
         rival.epoch > primary->self.epoch && !node_is_foreign(rival.identity, primary->identity);
+    if (has_replaced)
+        sender->node->epoch_as_primary = rival.is_primary ? rival.epoch : 0;
     pthread_mutex_unlock(&primary->mutex);
     if (!has_replaced)
-        return (struct rival){0};
+        return false;
     pthread_mutex_lock(&primary->saving);
     (void)fence_note_epoch(primary, rival.epoch, &ignored);
     pthread_mutex_unlock(&primary->saving);
-    return rival;
+    return true;
 }
 
 static void make_attempt(struct sender *sender, struct position head)
@@ -176,13 +179,12 @@ static void make_attempt(struct sender *sender, struct position head)
     struct node *node = sender->node;
     struct quota_error err;
     struct receipt receipt;
-    struct rival rival = {0};
+    bool is_rival = false;
 
     enum quota_status status = write_push(sender, head, &err);
     if (status == QUOTA_OK) {
         status = link_put(&sender->link, sender->url, NODE_PUSH_PATH, &sender->body, &err);
-        if (status == QUOTA_CONFLICT)
-            rival = heed_refusal(sender);
+        is_rival = status == QUOTA_CONFLICT && heed_refusal(sender);
     }
     if (status == QUOTA_OK &&
         receipt_read(buffer_text(&sender->link.call.answer), &receipt, &err) != QUOTA_OK)
@@ -194,7 +196,8 @@ static void make_attempt(struct sender *sender, struct position head)
         note_receipt(sender, &receipt);
     else if (counts)
         note_failure(sender, status, &err);
-    node->epoch_as_primary = rival.is_primary ? rival.epoch : 0;
+    if (!is_rival)
+        node->epoch_as_primary = 0;
     node->is_untried &= !counts;
     pthread_cond_signal(&sender->primary->tried);
     pthread_mutex_unlock(&sender->primary->mutex);
