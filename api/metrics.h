@@ -18,6 +18,7 @@
     X(connections,               GAUGE,   "Open connections.")                                     \
     X(refused_connections_total, COUNTER, "Connections closed at the cap, or for being slow.")     \
     X(refused_requests_total,    COUNTER, "Requests refused for their size, or for a full queue.") \
+    X(abandoned_reads_total,     COUNTER, "Reads that were stopped, since their client had gone.") \
     X(denied_requests_total,     COUNTER, "Requests refused for their token, origin or host.")     \
     X(revision,                  GAUGE,   "The revision of the quotas in force.")                  \
     X(reloads_total,             COUNTER, "Reloads of the quota table that succeeded.")            \

@@ -1,6 +1,8 @@
 #include "server/dispatch.h"
 
 #include <inttypes.h>
+#include <poll.h>
+#include <sys/socket.h>
 
 #include "api/handlers.h"
 #include "api/metrics.h"
@@ -11,6 +13,17 @@
 #include "server/cluster/courier.h"
 #include "server/system.h"
 #include "server/worker.h"
+#include "storage/store.h"
+
+/* A read that has been open for this long is checked for a client that has gone, this often. */
+#define CLIENT_PATIENCE_MS 250
+#define CLIENT_LOOK_MS 10
+
+struct client_watch {
+    const struct connection *connection;
+    int64_t look_at_ms;
+    bool is_probed, is_gone;
+};
 
 static void run_route(struct connection *connection, struct store *store, int64_t steady_ns)
 {
@@ -126,6 +139,45 @@ static void resume_parked(void *context)
     worker_resume(connection);
 }
 
+/* Over TCP a client that has gone looks like one that has only closed its sending half and still
+ * waits. One urgent byte tells them apart: the first answers with a reset, and the second never
+ * reads it, since it is outside the stream. That holds under TLS and for any version of HTTP. */
+static bool has_client_gone(void *context)
+{
+    struct client_watch *watch = context;
+    struct pollfd polled = {.fd = watch->connection->fd, .events = POLLRDHUP};
+    int64_t now_ms = clock_steady_ms();
+
+    if (watch->is_gone || now_ms < watch->look_at_ms)
+        return watch->is_gone;
+    watch->look_at_ms = now_ms + CLIENT_LOOK_MS;
+    if (poll(&polled, 1, 0) == 1 && !watch->is_probed && !watch->connection->is_unix) {
+        watch->is_probed = true;
+        (void)send(polled.fd, "\n", 1, MSG_OOB | MSG_NOSIGNAL | MSG_DONTWAIT);
+        (void)poll(&polled, 1, 0);
+    }
+    watch->is_gone = (polled.revents & (POLLHUP | POLLERR)) != 0;
+    return watch->is_gone;
+}
+
+/* A write is not watched: once it has arrived whole, it is made whether or not its client waits. */
+static void run_read(struct connection *connection, struct store *store, int64_t steady_ns)
+{
+    struct exchange *exchange = &connection->exchange;
+    struct client_watch watch = {connection,
+                                 .look_at_ms = exchange->job.queued_ms + CLIENT_PATIENCE_MS};
+
+    store_stop_when(store, has_client_gone, &watch);
+    if (!has_client_gone(&watch))
+        run_route(connection, store, steady_ns);
+    store_stop_when(store, NULL, NULL);
+    if (!watch.is_gone)
+        return;
+    problem_reply(&connection->reply, PROBLEM_TIMEOUT, "the client has gone");
+    exchange->is_answered = true;
+    metrics_add(connection->site->host.metrics, METRIC_abandoned_reads_total, 1);
+}
+
 static bool run_job(void *context, struct store *store)
 {
     struct connection *connection = context;
@@ -143,7 +195,10 @@ static bool run_job(void *context, struct store *store)
                                        .context = connection};
     exchange->request.peer = peer;
     exchange->request.sequel = &exchange->parked.sequel;
-    run_route(connection, store, started_ns);
+    if (exchange->route->lane == LANE_WRITER)
+        run_route(connection, store, started_ns);
+    else
+        run_read(connection, store, started_ns);
     exchange->request.peer = NULL;
     log_outcome(connection, clock_steady_ns() - started_ns);
     int64_t revision = revision_in_force(host);

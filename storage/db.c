@@ -9,6 +9,9 @@
 #include "storage/file.h"
 #include "storage/give_way.h"
 
+/* So many steps of SQLite's virtual machine take some microseconds. */
+#define PROGRESS_STEPS 100
+
 /* SQLite has several codes for a full disk and for a read-only one, by which file it was making. */
 static int root_cause(const struct db *db, int code)
 {
@@ -32,6 +35,8 @@ static enum quota_status explain(struct db *db, int code, struct quota_error *er
     switch (root_cause(db, code)) {
     case SQLITE_NOMEM:
         return quota_fail(err, QUOTA_NOMEM, "no memory to use %s", path);
+    case SQLITE_INTERRUPT:
+        return quota_fail(err, QUOTA_CONFLICT, "the read was stopped, since nobody waits for it");
     case SQLITE_BUSY:
         db->fault = DB_FAULT_LOCKED;
         return quota_fail(err, QUOTA_STORAGE,
@@ -82,6 +87,14 @@ static enum quota_status refuse_emptied(struct db *db, struct quota_error *err)
                       db->path);
 }
 
+static int on_progress(void *context)
+{
+    const struct db *db = context;
+
+    give_way();
+    return db->is_abandoned != NULL && db->is_abandoned(db->abandon_context);
+}
+
 static enum quota_status open_as(struct db *db, const char *name, int flags,
                                  struct quota_error *err)
 {
@@ -98,7 +111,7 @@ static enum quota_status open_as(struct db *db, const char *name, int flags,
         return status;
     }
     sqlite3_busy_timeout(db->handle, db->busy_ms);
-    give_way_in_sql(db->handle);
+    sqlite3_progress_handler(db->handle, PROGRESS_STEPS, on_progress, db);
     db_leave_log(db);
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     return QUOTA_OK;

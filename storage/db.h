@@ -25,6 +25,8 @@ struct db {
     const char *path;
     int busy_ms;
     enum db_fault fault;
+    bool (*is_abandoned)(void *context); /* optional; see store_stop_when */
+    void *abandon_context;
     sqlite3 *handle; /* NULL while closed */
     size_t prepared_count;
     struct {

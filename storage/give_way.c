@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <sqlite3.h>
 #include <stdint.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -16,8 +17,6 @@
 #define LONG_YIELD_NS (250 * NS_PER_US)
 #define BUSY_AFTER_YIELDS 3
 #define BUSY_FOR_NS (10 * NS_PER_MS)
-/* Of SQLite's virtual machine: some microseconds. */
-#define STEPS_PER_CALL 100
 #define WRITES_PER_FLUSH 64
 #define BYTES_AT_ONCE ((off_t)256 << 10)
 
@@ -122,16 +121,4 @@ void give_way_in_files(void)
         (void)files->xSetSystemCall(files, "pwrite64", (sqlite3_syscall_ptr)write_politely);
     if (files->xGetSystemCall(files, "ftruncate") != NULL)
         (void)files->xSetSystemCall(files, "ftruncate", (sqlite3_syscall_ptr)truncate_politely);
-}
-
-static int on_progress(void *context)
-{
-    (void)context;
-    give_way();
-    return 0;
-}
-
-void give_way_in_sql(sqlite3 *handle)
-{
-    sqlite3_progress_handler(handle, STEPS_PER_CALL, on_progress, NULL);
 }

@@ -5,7 +5,6 @@
 #ifndef STORAGE_GIVE_WAY_H
 #define STORAGE_GIVE_WAY_H
 
-#include <sqlite3.h>
 #include <stddef.h>
 
 /* Lets a waiting thread run, unless it has just done so. It is cheap enough to call for each item
@@ -22,8 +21,5 @@ static inline void give_way_at_byte(size_t at)
 /* Does so between SQLite's reads and writes, which is all that a commit or a checkpoint is. Call it
  * once, before SQLite opens anything. */
 void give_way_in_files(void);
-
-/* Does so while the connection runs SQL. */
-void give_way_in_sql(sqlite3 *handle);
 
 #endif

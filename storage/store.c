@@ -53,6 +53,13 @@ void store_close(struct store *store)
     free(store);
 }
 
+void store_stop_when(struct store *reader, bool (*is_abandoned)(void *context), void *context)
+{
+    assert(reader->writer != NULL);
+    reader->db.is_abandoned = is_abandoned;
+    reader->db.abandon_context = context;
+}
+
 enum quota_status store_read_begin(struct store *store, struct quota_error *err)
 {
     assert(!store->reading && !store->changing);

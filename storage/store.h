@@ -35,6 +35,10 @@ enum quota_status store_open_reader(const struct store *writer, struct store **o
 /* Accepts NULL. An open change is rolled back. */
 void store_close(struct store *store);
 
+/* Has a reader ask `is_abandoned` every few microseconds of a query, which fails with
+ * QUOTA_CONFLICT if it says yes. NULL ends that. */
+void store_stop_when(struct store *reader, bool (*is_abandoned)(void *context), void *context);
+
 /* Starts a snapshot: reads see the database as it is now, whatever is written meanwhile. */
 enum quota_status store_read_begin(struct store *store, struct quota_error *err);
 
