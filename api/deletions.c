@@ -14,37 +14,28 @@ static const char *const state_names[] = {[DELETION_STARTED] = "started",
                                           [DELETION_SUCCESSFUL] = "successful",
                                           [DELETION_INELIGIBLE] = "ineligible"};
 
-/* They are those past the position of the follower that is furthest behind. */
-static enum quota_status walk(struct store *store, const struct cluster_view *view,
-                              int64_t after_id, deletions_visit_fn *visit, void *context,
-                              struct quota_error *err)
+/* Unfinished deletions are those past the position of the follower that is furthest behind. */
+static int64_t finished_id(const struct cluster_view *view)
 {
-    int64_t finished_id = INT64_MAX;
-    if (view->count == 0)
-        return QUOTA_OK;
+    int64_t id = INT64_MAX;
     for (size_t i = 0; i < view->count; i++) {
-        if (view->nodes[i].standing.confirmed.id < finished_id)
-            finished_id = view->nodes[i].standing.confirmed.id;
+        if (view->nodes[i].standing.confirmed.id < id)
+            id = view->nodes[i].standing.confirmed.id;
     }
-    TRY(store_read_begin(store, err));
-    enum quota_status status =
-        deletions_list(store, finished_id > after_id ? finished_id : after_id, visit, context, err);
-    store_read_end(store);
-    return status;
-}
-
-static enum quota_status count_one(void *context, const struct deletion *deletion)
-{
-    int64_t *count = context;
-    (void)deletion;
-    return ++*count < DELETIONS_MAX_COUNTED ? QUOTA_OK : STORE_STOP;
+    return id;
 }
 
 enum quota_status deletions_count(struct store *store, const struct cluster_view *view,
                                   int64_t *out, struct quota_error *err)
 {
     *out = 0;
-    return walk(store, view, 0, count_one, out, err);
+    if (view->count == 0)
+        return QUOTA_OK;
+    TRY(store_read_begin(store, err));
+    enum quota_status status =
+        deletions_count_after(store, finished_id(view), DELETIONS_MAX_COUNTED, out, err);
+    store_read_end(store);
+    return status;
 }
 
 struct listing {
@@ -88,8 +79,12 @@ enum quota_status handle_list_deletions(const struct request *request, struct re
     if (listing.page.after[0] != '\0')
         TRY(input_digits("after", text_of(listing.page.after), 0, NODE_MAX_NUMBER, &after_id, err));
     TRY(cluster->view(cluster->context, &listing.view, err));
-    enum quota_status status =
-        walk(request->store, &listing.view, after_id, write_deletion, &listing, err);
+    if (after_id < finished_id(&listing.view))
+        after_id = finished_id(&listing.view);
+    enum quota_status status = store_read_begin(request->store, err);
+    if (status == QUOTA_OK)
+        status = deletions_list(request->store, after_id, write_deletion, &listing, err);
+    store_read_end(request->store);
     page_end(&listing.page);
     free(listing.view.nodes);
     return status;

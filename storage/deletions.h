@@ -17,4 +17,8 @@ typedef enum quota_status deletions_visit_fn(void *context, const struct deletio
 enum quota_status deletions_list(struct store *store, int64_t after_id, deletions_visit_fn *visit,
                                  void *context, struct quota_error *err);
 
+/* Counts the same, up to `most`. */
+enum quota_status deletions_count_after(struct store *store, int64_t after_id, int64_t most,
+                                        int64_t *out, struct quota_error *err);
+
 #endif

@@ -26,10 +26,20 @@ enum quota_status trail_last_id(struct db *db, int64_t revision, int64_t *id,
 enum quota_status trail_revision_of(struct db *db, const char *path, int64_t last_id,
                                     int64_t *revision, struct quota_error *err)
 {
+    struct db_args args = DB_ARGS(DB_INT(last_id), db_string(path));
+
+    TRY(db_integer(db,
+                   "SELECT CASE layer WHEN 'usage' THEN -1 ELSE revision END FROM quota_audit "
+                   "INDEXED BY quota_audit_by_subject WHERE subject = ?2 AND id <= ?1 "
+                   "ORDER BY id DESC LIMIT 1",
+                   args, revision, err));
+    if (*revision >= 0)
+        return QUOTA_OK;
+    /* The last entry is a usage reset, and there may be any number of those before it. */
     return db_integer(db,
-                      "SELECT revision FROM quota_audit INDEXED BY quota_audit_by_subject "
-                      "WHERE subject = ? AND id <= ? AND layer != 'usage' ORDER BY id DESC LIMIT 1",
-                      DB_ARGS(db_string(path), DB_INT(last_id)), revision, err);
+                      SQL_KEYS_OF_SUBJECT "SELECT max(latest.revision)" SQL_FROM_LATEST
+                                          "WHERE latest.layer != 'usage'",
+                      args, revision, err);
 }
 
 void trail_escape(struct text text, char *out, size_t size)

@@ -9,6 +9,32 @@
 #define SQL_TIME_OF(ms) "strftime('%Y-%m-%dT%H:%M:%fZ', " ms " / 1000.0, 'unixepoch')"
 #define SQL_MS_OF(time) "CAST(round((julianday(" time ") - 2440587.5) * 86400000) AS INTEGER)"
 
+/* clang-format off */
+/* A common table expression `key`, with one entry of each key in order, that costs one seek a key
+ * however long its history is. `start` and `later` are tests of an entry; the second must pass only
+ * keys after the one of the entry `this`, for which see SQL_PAST. */
+#define SQL_KEYS(start, later)                                                                     \
+    "WITH RECURSIVE key(id) AS (SELECT " SQL_FIRST_KEY(start) " UNION ALL SELECT "                 \
+    SQL_FIRST_KEY(later) " FROM key CROSS JOIN quota_audit AS this USING (id)) "
+#define SQL_FIRST_KEY(test)                                                                        \
+    "(SELECT id FROM quota_audit INDEXED BY quota_audit_by_key WHERE " test                        \
+    " ORDER BY subject, layer, type, per LIMIT 1)"
+/* With a `>`, or without the `+` that drops a column's affinity, SQLite would not seek but step over
+ * every entry of the same key. */
+#define SQL_PAST "+this.layer, +this.type, this.per || char(1)"
+
+/* The keys of the subject ?2. */
+#define SQL_KEYS_OF_SUBJECT \
+    SQL_KEYS("subject = ?2", "subject = ?2 AND (layer, type, per) >= (" SQL_PAST ")")
+
+/* For each of those keys, `latest` is its last entry up to the id ?1, if it has one. */
+#define SQL_FROM_LATEST                                                                            \
+    " FROM key CROSS JOIN quota_audit AS this USING (id) CROSS JOIN quota_audit AS latest "        \
+    "ON latest.id = (SELECT id FROM quota_audit INDEXED BY quota_audit_by_key "                    \
+    "    WHERE subject = this.subject AND layer = this.layer AND type = this.type "                \
+    "    AND per = this.per AND id <= ?1 ORDER BY id DESC LIMIT 1) "
+/* clang-format on */
+
 /* Stands for "the end of the trail" wherever an entry's id is asked for. */
 #define TRAIL_END INT64_MAX
 
