@@ -15,15 +15,28 @@
     "FROM quota_audit WHERE subject = entry.subject AND layer = entry.layer "             \
     "AND type = entry.type AND per = entry.per "
 
-static const char quotas_sql[] =
-    "SELECT " ROW_COLUMNS_OF("after") " FROM quota_audit AS entry INDEXED BY quota_audit_by_key "
+/* The rows as they were after an entry can be found from every key that the trail has ever had, or
+ * from every entry up to that one. The third statement says whether the second way is far shorter. */
+#define ALL_KEYS SQL_KEYS("1", "(subject, layer, type, per) >= (+this.subject, " SQL_PAST ")")
+
+static const char rows_by_key_sql[] =
+    ALL_KEYS "SELECT " ROW_COLUMNS_OF("after") " FROM (SELECT latest.*" SQL_FROM_LATEST ") "
+    "WHERE layer != 'settings' AND json_valid(after)";
+
+static const char rows_by_entry_sql[] =
+    "SELECT " ROW_COLUMNS_OF("after") " FROM quota_audit AS entry NOT INDEXED "
     "WHERE id <= ?1 AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > entry.id AND id <= ?1) "
-    "AND layer != 'settings' AND json_valid(after) ORDER BY subject";
+    "AND layer != 'settings' AND json_valid(after) ORDER BY subject, layer, type, per";
+
+static const char is_early_sql[] =
+    ALL_KEYS "SELECT CASE WHEN ?1 < (SELECT max(id) / 8 FROM quota_audit) "
+    "THEN (SELECT 1 FROM key LIMIT 1 OFFSET ?1 / 8) END";
 
 /* A key whose value is no longer the last that a range of entries gave it, unless that value was
  * an override and has only run its course. */
 static const char conflict_sql[] =
-    "SELECT subject, type, (SELECT max(revision) " SAME_KEY ") FROM quota_audit AS entry "
+    "SELECT subject, type, (SELECT revision " SAME_KEY "ORDER BY id DESC LIMIT 1) "
+    "FROM quota_audit AS entry "
     "WHERE id > ?1 AND id <= ?2 "
     "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > entry.id AND id <= ?2) "
     "AND after IS NOT (SELECT after " SAME_KEY "ORDER BY id DESC LIMIT 1) "
@@ -36,13 +49,12 @@ static const char mixture_sql[] =
     "SELECT entry.subject, 'the override', later.revision FROM quota_audit AS entry "
     "CROSS JOIN quota AS restored USING (subject, layer, type, per) "
     "CROSS JOIN quota AS other USING (subject, layer) "
-    "CROSS JOIN quota_audit AS later ON (later.subject, later.layer, later.type, later.per) "
-    "                                 = (other.subject, other.layer, other.type, other.per) "
+    "CROSS JOIN quota_audit AS later ON later.id = (SELECT max(id) FROM quota_audit "
+    "    WHERE subject = other.subject AND layer = other.layer AND type = other.type "
+    "    AND per = other.per) "
     "WHERE entry.id > ?1 AND entry.id <= ?2 AND entry.layer = 'override' "
     "AND later.id > ?2 AND later.id <= ?3 AND " SQL_MS_OF("other.until") " > ?4 "
     "AND (julianday(other.until), other.replace) != (julianday(restored.until), restored.replace) "
-    "AND NOT EXISTS (SELECT 1 FROM quota_audit WHERE id > ?3 AND (subject, layer, type, per) "
-    "                = (other.subject, other.layer, other.type, other.per)) "
     "ORDER BY later.id DESC";
 
 /* Each row as it was before a range of entries, and whether it existed. */
@@ -58,13 +70,19 @@ struct span {
     int64_t revision, after_id, last_id;
 };
 
+static enum quota_status take_revision(void *revision, const struct audit_entry *entry)
+{
+    *(int64_t *)revision = entry->revision;
+    return STORE_STOP;
+}
+
 enum quota_status history_revision_at(struct store *store, int64_t time_ms, int64_t *revision,
                                       struct quota_error *err)
 {
-    return db_integer(
-        &store->db,
-        "SELECT revision FROM quota_audit WHERE time <= " SQL_TIME_OF("?") " ORDER BY id DESC",
-        DB_ARGS(DB_INT(time_ms)), revision, err);
+    struct audit_filter filter = {.until_ms = time_ms + 1, .has_until = true, .descending = true};
+
+    *revision = 0;
+    return audit_list(store, &filter, take_revision, revision, err);
 }
 
 static enum quota_status find_end(struct store *store, int64_t revision, int64_t *last_id,
@@ -102,7 +120,11 @@ enum quota_status history_quotas(struct store *store, int64_t revision, quotas_v
 
     if (status != QUOTA_OK)
         return status;
-    struct cursor cursor = cursor_start(&store->db, quotas_sql, DB_ARGS(DB_INT(showing.last_id)));
+    struct db_args args = DB_ARGS(DB_INT(showing.last_id));
+    int64_t is_early = 0;
+    TRY(db_integer(&store->db, is_early_sql, args, &is_early, err));
+    struct cursor cursor =
+        cursor_start(&store->db, is_early ? rows_by_entry_sql : rows_by_key_sql, args);
     status = gather_all(&cursor, gather_show, &showing, err);
     return status == STORE_STOP ? QUOTA_OK : status;
 }

@@ -5,6 +5,7 @@
 
 #include "storage/connection.h"
 #include "storage/deletions.h"
+#include "storage/history.h"
 #include "storage/trail.h"
 #include "tests/unit/storage/fixture.h"
 
@@ -169,6 +170,54 @@ static void a_quota_is_not_slowed_by_its_usage_resets(void **state)
     assert_int_equal(revision, 2);
 }
 
+static const char *quotas_at(int64_t revision)
+{
+    static struct words found;
+
+    found = (struct words){0};
+    start_counting();
+    assert_ok(history_quotas(fixture.store, revision, words_add_path, &found, &fixture.err));
+    stop_counting(5000);
+    return found.text;
+}
+
+static void the_past_is_exported_without_reading_a_long_history(void **state)
+{
+    int64_t revision = 0;
+    (void)state;
+    write_long_history();
+    append(ENTRIES + 2, "'users/' || (70000 - i)", "'limits'", "1");
+    assert_string_equal(quotas_at(5000), "users/etl");
+    assert_string_equal(quotas_at(ENTRIES + 2), "users/9998 users/9999 users/etl");
+
+    start_counting();
+    for (int round = 0; round < 2; round++) {
+        steps = 0;
+        assert_ok(history_revision_at(fixture.store, TIME_OF(3), &revision, &fixture.err));
+    }
+    stop_counting(ENTRIES);
+    assert_int_equal(revision, 3);
+}
+
+static void an_early_revision_is_exported_without_reading_later_subjects(void **state)
+{
+    (void)state;
+    append(ENTRIES, "'users/' || (70000 - i)", "'limits'", "1");
+    assert_string_equal(quotas_at(2), "users/69998 users/69999");
+}
+
+static void a_revert_is_refused_without_reading_a_long_history(void **state)
+{
+    (void)state;
+    write_long_history();
+    begin();
+    sqlite3_progress_handler(fixture.store->db.handle, 1, count_step, NULL);
+    steps = 0;
+    assert_fails(history_revert(fixture.store, 3, &fixture.err), QUOTA_CONFLICT, "revision 60000");
+    assert_in_range(steps, 1, 1000);
+    change_rollback(fixture.store);
+}
+
 static bool is_second_call(void *calls)
 {
     return ++*(int *)calls >= 2;
@@ -204,6 +253,9 @@ int main(void)
         FIXTURE_TEST(deletions_are_counted_from_any_entry_and_on_any_trail),
         FIXTURE_TEST(a_subject_that_is_deleted_often_costs_the_same_each_time),
         FIXTURE_TEST(a_quota_is_not_slowed_by_its_usage_resets),
+        FIXTURE_TEST(the_past_is_exported_without_reading_a_long_history),
+        FIXTURE_TEST(an_early_revision_is_exported_without_reading_later_subjects),
+        FIXTURE_TEST(a_revert_is_refused_without_reading_a_long_history),
         FIXTURE_TEST(a_running_read_stops_when_it_is_abandoned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
