@@ -6,14 +6,12 @@
 #include "api/handlers.h"
 #include "api/metrics.h"
 #include "quota/inspect.h"
-#include "storage/give_way.h"
 
 #define KIND_COUNTER "counter"
 #define KIND_GAUGE "gauge"
 
 static void write_family(const char *name, const char *kind, const char *help, struct buffer *out)
 {
-    give_way();
     buffer_printf(out, "# HELP quotad_%s %s\n# TYPE quotad_%s %s\n", name, help, name, kind);
 }
 
@@ -75,7 +73,6 @@ static void write_rule_labels(const struct limit_key *key, struct buffer *out)
 static void write_by_rule(const char *name, const struct limit_key *key, int64_t value,
                           struct buffer *out)
 {
-    give_way();
     if (value == 0)
         return;
     buffer_printf(out, "quotad_%s{", name);

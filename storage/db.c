@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "storage/file.h"
-#include "storage/give_way.h"
 
 /* So many steps of SQLite's virtual machine take some microseconds. */
 #define PROGRESS_STEPS 100
@@ -72,7 +71,6 @@ static void set_up_sqlite(void)
     /* Counting allocations takes one lock for all threads, and a fifth of an import's time. SQLite
      * ignores this if the program has used it already. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-    give_way_in_files();
 }
 
 /* SQLite would take the file for a new one, and delete the log. */
@@ -91,7 +89,6 @@ static int on_progress(void *context)
 {
     const struct db *db = context;
 
-    give_way();
     return db->is_abandoned != NULL && db->is_abandoned(db->abandon_context);
 }
 

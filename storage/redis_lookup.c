@@ -24,10 +24,10 @@ static void *run(void *context)
         getaddrinfo(lookup.host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     if (lookup.error == 0) {
         const struct addrinfo *chosen = found;
-        for (const struct addrinfo *each = found; each != NULL; each = each->ai_next) {
-            if (each->ai_family == AF_INET && chosen->ai_family != AF_INET)
-                chosen = each;
-        }
+        while (chosen->ai_family != AF_INET && chosen->ai_next != NULL)
+            chosen = chosen->ai_next;
+        if (chosen->ai_family != AF_INET)
+            chosen = found;
         lookup.error = getnameinfo(chosen->ai_addr, chosen->ai_addrlen, lookup.host,
                                    sizeof lookup.host, NULL, 0, NI_NUMERICHOST);
         freeaddrinfo(found);
