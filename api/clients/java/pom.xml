@@ -11,6 +11,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>11</maven.compiler.release>
     <hbase.version>2.6.4</hbase.version>
+    <!-- Only the tests use it, for aggregation. -->
+    <hbase.endpoint.version>2.6.1</hbase.endpoint.version>
     <!-- What HBase needs to run on a modular JDK. -->
     <hbase.flags>
       -Djava.net.preferIPv4Stack=true
@@ -72,6 +74,18 @@
       </exclusions>
     </dependency>
     <dependency>
+      <groupId>org.apache.hbase</groupId>
+      <artifactId>hbase-endpoint</artifactId>
+      <version>${hbase.endpoint.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter</artifactId>
       <version>5.14.2</version>
@@ -110,7 +124,8 @@
         <version>3.14.1</version>
         <configuration>
           <compilerArgs>
-            <arg>-Xlint:all</arg>
+            <!-- HBase's classes carry annotations from a library that it does not ship. -->
+            <arg>-Xlint:all,-classfile</arg>
             <arg>-Werror</arg>
             <arg>-proc:none</arg>
           </compilerArgs>
@@ -173,6 +188,7 @@
         <version>3.5.4</version>
         <configuration>
           <argLine>${hbase.flags} -Xmx2g -XX:TieredStopAtLevel=1</argLine>
+          <classesDirectory>${project.build.directory}/quotad-client.jar</classesDirectory>
           <forkedProcessTimeoutInSeconds>1200</forkedProcessTimeoutInSeconds>
           <redirectTestOutputToFile>true</redirectTestOutputToFile>
         </configuration>
@@ -191,7 +207,8 @@
       <properties>
         <skipTests>true</skipTests>
         <rounds>30</rounds>
-        <parts>client,gets,puts</parts>
+        <scan.rounds>3</scan.rounds>
+        <parts>client,gets,puts,scans</parts>
       </properties>
       <build>
         <plugins>
@@ -204,7 +221,7 @@
               <classpathScope>test</classpathScope>
               <commandlineArgs>
                 ${hbase.flags} -Xms3g -Xmx3g -Drounds=${rounds} -Dparts=${parts}
-                -classpath %classpath quotad.bench.Benchmark
+                -Dscan.rounds=${scan.rounds} -classpath %classpath quotad.bench.Benchmark
               </commandlineArgs>
             </configuration>
             <executions>

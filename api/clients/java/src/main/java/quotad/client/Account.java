@@ -8,6 +8,8 @@ import java.util.concurrent.TimeUnit;
  * Thread-safe. It does no I/O, and leaves whatever must be sent in the outbox.
  */
 final class Account {
+    /** A leased scan is cut by a reading of the size limits that is at most this old. */
+    private static final long READ_ROOM_NANOS = TimeUnit.MILLISECONDS.toNanos(500);
     /** A smaller lease would save too little to be worth any inexactness. */
     private static final long MIN_LEASABLE = 32;
     /** After a short grant the bucket is empty; letting it refill a little keeps calls rare. */
@@ -31,6 +33,8 @@ final class Account {
     private long pauseEndsNanos;
     private Refusal refusal;
     private Usage owed = Usage.NONE;
+    private ReadRoom readRoom = ReadRoom.UNLIMITED;
+    private long readRoomDueNanos;
 
     Account(Key key, Outbox outbox, Options options, boolean swept, long nowNanos) {
         this.key = key;
@@ -41,6 +45,7 @@ final class Account {
         lastUseNanos = nowNanos;
         holdOffEndsNanos = nowNanos;
         pauseEndsNanos = nowNanos;
+        readRoomDueNanos = nowNanos;
     }
 
     /** Decides without a call of its own if it can. Null means that quotad must be asked. */
@@ -54,6 +59,27 @@ final class Account {
         retire();
         renew(nowNanos);
         return renewal == null ? null : decideNow(work, awaitRenewal(nowNanos));
+    }
+
+    /** The work to ask for before one call of a scan. */
+    synchronized Usage scanCall() {
+        return new Usage(1, readRoom.portion(demand.usualReadBytes()), 0, 0);
+    }
+
+    /** Like {@link #decide}, but now and then it has quotad asked, to read the room again. */
+    synchronized Permit decideScan(Usage work, long nowNanos) {
+        if (nowNanos - readRoomDueNanos >= 0) {
+            readRoomDueNanos = nowNanos + READ_ROOM_NANOS;
+            lastUseNanos = nowNanos;
+            demand.asked(work.operations, nowNanos);
+            return null;
+        }
+        Permit permit = decide(work, nowNanos);
+        return permit == null ? null : permit.within(readRoom);
+    }
+
+    synchronized void measured(ReadRoom room) {
+        readRoom = room;
     }
 
     private Permit decideNow(Usage work, long nowNanos) {
@@ -157,7 +183,7 @@ final class Account {
         leasable = answer.leasable;
         if (leasable < MIN_LEASABLE || answer.delayMs > 0 || !swept) {
             // The limits have changed, or little is left: each operation must ask for itself.
-            outbox.settle(Usage.NONE.toSettle(key.kind(), answer.ticket), true);
+            outbox.settle(Usage.NONE.toSettle(key, answer.ticket), true);
             holdOff(nowNanos);
             return;
         }
@@ -179,7 +205,7 @@ final class Account {
 
     private void retire() {
         if (lease != null) {
-            outbox.settle(lease.toSettle(key.kind()), true);
+            outbox.settle(lease.toSettle(key), true);
             lease = null;
         }
     }
@@ -189,7 +215,7 @@ final class Account {
         if (source != lease && hasLapsed(source.askedNanos)) {
             owe(actual.beyond(charged));
         } else if (source.correct(charged, actual) && source != lease) {
-            outbox.settle(source.toSettle(key.kind()), false);
+            outbox.settle(source.toSettle(key), false);
         }
     }
 
@@ -201,7 +227,9 @@ final class Account {
     /** Learns from the answer to a check of just this work. */
     synchronized void answered(Answer answer, Usage work, long askedNanos) {
         if (answer.allowed) {
-            leasable = options.leases && !key.hasRegion() ? answer.leasable : 0;
+            // quotad's count assumes work of the size asked for, which a scan may far exceed.
+            boolean understated = readRoom.cuts(demand.usualReadBytes());
+            leasable = options.leases && !key.hasRegion() && !understated ? answer.leasable : 0;
         } else if (!Answer.NO_SLOT.equals(answer.reason)) {
             // A slot may come free at any instant, so that refusal alone is not kept.
             refusal = new Refusal(answer, work, askedNanos);
@@ -211,7 +239,7 @@ final class Account {
     /** Notes the end of work that had a ticket of its own. Returns whether little is left. */
     synchronized boolean finished(Usage charged, Usage actual) {
         demand.finished(charged.operations, actual);
-        return leasable < MIN_LEASABLE;
+        return leasable < MIN_LEASABLE || readRoom.isDentedBy(actual.readBytes);
     }
 
     /** Charges work that was done without asking. */

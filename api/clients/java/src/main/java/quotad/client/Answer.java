@@ -18,6 +18,9 @@ final class Answer {
     final long delayMs;
     final String limitSubject;
     final String limitType;
+    final long limitAmount;
+    final String limitPeriod;
+    final long limitRemaining;
     final String reducedBy;
     final String ticket;
     /** Operations granted to a partial check, else 0. */
@@ -35,6 +38,9 @@ final class Answer {
         delayMs = number(json, "delay_ms", 0);
         limitSubject = text(json.getAsJsonObject("limit"), "subject");
         limitType = text(json.getAsJsonObject("limit"), "type");
+        limitAmount = number(json.getAsJsonObject("limit"), "amount", 0);
+        limitPeriod = text(json.getAsJsonObject("limit"), "per");
+        limitRemaining = number(json.getAsJsonObject("limit"), "remaining", 0);
         reducedBy = text(json.getAsJsonObject("reduced"), "signal");
         ticket = text(json, "ticket");
         granted = number(json, "granted", 0);

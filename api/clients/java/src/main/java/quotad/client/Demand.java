@@ -54,6 +54,11 @@ final class Demand {
         return sample().scaledTo(Math.min(Math.max(count, spare), most));
     }
 
+    /** The mean size of the latest reads, or 0 if there were none. */
+    long usualReadBytes() {
+        return sample().scaledTo(1).readBytes;
+    }
+
     private Usage sample() {
         return done.plus(doneBefore);
     }

@@ -12,6 +12,7 @@ public final class Key {
     private static final String[] FIELDS = {
         "user", "group", "table", "namespace", "server", "region",
     };
+    private static final String[] COUNTERS = {"reads", "writes", "scans"};
     private static final int USER = 0;
     private static final int GROUP = 1;
     private static final int TABLE = 2;
@@ -22,17 +23,21 @@ public final class Key {
     private final Kind kind;
     private final String[] names;
     private final boolean background;
+    /** What one operation adds to each of {@link #COUNTERS}. */
+    private final long[] counts;
     private final int hash;
 
-    private Key(Kind kind, String[] names, boolean background) {
-        this.kind = Objects.requireNonNull(kind, "kind");
+    private Key(Kind kind, String[] names, boolean background, long[] counts) {
+        this.kind = kind;
+        this.counts = counts;
         this.names = names;
         this.background = background;
         this.hash = 31 * Arrays.hashCode(names) + 2 * kind.ordinal() + (background ? 1 : 0);
     }
 
     public static Key of(String user, Kind kind) {
-        return new Key(kind, new String[FIELDS.length], false).with(USER, user);
+        Objects.requireNonNull(kind, "kind");
+        return new Key(kind, new String[FIELDS.length], false, kind.counts).with(USER, user);
     }
 
     public Key group(String group) {
@@ -59,13 +64,18 @@ public final class Key {
     }
 
     public Key background() {
-        return new Key(kind, names, true);
+        return new Key(kind, names, true, counts);
+    }
+
+    /** A key whose one operation is a whole batch of reads and writes. */
+    Key mixing(long reads, long writes) {
+        return new Key(kind, names, background, new long[] {reads, writes, 0});
     }
 
     private Key with(int field, String name) {
         String[] changed = names.clone();
         changed[field] = Objects.requireNonNull(name, FIELDS[field]);
-        return new Key(kind, changed, background);
+        return new Key(kind, changed, background, counts);
     }
 
     public Kind kind() {
@@ -76,9 +86,18 @@ public final class Key {
         return names[REGION] != null;
     }
 
+    /** Writes so many operations into a check or a settle. */
+    void count(JsonObject json, long operations) {
+        for (int i = 0; i < COUNTERS.length; i++) {
+            if (counts[i] > 0) {
+                json.addProperty(COUNTERS[i], Usage.product(counts[i], operations));
+            }
+        }
+    }
+
     /** A check of this key for the given work. */
     JsonObject toCheck(Usage usage) {
-        JsonObject check = usage.toJson(kind);
+        JsonObject check = usage.toJson(this);
         for (int field = 0; field < FIELDS.length; field++) {
             if (names[field] != null) {
                 check.addProperty(FIELDS[field], names[field]);
@@ -99,7 +118,8 @@ public final class Key {
             return false;
         }
         Key key = (Key) other;
-        return kind == key.kind && background == key.background && Arrays.equals(names, key.names);
+        return kind == key.kind && background == key.background && Arrays.equals(names, key.names)
+            && Arrays.equals(counts, key.counts);
     }
 
     @Override

@@ -1,20 +1,18 @@
 package quotad.client;
 
-import java.util.List;
-
 /** What an operation does, which decides the limits that apply to it. */
 public enum Kind {
-    READ("reads"),
-    WRITE("writes"),
-    SCAN("scans"),
+    READ(1, 0, 0),
+    WRITE(0, 1, 0),
+    SCAN(0, 0, 1),
     /** One read and one write, marked atomic: an increment or a compare-and-set. */
-    ATOMIC("reads", "writes");
+    ATOMIC(1, 1, 0);
 
-    /** The fields of a check that count one such operation. */
-    final List<String> counters;
+    /** The reads, writes and scans that one such operation counts as. */
+    final long[] counts;
 
-    Kind(String... counters) {
-        this.counters = List.of(counters);
+    Kind(long... counts) {
+        this.counts = counts;
     }
 
     public boolean writes() {

@@ -73,8 +73,8 @@ final class Lease {
     }
 
     /** The totals so far. The ticket stays open for as long as any work is in flight. */
-    JsonObject toSettle(Kind kind) {
-        JsonObject settle = used.toSettle(kind, answer.ticket);
+    JsonObject toSettle(Key key) {
+        JsonObject settle = used.toSettle(key, answer.ticket);
         settle.addProperty("final", inFlight == 0);
         return settle;
     }

@@ -18,6 +18,7 @@ public final class Permit implements AutoCloseable {
     private final long retryAfterMs;
     private final Usage charged;
     private Payee payee;
+    private long readAvailable = Long.MAX_VALUE;
 
     private Permit(Answer answer, String reason, long retryAfterMs, Usage charged, Payee payee) {
         this.answer = answer;
@@ -38,6 +39,12 @@ public final class Permit implements AutoCloseable {
         long jitter = ThreadLocalRandom.current().nextLong(Math.min(wait / 4, 1000) + 1);
         String reason = answer.reason == null ? Answer.QUOTA_EXCEEDED : answer.reason;
         return new Permit(answer, reason, wait + jitter, Usage.NONE, null);
+    }
+
+    /** Notes the room that was left once this permit had been charged. */
+    Permit within(ReadRoom room) {
+        readAvailable = room.plus(charged.readBytes);
+        return this;
     }
 
     public boolean allowed() {
@@ -67,6 +74,14 @@ public final class Permit implements AutoCloseable {
     /** The signal that is reducing a limit on this work: a hint to slow down. */
     public Optional<String> reducedBy() {
         return Optional.ofNullable(answer.reducedBy);
+    }
+
+    /**
+     * The bytes at which an allowed {@link QuotaClient#acquireScan} should stop reading. It is
+     * {@code Long.MAX_VALUE} when no size limit is near, and for any other permit.
+     */
+    public long readAvailable() {
+        return readAvailable;
     }
 
     /** Reports what the work really cost. The difference is refunded, or becomes debt. */

@@ -2,6 +2,7 @@ package quotad.client;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.ConcurrentHashMap;
@@ -52,6 +53,41 @@ public final class QuotaClient implements AutoCloseable {
             throw new IllegalArgumentException("ask for 1 operation or more, of 0 bytes or more");
         }
         return acquire(key, work(key.kind(), operations, bytes));
+    }
+
+    /** Asks for operations whose size is not known yet, all or nothing. */
+    public Permit acquire(Key key, long operations) {
+        if (operations < 1) {
+            throw new IllegalArgumentException("ask for 1 operation or more");
+        }
+        return acquire(key, work(key.kind(), operations, Usage.UNKNOWN));
+    }
+
+    /**
+     * Asks for a batch of both reads and writes, all or nothing. The key's kind only says whether
+     * it is atomic. It always costs a call, and it is settled as one operation.
+     */
+    public Permit acquireMixed(Key key, long reads, long writes) {
+        if (reads < 1 || writes < 1) {
+            throw new IllegalArgumentException("a mixed batch has both reads and writes");
+        }
+        requireOpen();
+        // Batches come in too many shapes for each to have an account that is kept.
+        Account account =
+            new Account(key.mixing(reads, writes), outbox, options, false, System.nanoTime());
+        return ask(account, new Usage(1, Usage.UNKNOWN, Usage.UNKNOWN, 0), List.of());
+    }
+
+    /** Asks for one call of a scan that can stop early, at {@link Permit#readAvailable}. */
+    public Permit acquireScan(Key key) {
+        if (key.kind().writes()) {
+            throw new IllegalArgumentException("a scan's key must be of a kind that only reads");
+        }
+        long now = System.nanoTime();
+        Account account = account(key, now);
+        Usage work = account.scanCall();
+        Permit permit = account.decideScan(work, now);
+        return permit != null ? permit : ask(account, work, ReadRoom.peeks(key));
     }
 
     /** Charges work that could not be refused. It never waits, and may leave debt. */
@@ -107,10 +143,14 @@ public final class QuotaClient implements AutoCloseable {
         return new Usage(operations, kind == Kind.ATOMIC ? Usage.UNKNOWN : 0, bytes, 0);
     }
 
-    private Account account(Key key, long nowNanos) {
+    private void requireOpen() {
         if (closed) {
             throw new IllegalStateException("the client is closed");
         }
+    }
+
+    private Account account(Key key, long nowNanos) {
+        requireOpen();
         Account account = accounts.get(key);
         if (account != null) {
             return account;
@@ -126,18 +166,23 @@ public final class QuotaClient implements AutoCloseable {
         long now = System.nanoTime();
         Account account = account(key, now);
         Permit permit = account.decide(work, now);
-        return permit != null ? permit : ask(account, work);
+        return permit != null ? permit : ask(account, work, List.of());
     }
 
-    private Permit ask(Account account, Usage work) {
+    private Permit ask(Account account, Usage work, List<JsonObject> peeks) {
         long askedNanos = System.nanoTime();
-        Answer answer = checkAfterDebt(account, work);
+        List<Answer> answers = checkAfterDebt(account, work, peeks);
+        Answer answer = answers.get(0);
         if (answer == null) {
             counters.add(Counter.UNAVAILABLE, 1);
             return unavailable.allowed ? Permit.allow(unavailable, work, null)
                 : Permit.refuse(unavailable, unavailable.retryAfterMs);
         }
         account.answered(answer, work, askedNanos);
+        ReadRoom room = ReadRoom.of(answers.subList(1, answers.size()));
+        if (!peeks.isEmpty()) {
+            account.measured(room);
+        }
         if (!answer.allowed) {
             return Permit.refuse(answer, answer.retryAfterMs);
         }
@@ -145,18 +190,22 @@ public final class QuotaClient implements AutoCloseable {
         long startNanos = askedNanos + TimeUnit.MILLISECONDS.toNanos(answer.delayMs);
         return Permit.allow(answer, work.orElse(answer.chargedReadBytes, answer.chargedWriteBytes),
             (charged, actual, timedOut) ->
-                settle(account, answer, startNanos, charged, actual, timedOut));
+                settle(account, answer, startNanos, charged, actual, timedOut)).within(room);
     }
 
-    private Answer checkAfterDebt(Account account, Usage work) {
-        JsonObject check = account.heldCheck(work);
+    /** Returns the answer to the work, and then those to the peeks. */
+    private List<Answer> checkAfterDebt(Account account, Usage work, List<JsonObject> peeks) {
+        List<JsonObject> checks = new ArrayList<>();
+        checks.add(account.heldCheck(work));
+        checks.addAll(peeks);
         JsonObject debt = account.takeDebt();
         if (debt == null) {
-            return transport.check(List.of(check)).get(0);
+            return transport.check(checks);
         }
-        List<Answer> answers = transport.check(List.of(debt, check));
+        checks.add(0, debt);
+        List<Answer> answers = transport.check(checks);
         counters.add(Counter.DROPPED_REPORTS, answers.get(0) == null ? 1 : 0);
-        return answers.get(1);
+        return answers.subList(1, answers.size());
     }
 
     private void settle(Account account, Answer answer, long startNanos, Usage charged,
@@ -167,7 +216,7 @@ public final class QuotaClient implements AutoCloseable {
             account.owe(actual.beyond(charged));
             return;
         }
-        JsonObject settle = actual.toSettle(account.key.kind(), answer.ticket);
+        JsonObject settle = actual.toSettle(account.key, answer.ticket);
         if (timedOut) {
             settle.addProperty("timed_out", true);
         }

@@ -32,6 +32,10 @@ public final class Usage {
         return new Usage(operations, readBytes, writeBytes, handlerNanos);
     }
 
+    static long product(long amount, long factor) {
+        return (long) Math.min((double) amount * factor, MAX);
+    }
+
     Usage plus(Usage other) {
         return new Usage(operations + other.operations, readBytes + other.readBytes,
             writeBytes + other.writeBytes, handlerNanos + other.handlerNanos);
@@ -68,11 +72,9 @@ public final class Usage {
     }
 
     /** The fields that checks and settles share. */
-    JsonObject toJson(Kind kind) {
+    JsonObject toJson(Key key) {
         JsonObject json = new JsonObject();
-        for (String counter : kind.counters) {
-            json.addProperty(counter, operations);
-        }
+        key.count(json, operations);
         if (readBytes != UNKNOWN) {
             json.addProperty("read_bytes", readBytes);
         }
@@ -85,8 +87,8 @@ public final class Usage {
         return json;
     }
 
-    JsonObject toSettle(Kind kind, String ticket) {
-        JsonObject settle = toJson(kind);
+    JsonObject toSettle(Key key, String ticket) {
+        JsonObject settle = toJson(key);
         settle.addProperty("ticket", ticket);
         return settle;
     }

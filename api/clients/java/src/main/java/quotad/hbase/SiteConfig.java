@@ -21,6 +21,11 @@ final class SiteConfig {
         return conf.getTrimmed("quotad.url", "http://127.0.0.1:8420");
     }
 
+    /** Follows HBase's own switch between the blocks that a scan reads and its result. */
+    static boolean chargesBlocks(Configuration conf) {
+        return !conf.getBoolean("hbase.quota.use.result.size.bytes", false);
+    }
+
     /** Throws an IllegalArgumentException that names the property at fault. */
     static Options options(Configuration conf) {
         Options options = new Options(url(conf));

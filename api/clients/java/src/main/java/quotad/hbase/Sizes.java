@@ -4,6 +4,7 @@ import java.util.List;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.client.Mutation;
 import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.regionserver.MiniBatchOperationInProgress;
 
 /** Bytes, counted as HBase's own throttle counts a mutation or a result: whole serialized cells. */
 final class Sizes {
@@ -22,6 +23,14 @@ final class Sizes {
         long size = 0;
         for (List<Cell> cells : mutation.getFamilyCellMap().values()) {
             size += of(cells);
+        }
+        return size;
+    }
+
+    static long of(MiniBatchOperationInProgress<Mutation> batch) {
+        long size = 0;
+        for (int i = 0; i < batch.size(); i++) {
+            size += of(batch.getOperation(i));
         }
         return size;
     }

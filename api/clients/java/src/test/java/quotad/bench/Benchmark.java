@@ -30,7 +30,10 @@ import quotad.support.Load;
 import quotad.support.MiniCluster;
 import quotad.support.Quotad;
 
-/** What the client and the coprocessor cost under limits that are in force but never reached. */
+/**
+ * What the client and the coprocessor cost under limits that are in force but never reached, and
+ * how long a throttled scan takes.
+ */
 public final class Benchmark {
     private interface Request {
         void send(Table table, byte[] row) throws IOException;
@@ -54,7 +57,7 @@ public final class Benchmark {
             if (PARTS.contains("client")) {
                 measureClient(quotad);
             }
-            if (PARTS.contains("gets") || PARTS.contains("puts")) {
+            if (PARTS.contains("gets") || PARTS.contains("puts") || PARTS.contains("scans")) {
                 measureHbase(quotad);
             }
         } catch (Exception | AssertionError e) {
@@ -111,13 +114,17 @@ public final class Benchmark {
             compare("gets", connection, tables, (table, row) -> table.get(new Get(row)));
             compare("puts", connection, tables, put);
         }
+        if (PARTS.contains("scans")) {
+            new ThrottledScans(cluster, quotad).run(Integer.getInteger("scan.rounds"));
+        }
         cluster.stop();
     }
 
     private static void limitBuiltIn(MiniCluster cluster, String user, long amount, TimeUnit per)
-            throws IOException {
-        cluster.setBuiltIn(QuotaSettingsFactory.throttleUser(user, TableName.valueOf("theirs"),
-            ThrottleType.REQUEST_NUMBER, amount, per));
+            throws Exception {
+        TableName table = TableName.valueOf("theirs");
+        cluster.setBuiltIn(QuotaSettingsFactory.throttleUser(user, table,
+            ThrottleType.REQUEST_NUMBER, amount, per), table);
     }
 
     /** A throttle that is not really on would be fast too. */

@@ -37,6 +37,52 @@ class CheckIT extends ClientCase {
     }
 
     @Test
+    void scanLearnsWhatItsTightestSizeLimitHasLeft() throws Exception {
+        Key scan = Key.of("alice", Kind.SCAN).table("t");
+        assertEquals(Long.MAX_VALUE, readAvailable(scan));
+        // The answer itself quotes the first limit, and the second is the slowest to refill.
+        limit("'read_number':'3/day','read_size':'10M/day'");
+        assertEquals(10 << 20, readAvailable(scan));
+        quotad.limit("tables/t", "'request_capacity_unit':'500/sec'");
+        assertEquals(500 << 10, readAvailable(scan), 1024);
+        quotad.json("PATCH", "/v1/settings", "{'enforcement':'observe'}");
+        assertEquals(Long.MAX_VALUE, readAvailable(scan));
+    }
+
+    /** Through a new client, which has neither a lease nor a usual size. */
+    private long readAvailable(Key key) {
+        try (QuotaClient fresh = new QuotaClient(quotad.options());
+                Permit permit = fresh.acquireScan(key)) {
+            assertTrue(permit.allowed());
+            return permit.readAvailable();
+        }
+    }
+
+    @Test
+    void busyScansAreLeasedAndStillCut() throws Exception {
+        limit("'read_size':'100M/hour'");
+        Key scan = Key.of("alice", Kind.SCAN);
+        long start = System.nanoTime();
+        for (int i = 0; i < 5000; i++) {
+            Permit permit = client.acquireScan(scan);
+            assertEquals(98 << 20, permit.readAvailable(), 2 << 20);
+            permit.settle(Usage.of(1, 100, 0, 0));
+        }
+        assertTrue(calls() < 250 + msSince(start) / 20, calls() + " calls");
+    }
+
+    @Test
+    void mixedBatchIsChargedOnBothSidesOrOnNeither() throws Exception {
+        limit("'read_number':'10/day','write_number':'10/day'");
+        assertTrue(allowed(client.acquireMixed(WRITE, 2, 7)));
+        assertFalse(allowed(client.acquireMixed(WRITE, 2, 4)));
+        assertEquals("2 and 7", used("read_number") + " and " + used("write_number"));
+        assertThrows(IllegalArgumentException.class, () -> client.acquireMixed(WRITE, 0, 1));
+        assertThrows(IllegalArgumentException.class, () -> client.acquireScan(WRITE));
+        assertThrows(IllegalArgumentException.class, () -> client.acquire(WRITE, 0));
+    }
+
+    @Test
     void refusalIsNotHeldAgainstSmallerWorkOrAnotherKind() throws Exception {
         limit("'write_size':'1000B/day','write_number':'10/day'");
         assertTrue(allowed(client.acquire(WRITE, 1, 500)));

@@ -4,9 +4,11 @@ import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static quotad.support.Load.admitted;
 import static quotad.support.Load.admittedFor;
 import static quotad.support.Load.msSince;
+import static quotad.support.MiniCluster.IS_2_5;
 
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -36,7 +38,7 @@ class BuiltInIT extends ClusterCase {
         ours = open(ourUser, orders, NO_RETRIES);
         QuotaSettings quota =
             QuotaSettingsFactory.throttleUser(theirUser, type, amount, per, scope);
-        cluster.setBuiltIn(quota);
+        cluster.setBuiltIn(quota, orders);
         quotad.limit("users/" + ourUser, String.format("'%s':{'amount':%d,'per':'%s','scope':'%s'}",
             type, amount, per == DAYS ? "day" : "sec", scope));
     }
@@ -62,6 +64,7 @@ class BuiltInIT extends ClusterCase {
         int valueBytes = 1001;
         open("loader", orders, STOCK_RETRIES).put(put("k", valueBytes));
         limitBoth(type, amount, DAYS, scope);
+        assumeFalse(IS_2_5 && type.name().startsWith("READ_"), "2.5 estimates reads otherwise");
         long[] counts = new long[2];
         for (int side = 0; side < 2; side++) {
             Table table = side == 0 ? theirs : ours;

@@ -7,12 +7,15 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.hadoop.hbase.NamespaceDescriptor;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.Put;
+import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
 import org.apache.hadoop.hbase.client.Table;
+import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
 import org.apache.hadoop.hbase.quotas.RpcThrottlingException;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.junit.jupiter.api.AfterEach;
@@ -24,7 +27,7 @@ import quotad.support.Quotad;
 abstract class ClusterCase {
     /** A request to HBase. */
     interface Request {
-        void send() throws IOException;
+        void send() throws Exception;
     }
 
     static final byte[] COLUMN = Bytes.toBytes("c");
@@ -69,6 +72,27 @@ abstract class ClusterCase {
         return connection.getTable(table);
     }
 
+    /** Makes a table whose regions ask the quotad at that URL, and not the shared one. */
+    static TableName createUnder(String url, TableDescriptorBuilder table) throws Exception {
+        setSiteUrl(url);
+        try {
+            return cluster.create(table);
+        } finally {
+            setSiteUrl(quotad.url());
+        }
+    }
+
+    private static void setSiteUrl(String url) {
+        cluster.servers().forEach(server -> server.getConfiguration().set("quotad.url", url));
+    }
+
+    /** Gives the user limits that only count, since they refill too slowly to matter. */
+    static void meter(String user, List<String> types) throws Exception {
+        quotad.limit("users/" + user, types.stream()
+            .map(type -> "'" + type + "':{'amount':1,'per':'day','burst':999999,'scope':'cluster'}")
+            .collect(Collectors.joining(",")));
+    }
+
     static Get get(String row) {
         return new Get(Bytes.toBytes(row));
     }
@@ -78,12 +102,12 @@ abstract class ClusterCase {
     }
 
     /** Returns null if the request succeeded, and throws any failure that is not a refusal. */
-    static RpcThrottlingException refusal(Request request) throws IOException {
+    static RpcThrottlingException refusal(Request request) throws Exception {
         try {
             request.send();
             return null;
-        } catch (IOException e) {
-            for (Throwable cause = e; cause != null; cause = cause.getCause()) {
+        } catch (Exception e) {
+            for (Throwable cause = e; cause != null; cause = causeOf(cause)) {
                 if (cause instanceof RpcThrottlingException) {
                     return (RpcThrottlingException) cause;
                 }
@@ -92,7 +116,12 @@ abstract class ClusterCase {
         }
     }
 
-    static boolean passes(Request request) throws IOException {
+    private static Throwable causeOf(Throwable failure) {
+        return failure instanceof RetriesExhaustedWithDetailsException
+            ? ((RetriesExhaustedWithDetailsException) failure).getCause(0) : failure.getCause();
+    }
+
+    static boolean passes(Request request) throws Exception {
         return refusal(request) == null;
     }
 }

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static quotad.support.Load.eventually;
 import static quotad.support.Load.sumOverThreads;
+import static quotad.support.MiniCluster.FAMILY;
 
 import java.io.IOException;
 import java.lang.reflect.Proxy;
@@ -21,14 +22,18 @@ import java.util.jar.JarFile;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hbase.Cell;
 import org.apache.hadoop.hbase.TableName;
+import org.apache.hadoop.hbase.client.CheckAndMutate;
 import org.apache.hadoop.hbase.client.CoprocessorDescriptorBuilder;
-import org.apache.hadoop.hbase.client.Get;
+import org.apache.hadoop.hbase.client.Mutation;
 import org.apache.hadoop.hbase.client.Put;
+import org.apache.hadoop.hbase.client.RowMutations;
+import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.coprocessor.ObserverContext;
 import org.apache.hadoop.hbase.coprocessor.RegionCoprocessor;
 import org.apache.hadoop.hbase.coprocessor.RegionCoprocessorEnvironment;
 import org.apache.hadoop.hbase.coprocessor.RegionObserver;
+import org.apache.hadoop.hbase.regionserver.MiniBatchOperationInProgress;
 import org.apache.hadoop.hbase.util.Bytes;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,24 +51,27 @@ class FaultsIT extends ClusterCase {
         }
 
         @Override
-        public void postGetOp(ObserverContext<RegionCoprocessorEnvironment> c, Get get,
-                List<Cell> result) {
-            result.add((Cell) Proxy.newProxyInstance(getClass().getClassLoader(),
-                new Class<?>[] {Cell.class}, (proxy, method, arguments) -> {
-                    throw new NoSuchMethodError("planted by a test");
-                }));
+        public void postBatchMutate(ObserverContext<RegionCoprocessorEnvironment> c,
+                MiniBatchOperationInProgress<Mutation> batch) {
+            batch.getOperation(0).getFamilyCellMap().put(COLUMN, List.of(
+                (Cell) Proxy.newProxyInstance(getClass().getClassLoader(),
+                    new Class<?>[] {Cell.class}, (proxy, method, arguments) -> {
+                        TOUCHED.set(true);
+                        throw new NoSuchMethodError("planted by a test");
+                    })));
         }
     }
 
     /** Runs after our hook, and takes that cell away. */
     public static class Mender extends Spoiler {
         @Override
-        public void postGetOp(ObserverContext<RegionCoprocessorEnvironment> c, Get get,
-                List<Cell> result) {
-            result.clear();
+        public void postBatchMutate(ObserverContext<RegionCoprocessorEnvironment> c,
+                MiniBatchOperationInProgress<Mutation> batch) {
+            batch.getOperation(0).getFamilyCellMap().remove(COLUMN);
         }
     }
 
+    private static final AtomicBoolean TOUCHED = new AtomicBoolean();
     private static final int JAVA_11_CLASS_VERSION = 55;
 
     @Test
@@ -115,24 +123,33 @@ class FaultsIT extends ClusterCase {
             .setCoprocessor(CoprocessorDescriptorBuilder.newBuilder(Spoiler.class.getName())
                 .setPriority(0).build())
             .setCoprocessor(Mender.class.getName()));
-        assertTrue(open("unlucky", table, NO_RETRIES).get(get("a")).isEmpty());
+        assertTrue(open("unlucky", table, NO_RETRIES).checkAndMutate(
+            CheckAndMutate.newBuilder(Bytes.toBytes("a")).ifNotExists(FAMILY, COLUMN)
+                .build(RowMutations.of(List.of(put("a", 1), put("a", 2))))).isSuccess());
+        assertTrue(TOUCHED.get());
+    }
+
+    @Test
+    void clientThatThrowsFailsNoRequest() throws Exception {
+        try (Quotad own = new Quotad()) {
+            own.limit("users/barred", "'request_number':'0/sec'");
+            TableName name = createUnder(own.url(), MiniCluster.describe("broken"));
+            Table table = open("barred", name, NO_RETRIES);
+            assertFalse(passes(() -> table.get(get("a"))));
+            cluster.servers().get(0).getRegions(name).get(0).getCoprocessorHost()
+                .findCoprocessor(QuotaCoprocessor.class).scope().client.close();
+            table.put(List.of(put("a", 1), put("b", 1)));
+            assertFalse(table.get(get("a")).isEmpty());
+            assertFalse(table.getScanner(new Scan().setLimit(1)).next().isEmpty());
+        }
     }
 
     @Test
     void badConfigurationLeavesTheRegionOpenAndUnlimited() throws Exception {
         quotad.limit("users/barred", "'request_number':'0/sec'");
-        setSiteUrl("nowhere");
-        try {
-            Table table =
-                open("barred", cluster.create(MiniCluster.describe("misconfigured")), NO_RETRIES);
-            assertTrue(passes(() -> table.get(get("a"))));
-        } finally {
-            setSiteUrl(quotad.url());
-        }
-    }
-
-    private static void setSiteUrl(String url) {
-        cluster.servers().forEach(server -> server.getConfiguration().set("quotad.url", url));
+        Table table = open("barred", createUnder("nowhere", MiniCluster.describe("misconfigured")),
+            NO_RETRIES);
+        assertTrue(passes(() -> table.get(get("a"))));
     }
 
     @Test
@@ -147,13 +164,15 @@ class FaultsIT extends ClusterCase {
     }
 
     @Test
-    void putThatHbaseRejectsFreesItsSlot() throws Exception {
+    void requestThatHbaseRejectsFreesItsSlot() throws Exception {
         quotad.limit("users/clumsy", "'concurrency':1");
         Table table = open("clumsy", orders, NO_RETRIES);
         byte[] absent = Bytes.toBytes("absent");
         Put put = new Put(absent).addColumn(absent, COLUMN, absent);
         for (Request request : List.<Request>of(
-                () -> table.put(put), () -> table.put(List.of(put, put("a", 1))))) {
+                () -> table.put(put), () -> table.put(List.of(put, put("a", 1))),
+                () -> table.incrementColumnValue(absent, absent, COLUMN, 1),
+                () -> table.getScanner(new Scan().addFamily(absent)).next())) {
             assertTrue(assertThrows(IOException.class, request::send).toString()
                 .contains("NoSuchColumnFamily"));
             String peek = "[{\"user\":\"clumsy\",\"mode\":\"peek\",\"server\":\""

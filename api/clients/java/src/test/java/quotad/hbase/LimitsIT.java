@@ -2,27 +2,42 @@ package quotad.hbase;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 import static quotad.support.Load.admitted;
 import static quotad.support.Load.admittedFor;
 import static quotad.support.Load.eventually;
 import static quotad.support.Load.msSince;
 import static quotad.support.MiniCluster.FAMILY;
+import static quotad.support.MiniCluster.IS_2_5;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.apache.hadoop.hbase.TableName;
 import org.apache.hadoop.hbase.client.Get;
 import org.apache.hadoop.hbase.client.Increment;
 import org.apache.hadoop.hbase.client.Put;
+import org.apache.hadoop.hbase.client.Result;
+import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
+import org.apache.hadoop.hbase.client.Row;
 import org.apache.hadoop.hbase.client.RowMutations;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
+import org.apache.hadoop.hbase.ipc.HBaseRpcControllerImpl;
 import org.apache.hadoop.hbase.quotas.RpcThrottlingException;
+import org.apache.hadoop.hbase.security.User;
+import org.apache.hadoop.hbase.shaded.protobuf.generated.AdminProtos.ReplicateWALEntryRequest;
+import org.apache.hadoop.hbase.shaded.protobuf.generated.AdminProtos.WALEntry;
+import org.apache.hadoop.hbase.shaded.protobuf.generated.WALProtos.WALKey;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.hbase.thirdparty.com.google.protobuf.ByteString;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import quotad.support.MiniCluster;
 
 /** What the stock HBase client meets under quotad's limits. */
 class LimitsIT extends ClusterCase {
@@ -91,6 +106,7 @@ class LimitsIT extends ClusterCase {
 
     @Test
     void stockClientWaitsLongEnoughThatOneRetryIsEnough() throws Exception {
+        assumeFalse(IS_2_5, "a 2.5 client retries by its own back-off");
         quotad.limit("users/patient", "'request_number':{'amount':4,'per':'sec','burst':1}");
         Table table = open("patient", orders, 1);
         long start = System.nanoTime();
@@ -143,6 +159,72 @@ class LimitsIT extends ClusterCase {
             RpcThrottlingException refusal = refusal(() -> table.get(get("a")));
             return refusal != null && refusal.getWaitInterval() > ninetyOneOperationsMs - 200_000;
         });
+    }
+
+    @Test
+    void batchIsAdmittedOrRefusedWhole() throws Exception {
+        quotad.limit("users/whole", "'write_number':'10/day','read_number':'10/day'");
+        Table table = open("whole", orders, NO_RETRIES);
+        table.put(puts("all", 7));
+        List<Row> mixed = new ArrayList<>(puts("e-none", 4));
+        mixed.add(0, get("all0"));
+        Object[] results = new Object[mixed.size()];
+        assertFalse(passes(() -> table.put(puts("e-none", 4))));
+        assertFalse(passes(() -> table.batch(mixed, results)));
+        assertFalse(results[0] instanceof Result);
+
+        // Neither refusal wrote a row or cost an operation.
+        assertEquals(10, admitted(12, () -> passes(
+            () -> assertTrue(table.get(get("e-none0")).isEmpty()))));
+        assertTrue(passes(() -> table.put(puts("all", 3))));
+    }
+
+    @Test
+    void batchOverSeveralRegionsOfAServerIsOneDecision() throws Exception {
+        TableName name = TableName.valueOf("spread");
+        cluster.admin().createTable(MiniCluster.describe("spread").build(), IntStream.range(1, 8)
+            .mapToObj(i -> Bytes.toBytes("r" + i)).toArray(byte[][]::new));
+        quotad.limit("users/spread", "'write_number':'1/day','concurrency':1");
+        Table table = open("spread", name, NO_RETRIES);
+        table.put(puts("r", 8));
+
+        List<Put> larger = IntStream.range(0, 8).mapToObj(i -> put("r" + i, 2))
+            .collect(Collectors.toList());
+        assertEquals(8, assertThrows(RetriesExhaustedWithDetailsException.class,
+            () -> table.put(larger)).getNumExceptions());
+        for (int i = 0; i < 8; i++) {
+            assertEquals(1, table.get(get("r" + i)).value().length);
+        }
+    }
+
+    private static List<Put> puts(String prefix, int count) {
+        return IntStream.range(0, count).mapToObj(i -> put(prefix + i, 1))
+            .collect(Collectors.toList());
+    }
+
+    @Test
+    void replicatedEditsAreChargedUnlessTheServersUserHasABypass() throws Exception {
+        quotad.limit("tables/shop:stock", "'write_number':{'amount':3,'per':'day'}");
+        Table table = open("local", stock, NO_RETRIES);
+        replicate("a-first");
+        replicate("a-second");
+        assertEquals(1, admitted(3, () -> passes(() -> table.put(put("a", 1)))));
+
+        // The sink connects as the user that runs it, which here is the test's.
+        quotad.json("PUT", "/v1/quotas/users/" + User.getCurrent().getShortName(),
+            "{'bypass':true}");
+        replicate("a-third");
+        assertFalse(table.get(get("a-third")).isEmpty());
+    }
+
+    private static void replicate(String row) throws Exception {
+        WALEntry entry = WALEntry.newBuilder().setAssociatedCellCount(1)
+            .setKey(WALKey.newBuilder().setEncodedRegionName(ByteString.copyFromUtf8("source"))
+                .setTableName(ByteString.copyFrom(stock.getName()))
+                .setLogSequenceNumber(1).setWriteTime(1)).build();
+        cluster.servers().get(0).getRSRpcServices().replicateWALEntry(
+            new HBaseRpcControllerImpl(put(row, 1).cellScanner()),
+            ReplicateWALEntryRequest.newBuilder().addEntry(entry).build());
     }
 
     @Test

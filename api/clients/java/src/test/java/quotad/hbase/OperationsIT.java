@@ -6,7 +6,6 @@ import static org.junit.jupiter.params.provider.Arguments.arguments;
 import static quotad.support.Load.eventually;
 import static quotad.support.MiniCluster.FAMILY;
 
-import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -15,7 +14,7 @@ import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.client.Append;
 import org.apache.hadoop.hbase.client.CheckAndMutate;
 import org.apache.hadoop.hbase.client.Delete;
-import org.apache.hadoop.hbase.client.RetriesExhaustedWithDetailsException;
+import org.apache.hadoop.hbase.client.Increment;
 import org.apache.hadoop.hbase.client.RowMutations;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
@@ -40,6 +39,11 @@ class OperationsIT extends ClusterCase {
         return new KeyValue(R, FAMILY, COLUMN, new byte[valueBytes]).getSerializedSize();
     }
 
+    /** A cell as HBase counts it in a response, with its length in front. */
+    private static long sent(int valueBytes) {
+        return cell(valueBytes) + Integer.BYTES;
+    }
+
     private static Arguments row(String name, Operation operation, long... costs) {
         return arguments(name, operation, Arrays.stream(costs).boxed()
             .collect(Collectors.toList()));
@@ -53,16 +57,22 @@ class OperationsIT extends ClusterCase {
         return Stream.of(
             row("get", t -> t.get(get("r")), 1, 0, cell(500), 0, 0),
             row("gets", t -> t.get(List.of(get("r"), get("r"), get("s"))),
-                3, 0, 2 * cell(500), 0, 0),
+                3, 0, 2 * sent(500), 0, 0),
             row("put", t -> t.put(put("s", 300)), 0, 1, 0, cell(300), 0),
             row("delete", t -> t.delete(new Delete(R).addColumns(FAMILY, COLUMN)),
                 0, 1, 0, cell(0), 0),
             row("batch", t -> t.batch(List.of(put("s", 10), get("r"), put("s", 20)), new Object[3]),
-                1, 2, cell(500), cell(10) + cell(20), 0),
+                1, 2, sent(500), cell(10) + cell(20), 0),
             row("increment", t -> t.incrementColumnValue(S, FAMILY, COLUMN, 1),
-                1, 1, cell(8), cell(8), 2),
+                1, 1, sent(8), cell(8), 2),
+            row("putAndIncrement", t -> t.batch(List.of(put("r", 500),
+                new Increment(S).addColumn(FAMILY, COLUMN, 1)), new Object[2]),
+                1, 2, sent(8), cell(500) + cell(8), 3),
+            row("twoChecks", t -> t.checkAndMutate(
+                List.of(ifEmpty(S).build(put("s", 5)), ifEmpty(R).build(put("r", 6)))),
+                2, 2, 0, cell(5) + cell(6), 4),
             row("append", t -> t.append(new Append(R).addColumn(FAMILY, COLUMN, new byte[40])),
-                1, 1, cell(540), cell(40), 2),
+                1, 1, sent(540), cell(40), 2),
             row("checkAndPut", t -> t.checkAndMutate(ifEmpty(S).build(put("s", 70))),
                 1, 1, 0, cell(70), 2),
             row("failedCheck", t -> t.checkAndMutate(ifEmpty(R).build(put("r", 70))),
@@ -82,10 +92,7 @@ class OperationsIT extends ClusterCase {
         loader.delete(new Delete(S));
         // A put in the same millisecond as a delete is hidden by it.
         Thread.sleep(2);
-        // Refilled too slowly to matter.
-        quotad.limit("users/" + user, TYPES.stream()
-            .map(type -> "'" + type + "':{'amount':1,'per':'day','burst':10000,'scope':'cluster'}")
-            .collect(Collectors.joining(",")));
+        meter(user, TYPES);
         operation.run(open(user, orders, NO_RETRIES));
         for (int i = 0; i < TYPES.size(); i++) {
             String type = TYPES.get(i);
@@ -94,17 +101,7 @@ class OperationsIT extends ClusterCase {
 
         quotad.limit("users/blocked", "'request_number':'0/sec'");
         Table blocked = open("blocked", orders, NO_RETRIES);
-        assertFalse(passes(() -> runUnwrapped(operation, blocked)));
+        assertFalse(passes(() -> operation.run(blocked)));
         assertEquals(user.equals("delete"), loader.get(get("r")).isEmpty());
-    }
-
-    private static void runUnwrapped(Operation operation, Table table) throws IOException {
-        try {
-            operation.run(table);
-        } catch (RetriesExhaustedWithDetailsException e) {
-            throw new IOException(e.getCause(0));
-        } catch (Exception e) {
-            throw new IOException(e);
-        }
     }
 }

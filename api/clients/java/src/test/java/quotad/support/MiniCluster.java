@@ -1,6 +1,7 @@
 package quotad.support;
 
 import java.io.IOException;
+import java.lang.reflect.Method;
 import java.util.List;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
@@ -14,17 +15,24 @@ import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.ConnectionFactory;
 import org.apache.hadoop.hbase.client.RegionInfo;
 import org.apache.hadoop.hbase.client.TableDescriptorBuilder;
+import org.apache.hadoop.hbase.quotas.DefaultOperationQuota;
 import org.apache.hadoop.hbase.quotas.QuotaSettings;
 import org.apache.hadoop.hbase.quotas.QuotaTableUtil;
+import org.apache.hadoop.hbase.quotas.RegionServerRpcQuotaManager;
 import org.apache.hadoop.hbase.regionserver.HRegionServer;
 import org.apache.hadoop.hbase.security.User;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.apache.hadoop.hbase.util.VersionInfo;
+import org.apache.hadoop.security.UserGroupInformation;
 
 /** A real HBase on loopback and the local disk: ZooKeeper, a master and two region servers. */
 public final class MiniCluster {
     public static final byte[] FAMILY = Bytes.toBytes("f");
     /** Rows before this one are on the first server, and the rest on the second. */
     public static final String SPLIT = "m";
+
+    /** Its throttle counts no blocks, and its clients do not sleep the wait that they are told. */
+    public static final boolean IS_2_5 = VersionInfo.getVersion().startsWith("2.5.");
 
     private final HBaseTestingUtility util = new HBaseTestingUtility();
     private final List<HRegionServer> servers;
@@ -80,22 +88,39 @@ public final class MiniCluster {
 
     /** The stock client, which retries so many times. */
     public Connection connect(String user, int retries) throws IOException {
-        Configuration conf = new Configuration(util.getConfiguration());
-        conf.setInt("hbase.client.retries.number", retries);
+        Configuration conf = clientConfiguration(retries);
         return ConnectionFactory.createConnection(conf,
             User.createUserForTesting(conf, user, new String[0]));
     }
 
-    public AsyncConnection connectAsync(String user) throws Exception {
-        Configuration conf = util.getConfiguration();
+    public AsyncConnection connectAsync(String user, int retries) throws Exception {
+        Configuration conf = clientConfiguration(retries);
         return ConnectionFactory.createAsyncConnection(conf,
             User.createUserForTesting(conf, user, new String[0])).get();
     }
 
-    /** Sets one of HBase's own quotas, and has it in force at once. */
-    public void setBuiltIn(QuotaSettings quota) throws IOException {
+    private Configuration clientConfiguration(int retries) {
+        Configuration conf = new Configuration(util.getConfiguration());
+        conf.setInt("hbase.client.retries.number", retries);
+        return conf;
+    }
+
+    /** Sets one of HBase's own quotas for a new user, and has it in force on the table at once. */
+    public void setBuiltIn(QuotaSettings quota, TableName table) throws Exception {
         admin().setQuota(quota);
-        servers.forEach(server -> server.getRegionServerRpcQuotaManager().reload());
+        UserGroupInformation user = UserGroupInformation.createRemoteUser(quota.getUserName());
+        for (HRegionServer server : servers) {
+            RegionServerRpcQuotaManager manager = server.getRegionServerRpcQuotaManager();
+            if (!IS_2_5) {
+                manager.reload();
+                continue;
+            }
+            // It fetches a user's quotas in the background, when it is first asked for them.
+            Method getQuota = RegionServerRpcQuotaManager.class.getMethod("getQuota",
+                UserGroupInformation.class, TableName.class);
+            Load.eventually(true,
+                () -> getQuota.invoke(manager, user, table) instanceof DefaultOperationQuota);
+        }
     }
 
     public void stop() throws IOException {

@@ -118,6 +118,13 @@ public final class Quotad implements AutoCloseable {
         json("PUT", "/v1/quotas/" + subject, "{'limits':{" + limits + "}}");
     }
 
+    /** How many checks it has refused. */
+    public long refusals() throws Exception {
+        return send("GET", "/metrics", "").lines()
+            .filter(line -> line.startsWith("quotad_refusals_total"))
+            .mapToLong(line -> Long.parseLong(line.substring(line.lastIndexOf(' ') + 1))).sum();
+    }
+
     /** How much is gone from the user's only bucket of that type. */
     public long used(String user, String type) throws Exception {
         String query = "?reads=1&writes=1&atomic=true&background=true&user=" + user;

@@ -1,0 +1,96 @@
+package quotad.client;
+
+import com.google.gson.JsonObject;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The bytes that a key may still read under its tightest size limit. Immutable.
+ *
+ * <p>An answer quotes one limit only, which may count operations. So a scan's check is followed, in
+ * the same call, by peeks at reads of no operations and many bytes. Only a size limit refuses
+ * those, and only when it is enforced, and the refusal says how much it has left.
+ */
+final class ReadRoom {
+    static final ReadRoom UNLIMITED = new ReadRoom(Long.MAX_VALUE, Long.MAX_VALUE);
+
+    /**
+     * Of several limits, a refusal quotes the slowest to refill. A smaller peek passes that one and
+     * finds a tighter one. The largest is above what HBase lets one call read.
+     */
+    private static final long[] PEEK_BYTES = {256 << 10, 2 << 20, 16 << 20, 128 << 20};
+    private static final long CAPACITY_UNIT_BYTES = 1024;
+    /** A limit by the second is halved, so that it has room for a portion before it is full. */
+    private static final Map<String, Long> PORTIONS_IN_PERIOD =
+        Map.of("sec", 2L, "min", 60L, "hour", 3600L, "day", 86_400L);
+    private static final long FIRST_PORTION_BYTES = 1000;
+
+    private final long leftBytes;
+    private final long portionBytes;
+
+    private ReadRoom(long leftBytes, long portionBytes) {
+        this.leftBytes = leftBytes;
+        this.portionBytes = portionBytes;
+    }
+
+    static List<JsonObject> peeks(Key key) {
+        List<JsonObject> peeks = new ArrayList<>();
+        for (long bytes : PEEK_BYTES) {
+            JsonObject peek = key.toCheck(new Usage(0, bytes, 0, 0));
+            peek.addProperty("mode", "peek");
+            peeks.add(peek);
+        }
+        return peeks;
+    }
+
+    /** Takes the answers to {@link #peeks}. */
+    static ReadRoom of(List<Answer> answers) {
+        ReadRoom room = UNLIMITED;
+        for (Answer answer : answers) {
+            long unit = unitBytes(answer);
+            if (unit > 0) {
+                long left = Usage.product(Math.max(answer.limitRemaining, 0), unit);
+                long portion = Usage.product(answer.limitAmount, unit)
+                    / PORTIONS_IN_PERIOD.getOrDefault(answer.limitPeriod, 1L);
+                room = new ReadRoom(Math.min(room.leftBytes, left),
+                    Math.min(room.portionBytes, Math.max(portion, 1)));
+            }
+        }
+        return room;
+    }
+
+    /** Returns 0 unless a size limit refused. */
+    private static long unitBytes(Answer answer) {
+        if (answer == null || answer.allowed || answer.limitPeriod == null) {
+            return 0;
+        }
+        if (answer.limitType.endsWith("_capacity_unit")) {
+            return CAPACITY_UNIT_BYTES;
+        }
+        return answer.limitType.endsWith("_size") ? 1 : 0;
+    }
+
+    /**
+     * The bytes that a scan's next call should wait for. Asking for less would make many tiny
+     * calls. Asking for more could outlast the scanner, or waste the refill of a full bucket.
+     */
+    long portion(long usualBytes) {
+        return Math.min(usualBytes > 0 ? usualBytes : FIRST_PORTION_BYTES, portionBytes);
+    }
+
+    /** Whether calls of this size are asked for at less than they take. */
+    boolean cuts(long usualBytes) {
+        return usualBytes > portionBytes;
+    }
+
+    /** Whether the next call would be cut wrongly, if quotad had not heard of these bytes. */
+    boolean isDentedBy(long bytes) {
+        return bytes > leftBytes / 8;
+    }
+
+    /** What a call may read, given what it has paid for already. */
+    long plus(long chargedBytes) {
+        return this == UNLIMITED ? Long.MAX_VALUE : leftBytes + chargedBytes;
+    }
+}
