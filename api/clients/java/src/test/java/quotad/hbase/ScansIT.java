@@ -148,12 +148,14 @@ class ScansIT extends ClusterCase {
     void callIsCutToTheSizeThatIsLeft() throws Exception {
         write("cut", 1, 1);
         // It is the limit on the number that quotad's answer quotes.
-        frozen.limit("users/cut", "'read_number':'1/day'," + sharedSize(20_000));
+        frozen.limit("users/cut",
+            "'read_number':{'amount':1,'per':'day','scope':'cluster'}," + sharedSize(20_000));
         // Otherwise HBase would end the first call early, to switch to streaming.
         Scan scan = scan("cut").setReadType(Scan.ReadType.STREAM);
         try (ResultScanner scanner = open("cut", name, NO_RETRIES).getScanner(scan)) {
-            assertNotNull(scanner.next());
+            assertFalse(passes(() -> read(scanner)));
         }
+        assertEquals(1, frozen.used("cut", "read_number"));
         // Of 52,000 bytes. HBase stops when the cells take that much heap, a little before.
         assertEquals(17_000, frozen.used("cut", "read_size"), 3000);
     }
