@@ -3,7 +3,8 @@
 #include "api/refusal.h"
 #include "api/ticket_text.h"
 
-/* A limit of 0 has no wait, but HBase clients retry at once unless the message quotes one. */
+/* HBase clients retry at once unless the message quotes a wait, and sleep all of one that it does
+ * quote. A block may be lifted at any time, so its message never quotes more than this. */
 #define BLOCKED_WAIT_MS 60000
 
 /* All that lies between a quote's subject and its amount. */
@@ -58,13 +59,15 @@ static void write_reason(enum reason reason, struct buffer *out)
 static void write_refusal(const struct decision *decision, struct buffer *out)
 {
     enum type type = decision->limit.present ? decision->limit.type : TYPE_REQUEST_NUMBER;
-    bool blocked = decision->reason == REASON_BLOCKED;
+    bool is_long_block =
+        decision->reason == REASON_BLOCKED &&
+        (decision->retry_after_ms == 0 || decision->retry_after_ms > BLOCKED_WAIT_MS);
 
     buffer_put(out, "\"allowed\":false,");
     write_reason(decision->reason, out);
     put_if_positive(",\"retry_after_ms\":", decision->retry_after_ms, out);
     buffer_put(out, ",\"message\":\"");
-    refusal_write(type, blocked ? BLOCKED_WAIT_MS : decision->retry_after_ms, out);
+    refusal_write(type, is_long_block ? BLOCKED_WAIT_MS : decision->retry_after_ms, out);
     buffer_put(out, "\"");
 }
 

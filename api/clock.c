@@ -20,7 +20,7 @@ enum quota_status handle_clock(const struct request *request, struct reply *repl
     json_t *body = NULL;
     TRY(input_parse(request->body, &body, err));
     int64_t advance_ms = 0;
-    enum quota_status status = read_advance(body, request_now_ms(request), &advance_ms, err);
+    enum quota_status status = read_advance(body, request->instant_ms, &advance_ms, err);
     json_decref(body);
     if (status != QUOTA_OK)
         return status;

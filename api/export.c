@@ -31,7 +31,7 @@ static enum quota_status read_moment(const struct request *request, struct dump 
                                      struct quota_error *err)
 {
     const struct query *query = request->query;
-    int64_t now_ms = request_now_ms(request);
+    int64_t now_ms = request->instant_ms;
     dump->revision = PRESENT;
     dump->time_ms = now_ms;
     TRY(query_integer(query, "revision", 0, QUOTA_MAX, &dump->revision, err));

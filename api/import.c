@@ -83,9 +83,8 @@ static enum quota_status run_import(const struct transaction *transaction, struc
                                     struct quota_error *err)
 {
     const struct request *request = transaction->request;
-    struct intake intake = {.store = request->store,
-                            .now_ms = request_now_ms(request),
-                            .warnings = transaction->warnings};
+    struct intake intake = {
+        .store = request->store, .now_ms = request->instant_ms, .warnings = transaction->warnings};
     enum quota_status status = store_all(&intake, request, err);
     mentions_clear(&intake.named);
     return status == QUOTA_OK ? changes_reply(transaction, reply, err) : status;

@@ -37,7 +37,7 @@ static enum quota_status list_document(void *context, struct document *document)
 static enum quota_status list_quotas(const struct request *request, struct reply *reply,
                                      struct quota_error *err)
 {
-    struct listing listing = {.now_ms = request_now_ms(request), .err = err};
+    struct listing listing = {.now_ms = request->instant_ms, .err = err};
     TRY(page_begin(&listing.page, request->query, "quotas", &reply->body, err));
     TRY(filter_create(request->query, &listing.filter, err));
 

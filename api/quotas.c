@@ -17,7 +17,7 @@ static enum quota_status read_current(const struct request *request, const struc
 {
     TRY(quotas_get(request->store, subject, out, err));
     size_t rows = out->count;
-    document_expire(out, request_now_ms(request));
+    document_expire(out, request->instant_ms);
     if (ended_rows != NULL)
         *ended_rows = (int64_t)(rows - out->count);
     return QUOTA_OK;
@@ -106,8 +106,8 @@ static enum quota_status edit(const struct transaction *transaction, const struc
             document_remove_layer(document, layer);
         document->bypass = false;
     }
-    TRY(document_input_merge(transaction->body, request_now_ms(request), document, err));
-    TRY(refuse_ended(document, request_now_ms(request), err));
+    TRY(document_input_merge(transaction->body, request->instant_ms, document, err));
+    TRY(refuse_ended(document, request->instant_ms, err));
     TRY(document_validate(document, err));
     if (!document_is_empty(document))
         TRY(refuse_exempt(request->store, subject, err));

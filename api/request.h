@@ -27,7 +27,8 @@ extern const char *const request_header_names[HEADER_COUNT];
 struct request {
     const struct host *host;
     struct store *store;   /* the lane's own; NULL on the inline lane */
-    int64_t now_ns;        /* quota time, read just before the handler runs */
+    int64_t now_ns;        /* running time, read just before the handler runs */
+    int64_t instant_ms;    /* the same, by the system's clock */
     const char *actor;     /* the token's name, or "local" */
     const char *peer;      /* on a node's route, the client's IP address or "" */
     struct sequel *sequel; /* for the handler to fill in */
@@ -46,11 +47,6 @@ struct request {
 /* Writes to a reply that was just reset. After a failure that is replaced by a problem. */
 typedef enum quota_status handler_fn(const struct request *request, struct reply *reply,
                                      struct quota_error *err);
-
-static inline int64_t request_now_ms(const struct request *request)
-{
-    return request->now_ns / NS_PER_MS;
-}
 
 /* Percent-decodes raw into out, which has room for raw.length bytes and a NUL. Refuses a broken
  * escape and `%00`. In a query, `+` is a space. */

@@ -168,8 +168,8 @@ static enum quota_status review_edit(void *context, struct document *before, str
 {
     struct review *review = context;
     review->subjects++;
-    document_expire(before, request_now_ms(review->request));
-    document_expire(after, request_now_ms(review->request));
+    document_expire(before, review->request->instant_ms);
+    document_expire(after, review->request->instant_ms);
     warn_of_lifted_override(before, after, review->warnings);
     warn_of_stale_bursts(before, after, review->warnings);
     return review_quota(review, after);

@@ -74,7 +74,7 @@ enum quota_status handle_status(const struct request *request, struct reply *rep
     buffer_key(out, "started");
     buffer_instant(out, host->started_ms);
     buffer_key(out, "now");
-    buffer_instant(out, request_now_ms(request));
+    buffer_instant(out, request->instant_ms);
     buffer_key(out, "last_reload");
     write_reload(out, &reload);
     buffer_put(out, "}");

@@ -94,6 +94,7 @@ static enum quota_status write_ranking(const struct request *request, const stru
     TRY(top_report(request->host->top, query, request->now_ns, &report, err));
     if (report.since_ms < request->host->started_ms)
         report.since_ms = request->host->started_ms;
+    report.since_ms += request->instant_ms - request->now_ns / NS_PER_MS;
     write_report(query, &report, &reply->body);
     free(report.rows);
     return QUOTA_OK;

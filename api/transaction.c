@@ -34,7 +34,7 @@ static enum quota_status check_comment(struct text comment, struct quota_error *
 
 static enum quota_status begin(const struct request *request, struct quota_error *err)
 {
-    struct author author = {.actor = request->actor, .now_ms = request_now_ms(request)};
+    struct author author = {.actor = request->actor, .now_ms = request->instant_ms};
     const char *comment = request->headers[HEADER_COMMENT];
     if (comment != NULL && *comment != '\0') {
         TRY(check_comment(text_of(comment), err));

@@ -1,6 +1,5 @@
 /* Live buckets: GET /v1/usage and DELETE /v1/usage/SUBJECT. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "api/filter.h"
 #include "api/handlers.h"
@@ -10,31 +9,18 @@
 #include "quota/inspect.h"
 #include "storage/change.h"
 
-struct kept {
-    struct bucket_view bucket;
-    char key[];
-};
+/* Ends a walk early, and is no failure. */
+#define PAUSED QUOTA_FULL
 
-/* Buckets come in no order, so the walk keeps those with the smallest keys past the cursor: a page
- * of them, and one more to tell whether there is another page. */
 struct listing {
     struct page page;
     struct filter *filter;
-    const char *node;                     /* "" unless this is one node's part of a list of all */
-    struct kept *kept[PAGE_MAX_SIZE + 1]; /* by key */
-    size_t count;
+    const char *node;         /* "" unless this is one node's part of a list of all */
+    char from[PAGE_KEY_SIZE]; /* where the next walk starts; "" when none is due */
     struct quota_error *err;
 };
 
-/* The separator sorts before any byte of a name, so keys are in the order of their parts. */
-static void write_key(const struct bucket_key *bucket, const char *node, char key[PAGE_KEY_SIZE])
-{
-    const struct limit_key *limit = &bucket->limit;
-    size_t length = subject_path(&limit->subject, key);
-    (void)snprintf(key + length, PAGE_KEY_SIZE - length, "\1%s\1%s\1%c%c%c%c%c%c%s", bucket->holder,
-                   bucket->server, 'a' + limit->layer, 'a' + limit->type, 'a' + limit->period,
-                   'a' + limit->scope, 'a' + limit->is_reduction, 'a' + bucket->is_overflow, node);
-}
+_Static_assert(SORT_KEY_SIZE + NODE_ID_SIZE <= PAGE_KEY_SIZE, "a page's key can name a node");
 
 /* Alice's bucket under a default is found both by `user=*` and by `user=alice`. */
 static enum quota_status match_bucket(struct listing *listing, const struct bucket_key *bucket,
@@ -50,57 +36,15 @@ static enum quota_status match_bucket(struct listing *listing, const struct buck
     return filter_match(listing->filter, &holder, matches, listing->err);
 }
 
-/* The index of the first kept bucket whose key is not below this one. */
-static size_t find_place(const struct listing *listing, const char *key)
-{
-    size_t low = 0;
-    for (size_t high = listing->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(listing->kept[middle]->key, key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static enum quota_status consider(void *context, const struct bucket_view *bucket)
-{
-    struct listing *listing = context;
-    bool matches = false;
-    TRY(match_bucket(listing, &bucket->key, &matches));
-    if (!matches)
-        return QUOTA_OK;
-
-    char key[PAGE_KEY_SIZE];
-    write_key(&bucket->key, listing->node, key);
-    size_t place = find_place(listing, key);
-    bool is_repeat = place < listing->count && strcmp(listing->kept[place]->key, key) == 0;
-    if (place > listing->page.size || is_repeat || strcmp(key, listing->page.after) <= 0)
-        return QUOTA_OK;
-
-    struct kept *kept = malloc(sizeof *kept + strlen(key) + 1);
-    if (kept == NULL)
-        return quota_fail(listing->err, QUOTA_NOMEM, "no memory to list buckets");
-    kept->bucket = *bucket;
-    text_copy(kept->key, text_of(key));
-    if (listing->count > listing->page.size)
-        free(listing->kept[--listing->count]);
-    for (size_t i = listing->count++; i > place; i--)
-        listing->kept[i] = listing->kept[i - 1];
-    listing->kept[place] = kept;
-    return QUOTA_OK;
-}
-
 static void write_name(struct buffer *out, const char *field, const char *name)
 {
     buffer_key(out, field);
     buffer_string(out, *name != '\0' ? name : NULL);
 }
 
-static void write_bucket(struct buffer *out, const struct kept *kept, const char *node)
+static void write_bucket(struct buffer *out, const struct bucket_view *bucket, const char *key,
+                         const char *node)
 {
-    const struct bucket_view *bucket = &kept->bucket;
     const struct limit_key *limit = &bucket->key.limit;
     char path[SUBJECT_PATH_SIZE];
     subject_path(&limit->subject, path);
@@ -127,9 +71,77 @@ static void write_bucket(struct buffer *out, const struct kept *kept, const char
         buffer_put(out, ",\"overflow\":true");
     if (*node != '\0') {
         write_name(out, "node", node);
-        write_name(out, "key", kept->key);
+        write_name(out, "key", key);
     }
     buffer_put(out, "}");
+}
+
+/* Keeps in listing->from the least of the candidates that come after the bucket. */
+static void offer(struct listing *listing, const struct bucket_view *bucket, const char *candidate)
+{
+    if (strcmp(candidate, bucket->sort_key) > 0 &&
+        (listing->from[0] == '\0' || strcmp(candidate, listing->from) < 0))
+        text_copy(listing->from, text_of(candidate));
+}
+
+/* Where the buckets of one name may go on after this one, which is not theirs: under the same
+ * default, under the next, or under their own subjects. */
+static void skip_toward(struct listing *listing, const struct bucket_view *bucket, enum level level,
+                        struct text name)
+{
+    const struct subject *rule = &bucket->key.limit.subject;
+    struct subject subject = {.shape = {level, level, true}, .name = "*"};
+    char path[SUBJECT_PATH_SIZE];
+    char key[PAGE_KEY_SIZE];
+
+    subject_path(&subject, path);
+    offer(listing, bucket, path);
+    text_copy(subject.name, name);
+    size_t length = subject_path(&subject, key);
+    offer(listing, bucket, key);
+    text_copy(key + length, text_of("/"));
+    offer(listing, bucket, key);
+    if (rule->shape.level == level && rule->shape.is_default) {
+        subject_path(rule, path);
+        (void)snprintf(key, sizeof key, "%s%c%s", path, SORT_KEY_SEPARATOR, subject.name);
+        offer(listing, bucket, key);
+        (void)snprintf(key, sizeof key, "%s%c", path, SORT_KEY_SEPARATOR + 1);
+        offer(listing, bucket, key);
+    }
+}
+
+/* A user's or a group's buckets lie in a few runs, so the others need not be read. */
+static enum quota_status pass_over(struct listing *listing, const struct bucket_view *bucket)
+{
+    for (int level = LEVEL_USER; level <= LEVEL_GROUP; level++) {
+        struct text name = filter_name(listing->filter, level);
+        if (name.length == 0 || name.length >= NAME_SIZE ||
+            text_equal(name, text_of(bucket->key.limit.subject.name)) ||
+            text_equal(name, text_of(bucket->key.holder)))
+            continue;
+        skip_toward(listing, bucket, level, name);
+        return PAUSED;
+    }
+    return QUOTA_OK;
+}
+
+static enum quota_status consider(void *context, const struct bucket_view *bucket)
+{
+    struct listing *listing = context;
+    struct page *page = &listing->page;
+    bool matches = false;
+    TRY(match_bucket(listing, &bucket->key, &matches));
+    if (!matches)
+        return pass_over(listing, bucket);
+
+    char key[PAGE_KEY_SIZE];
+    (void)snprintf(key, sizeof key, "%s%s", bucket->sort_key, listing->node);
+    if (strcmp(key, page->count > 0 ? page->last : page->after) <= 0)
+        return QUOTA_OK;
+    if (!page_add(page, key))
+        return PAUSED;
+    write_bucket(page->out, bucket, key, listing->node);
+    return QUOTA_OK;
 }
 
 static enum quota_status list_buckets(const struct request *request, const char *node,
@@ -142,16 +154,17 @@ static enum quota_status list_buckets(const struct request *request, const char 
     TRY(filter_create(request->query, &listing.filter, err));
 
     quota_describe(err, "no memory to list buckets");
-    enum quota_status status =
-        inspect_buckets(request->host->engine, request->now_ns, consider, &listing);
-    for (size_t i = 0; i < listing.count; i++) {
-        if (page_add(&listing.page, listing.kept[i]->key))
-            write_bucket(&reply->body, listing.kept[i], node);
-        free(listing.kept[i]);
-    }
+    enum quota_status status;
+    char from[PAGE_KEY_SIZE];
+    text_copy(from, text_of(listing.page.after));
+    do {
+        listing.from[0] = '\0';
+        status = inspect_buckets(request->host->engine, from, request->now_ns, consider, &listing);
+        text_copy(from, text_of(listing.from));
+    } while (from[0] != '\0');
     page_end(&listing.page);
     filter_destroy(listing.filter);
-    return status;
+    return status == PAUSED ? QUOTA_OK : status;
 }
 
 enum quota_status handle_usage_part(const struct request *request, struct reply *reply,

@@ -1,74 +1,79 @@
-/* A balance for each limit, holder and server. A missing bucket is a full one. */
+/* A bucket: what one holder has used of one type and period, whichever rule limits that. */
 #ifndef QUOTA_BUCKET_H
 #define QUOTA_BUCKET_H
 
-#include "quota/meter.h"
-#include "quota/name.h"
+#include "quota/timeline.h"
+#include "quota/tree.h"
 
-#define BUCKET_SHORTCUT_BITS 19
 #define BUCKET_MAX_REFUSALS ((INT64_C(1) << 40) - 1)
 
-struct bucket {
-    struct entry entry;
-    struct name *holder; /* NULL if all share it */
-    uint32_t tickets;    /* and leases that pin it; under `concurrency` each holds a slot */
+/* Limits that can be in force together need a bucket each. */
+enum bucket_role {
+    BUCKET_MAIN, /* for `limits`, and for an override that replaces them */
+    BUCKET_SHADOW,
+    BUCKET_OWN_OVERRIDE,
+    BUCKET_DEFAULT_OVERRIDE,
+};
 
-    /* What an admitted check touches lies together. */
-    uint32_t generation;
-    struct meter *meter;
-    struct name *server; /* NULL in cluster scope, at the server level, or if checks name none */
-    wide balance;        /* at at_ns, under the meter's rate of this generation */
-    int64_t at_ns;
-    bool has_changed : 1, is_saved : 1;
-    bool saved_too_low : 1; /* so it must stay until it is saved again, even if full */
-    bool recently_used : 1;
-    bool is_overflow : 1;
-    uint64_t shortcut : BUCKET_SHORTCUT_BITS; /* 1 + its place, or 0 */
+/* Which of a holder's checks a bucket is for. */
+enum bucket_place {
+    PLACE_SERVER, /* those that name its server, or name none if it has none */
+    PLACE_SHARED, /* all, in cluster scope */
+    PLACE_SEED,   /* none: it is the shared bucket from before a split, which servers start from */
+    PLACE_OVERFLOW, /* those that found a cap reached */
+};
+
+/* What tells a holder's buckets on one server apart. */
+union bucket_kind {
+    struct {
+        uint16_t type : 4, period : 3, is_reduction : 1, role : 2, place : 2, unused : 4;
+    };
+    uint16_t bits;
+};
+
+_Static_assert(TYPE_COUNT <= 1 << 4 && PERIOD_COUNT <= 1 << 3, "a kind's fields are wide enough");
+
+enum bucket_state {
+    BUCKET_VOID,     /* as good as missing: forgotten, or merged into another */
+    BUCKET_LIVE,     /* it has a limit, and that limit's rate */
+    BUCKET_KEPT,     /* a block or an override stands in place of its limit */
+    BUCKET_ORPHANED, /* it lost its limit, and is forgotten unless the same change gives it one */
+};
+
+struct bucket {
+    struct tree_node by_sort_key;
+    struct holder *holder; /* NULL in a holder's first bucket while that is unused */
+
+    /* A check reads only what follows. */
+    uint32_t pins;        /* tickets and leases that point to it */
+    uint16_t orphaned_in; /* the number of a change */
+    union bucket_kind kind;
+    int64_t amount, burst;
+    struct holder *server;
+    wide balance; /* for concurrency, the free slots */
+    int64_t ticks;
+    uint64_t state : 2, window : 1;
+    uint64_t has_excess : 1; /* in a table apart, since few have one */
+    uint64_t by_default : 1, by_override : 1, is_cluster : 1; /* of its latest limit */
+    uint64_t has_changed : 1, is_saved : 1;
+    uint64_t saved_too_low : 1; /* so it must stay until it is saved again, even if full */
+    uint64_t recently_used : 1;
+    uint64_t life : 13; /* how often it was forgotten, so that older tickets leave it alone */
     uint64_t refusals : 40;
 };
 
-_Static_assert(sizeof(struct bucket) <= 80, "with its name and slots it must stay under 200 bytes");
+static inline struct rate bucket_rate(const struct bucket *bucket)
+{
+    return (struct rate){bucket->amount, bucket->burst, bucket->kind.period, bucket->window};
+}
 
-struct buckets {
-    struct table all;
-    struct pool cells;
-    int64_t counted; /* toward the cap: all but the overflow buckets */
-    size_t sweep_slot;
-    int64_t swept_ns;
-};
-
-/* Which of a check's names tell its bucket from the others of a meter, and whether other
- * nodes share it. */
-enum owner { OWNER_HOLDER = 1, OWNER_SERVER = 2, OWNER_OVERFLOW = 4, OWNER_LEASED = 8 };
-
-void buckets_destroy(struct engine *engine);
-
-/* Looks at the next `slots` slots and drops the buckets that say nothing: full or of a limit that
- * is gone. With `gently`, full ones in recent use stay. Returns how many went. */
-size_t buckets_sweep(struct engine *engine, size_t slots, bool gently);
-
-/* NULL if there is none. holder and server are interned names, or NULL where not wanted. */
-struct bucket *bucket_find(struct engine *engine, const struct meter *meter, struct name *holder,
-                           const struct name *server, bool is_overflow);
-
-/* Finds the bucket or adds a full one, whatever the cap. NULL without memory. */
-struct bucket *bucket_obtain(struct engine *engine, struct meter *meter,
-                             const struct name_keys *keys, unsigned owner);
-
-/* Refills a bucket up to now, which changes no decision, and returns its balance. Until then the
- * balance and the marks of use may be behind. */
-wide bucket_advance(struct engine *engine, struct bucket *bucket);
-
-/* Sets the balance of a bucket that is up to date. */
-void bucket_set(struct engine *engine, struct bucket *bucket, wide balance);
-
-/* Whole tokens, or free slots, of a bucket that is up to date. NULL stands for a full one. */
-int64_t bucket_remaining(const struct meter *meter, const struct bucket *bucket);
-
-/* For a bucket of a live meter. */
-void bucket_key(const struct bucket *bucket, struct bucket_key *out);
-
-/* Whether such a bucket is the subject's own, or one that its holder has under a default. */
-bool bucket_belongs_to(const struct bucket *bucket, const struct subject *subject);
+/* Sets the balance of a bucket that is up to date. Any excess stays as it is. */
+static inline void bucket_set(struct bucket *bucket, wide balance)
+{
+    if (balance > bucket->balance)
+        bucket->saved_too_low = bucket->is_saved;
+    bucket->balance = balance;
+    bucket->has_changed = bucket->recently_used = true;
+}
 
 #endif

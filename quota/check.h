@@ -65,7 +65,7 @@ struct ticket_id {
 
 struct decision {
     enum reason reason;     /* REASON_NONE when admitted */
-    int64_t retry_after_ms; /* 0 when admitted or blocked */
+    int64_t retry_after_ms; /* 0 when admitted, or blocked with no end in sight */
     int64_t delay_ms;
     int64_t granted; /* 0 unless a partial check was admitted */
     struct quote limit;

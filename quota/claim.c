@@ -1,43 +1,36 @@
 #include "quota/claim.h"
 
-#include "quota/state.h"
+#include <assert.h>
+
+#include "quota/bounds.h"
+#include "quota/region.h"
 
 /* How far one newcomer looks for a full bucket to take the place of. */
-#define SLOTS_PER_RECLAIM 64
+#define SWEEPS_PER_RECLAIM 32
 
-static unsigned owner_for(const struct party *party, const struct meter *meter)
+static bool names_server(const struct names *names)
 {
-    struct shape shape = meter->shape;
-    bool by_server = meter->scope == SCOPE_MACHINE && party->keys->texts[LEVEL_SERVER].length > 0;
-    if (shape.level == LEVEL_SERVER)
-        return by_server || !shape.is_default ? OWNER_HOLDER : 0;
-    return by_server ? OWNER_HOLDER | OWNER_SERVER : OWNER_HOLDER;
+    return names->texts[LEVEL_SERVER].length > 0;
 }
 
-static struct bucket *find_own(struct engine *engine, const struct party *party,
-                               const struct meter *meter, unsigned owner)
+/* Whether the bucket is one of several that its holder has, one for each server. */
+static bool is_by_server(const struct claim *claim, const struct names *names)
 {
-    struct name *holder = owner & OWNER_HOLDER ? party->names[meter->shape.level] : NULL;
-    struct name *server = owner & OWNER_SERVER ? party->names[LEVEL_SERVER] : NULL;
-    if ((owner & OWNER_HOLDER && holder == NULL) || (owner & OWNER_SERVER && server == NULL))
-        return NULL;
-    if (holder != NULL && holder->recent != NULL && holder->recent->meter == meter &&
-        holder->recent->server == server)
-        return holder->recent;
-    return bucket_find(engine, meter, holder, server, false);
+    return claim->kind.place == PLACE_SERVER && claim->meter->rule->level != LEVEL_SERVER &&
+           names_server(names);
 }
 
-static bool may_add(const struct engine *engine, const struct party *party,
+static bool may_add(const struct claimer *claimer, const struct party *party,
                     const struct claim *claim, struct overflow *overflow)
 {
-    bool is_server_level = claim->meter->shape.level == LEVEL_SERVER;
-    if (claim->owner & (is_server_level ? OWNER_HOLDER : OWNER_SERVER) &&
-        party->names[LEVEL_SERVER] == NULL &&
-        (int64_t)engine->names.by_level[LEVEL_SERVER].count >= engine->options.max_servers) {
+    const struct ledger *ledger = claimer->ledger;
+    bool needs_server = claim->kind.place == PLACE_SERVER && names_server(party->names);
+    if (needs_server && party->holders[LEVEL_SERVER] == NULL &&
+        (int64_t)ledger->holders.by_level[LEVEL_SERVER].count >= claimer->max_servers) {
         overflow->of_servers = true;
         return false;
     }
-    if (engine->buckets.counted + overflow->new_buckets >= engine->options.max_buckets) {
+    if (ledger->buckets.capped + overflow->new_buckets >= claimer->max_buckets) {
         overflow->of_buckets = true;
         return false;
     }
@@ -45,116 +38,207 @@ static bool may_add(const struct engine *engine, const struct party *party,
     return true;
 }
 
-void claim_locate(struct claim *claim, struct engine *engine, const struct party *party,
-                  struct meter *meter, struct overflow *overflow)
+static void revive(struct ledger *ledger, struct bucket *bucket, const struct meter *meter)
 {
-    claim->meter = meter;
-    claim->owner = owner_for(party, meter);
-    struct bucket *bucket = find_own(engine, party, meter, claim->owner);
-    if (bucket == NULL && !may_add(engine, party, claim, overflow)) {
-        claim->owner = OWNER_OVERFLOW;
-        bucket = bucket_find(engine, meter, NULL, NULL, true);
-    }
-    claim->bucket = bucket;
-    claim->balance = bucket != NULL ? bucket_advance(engine, bucket) : rate_full(&meter->rate);
+    struct use use =
+        edit_first_use(&ledger->buckets, bucket_address_of(bucket), meter, &ledger->time.now);
+    bucket_put_under(&ledger->buckets, bucket, meter, &use);
 }
 
-void claim_weigh(struct claim *claim, const struct work *work, int64_t now_ns)
+/* For a claim whose bucket is missing or void. */
+__attribute__((noinline)) static void
+locate_missing(struct claim *claim, const struct claimer *claimer, const struct party *party,
+               struct holder *holder, struct overflow *overflow)
 {
+    struct ledger *ledger = claimer->ledger;
     const struct meter *meter = claim->meter;
-    claim->cost = type_cost(meter->type, work);
+    if (claim->bucket == NULL && !may_add(claimer, party, claim, overflow)) {
+        holder = meter->rule->holder;
+        claim->is_nameless = true;
+        claim->kind = meter->kind;
+        claim->kind.place = PLACE_OVERFLOW;
+        ledger_catch_up(ledger, holder);
+        claim->bucket =
+            bucket_find(&ledger->buckets, (struct bucket_address){holder, NULL, claim->kind});
+    }
+    if (claim->bucket == NULL) {
+        struct bucket_address address = {holder, NULL, claim->kind};
+        claim->balance =
+            edit_first_use(&ledger->buckets, address, meter, &ledger->time.now).balance;
+        return;
+    }
+    if (claim->bucket->state == BUCKET_VOID)
+        revive(ledger, claim->bucket, meter);
+    claim->balance = bucket_advance(&ledger->buckets, claim->bucket, &ledger->time.now);
+}
+
+/* Starts the claim, with its bucket if that is in memory. Returns the bucket's holder, or NULL. */
+static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
+                                  const struct party *party, struct holder *holder,
+                                  const struct meter *meter)
+{
+    const struct rule *rule = meter->rule;
+    claim->meter = meter;
+    claim->bucket = NULL;
+    claim->lease = NULL;
+    claim->nodes = 1;
+    claim->pause_ms = 0;
+    claim->is_nameless = rule->level == LEVEL_SERVER && rule->is_default &&
+                         (meter->kind.place == PLACE_SHARED || !names_server(party->names));
+    if (claim->is_nameless)
+        holder = rule->holder;
+    claim->kind = supply_kind(holder != NULL ? holder->rule : NULL, meter);
+
+    if (holder != NULL) {
+        bool by_server = is_by_server(claim, party->names);
+        struct holder *server = by_server ? party->holders[LEVEL_SERVER] : NULL;
+        ledger_catch_up(ledger, holder);
+        if (server != NULL || !by_server)
+            claim->bucket =
+                bucket_find(&ledger->buckets, (struct bucket_address){holder, server, claim->kind});
+    }
+    return holder;
+}
+
+void claim_suppose(struct claim *claim, struct ledger *ledger, const struct party *party,
+                   struct holder *holder, const struct meter *meter)
+{
+    const struct moment *now = &ledger->time.now;
+    holder = find_bucket(claim, ledger, party, holder, meter);
+    struct use use =
+        claim->bucket != NULL && claim->bucket->state != BUCKET_VOID
+            ? edit_use_under(&ledger->buckets, claim->bucket, meter, now)
+            : edit_first_use(&ledger->buckets, (struct bucket_address){holder, NULL, claim->kind},
+                             meter, now);
+    claim->balance = use.balance;
+}
+
+void claim_locate(struct claim *claim, const struct claimer *claimer, const struct party *party,
+                  struct holder *holder, const struct meter *meter, struct overflow *overflow)
+{
+    struct ledger *ledger = claimer->ledger;
+    holder = find_bucket(claim, ledger, party, holder, meter);
+    if (claim->bucket != NULL && claim->bucket->state != BUCKET_VOID)
+        claim->balance = bucket_advance(&ledger->buckets, claim->bucket, &ledger->time.now);
+    else
+        locate_missing(claim, claimer, party, holder, overflow);
+}
+
+__attribute__((noinline)) static struct bucket *
+add_bucket(const struct claim *claim, struct ledger *ledger, const struct names *names)
+{
+    static const struct shape of_server = {LEVEL_SERVER, LEVEL_SERVER, false};
+    struct holders *holders = &ledger->holders;
+    struct shape shape = rule_shape(claim->meter->rule);
+    shape.is_default = shape.is_default && claim->is_nameless;
+    bool by_server = is_by_server(claim, names);
+    struct bucket_address address = {holder_acquire(holders, names, shape),
+                                     by_server ? holder_acquire(holders, names, of_server) : NULL,
+                                     claim->kind};
+    struct bucket *bucket = NULL;
+
+    if (address.holder != NULL && (address.server != NULL) == by_server) {
+        ledger_catch_up(ledger, address.holder);
+        bucket = bucket_obtain(&ledger->buckets, address, meter_supplier(claim->meter));
+    }
+    if (bucket != NULL) {
+        assert(bucket->state == BUCKET_VOID); /* no two claims of a check have the same bucket */
+        revive(ledger, bucket, claim->meter);
+    }
+    holder_release(holders, address.holder);
+    holder_release(holders, address.server);
+    return bucket;
+}
+
+bool claim_obtain_bucket(struct claim *claim, struct ledger *ledger, const struct names *names)
+{
+    if (claim->bucket == NULL)
+        claim->bucket = add_bucket(claim, ledger, names);
+    return claim->bucket != NULL;
+}
+
+void claim_weigh(struct claim *claim, const struct work *work, const struct timeline *time)
+{
+    const struct rate *rate = &claim->meter->rate;
+    claim->cost = type_cost(claim->kind.type, work);
+    if (claim->nodes > 1)
+        claim->cost = bounded_product(claim->cost, claim->nodes);
+
     if (claim_is_blocked(claim))
         claim->wait_ms = QUOTA_MAX + 1;
-    else if (claim_is_slot(claim))
-        claim->wait_ms = bucket_remaining(meter, claim->bucket) > 0 ? 0 : UNKNOWN_WAIT_MS;
-    else if (rate_has_room(&meter->rate, claim->balance, claim->cost))
+    else if (rate_has_room(rate, claim->balance, claim->cost))
         claim->wait_ms = 0;
+    else if (claim_is_slot(claim))
+        claim->wait_ms = UNKNOWN_WAIT_MS;
     else
-        claim->wait_ms = rate_wait_ms(&meter->rate, claim->balance, claim->cost, now_ns);
+        claim->wait_ms =
+            greater(timeline_wait_ms(time, rate, claim->balance, claim->cost), claim->pause_ms);
 }
 
-bool claims_weigh(struct claims *claims, const struct work *work, int64_t now_ns)
+bool claims_weigh(struct claims *claims, const struct work *work, const struct timeline *time)
 {
     int64_t waits = 0;
     for (size_t i = 0; i < claims->count; i++) {
-        claim_weigh(&claims->items[i], work, now_ns);
+        claim_weigh(&claims->items[i], work, time);
         waits |= claims->items[i].wait_ms;
     }
     return waits == 0;
 }
 
-static void add_meter(struct engine *engine, struct meter *meter)
+bool claim_applies(const struct claimer *claimer, const struct coverage *coverage,
+                   const struct meter *meter, const struct work *work)
 {
-    struct claims *claims = meter->layer == LAYER_SHADOW ? &engine->shadowed : &engine->enforced;
-    claims->items[claims->count++].meter = meter;
-    if (meter->reduction != NULL && signal_reduces(engine, &meter->reduction->watch))
-        claims->items[claims->count++].meter = &meter->reduction->meter;
+    return type_applies(meter->kind.type, work) &&
+           coverage_omits(coverage, &claimer->party, meter) == OMISSION_NONE &&
+           (!meter->kind.is_reduction || signal_reduces(claimer->signals, meter->watch));
 }
 
-static void choose_by_precedence(struct engine *engine, const struct party *party, enum level level,
-                                 const struct work *work)
+static void gather_level(struct claimer *claimer, enum level level, const struct work *work,
+                         struct overflow *overflow)
 {
     struct coverage coverage;
-    coverage_init(&coverage, engine, party, level);
-    for (size_t i = 0; i < coverage.count; i++) {
-        const struct rule *rule = coverage.rules[i];
-        for (struct meter *meter = rule->meters; meter != NULL; meter = meter->next) {
-            if (type_applies(meter->type, work) && rule_has(rule, meter->layer, engine->now_ns) &&
-                coverage_omits(&coverage, party, meter) == OMISSION_NONE)
-                add_meter(engine, meter);
+    coverage_init(&coverage, &claimer->ledger->holders, &claimer->party, level, 0);
+    for (const struct cover *cover = coverage.covers; cover < coverage.covers + coverage.count;
+         cover++) {
+        const struct rule *rule = cover->rule;
+        claimer->meets_override |= rule_has(rule, LAYER_OVERRIDE);
+        for (const struct meter *meter = rule->meters; meter < rule->meters + rule->count;
+             meter++) {
+            if (!claim_applies(claimer, &coverage, meter, work))
+                continue;
+            struct claims *claims =
+                meter->layer == LAYER_SHADOW ? &claimer->shadowed : &claimer->enforced;
+            claim_locate(&claims->items[claims->count++], claimer, &claimer->party, cover->holder,
+                         meter, overflow);
         }
     }
 }
 
-static void choose_meters(struct engine *engine, const struct party *party, const struct work *work)
+__attribute__((noinline)) static bool reclaim(struct claimer *claimer)
 {
-    bool is_special = party_is_special(party);
-    engine->enforced.count = engine->shadowed.count = 0;
-    engine->enforced.are_plain = true;
-    for (int level = 0; level < LEVEL_COUNT; level++) {
-        struct meter *meter;
-        if (!rules_may_cover(&engine->rules, party->keys, level))
-            continue;
-        if ((is_special && (level == LEVEL_USER || party->has_bypass)) ||
-            !rules_plainly_supply(&engine->rules, party->names[level], level, &meter)) {
-            choose_by_precedence(engine, party, level, work);
-            engine->enforced.are_plain = false;
-            continue;
-        }
-        for (; meter != NULL; meter = meter->next) {
-            if (type_applies(meter->type, work))
-                add_meter(engine, meter);
-        }
-    }
-}
-
-static void locate_all(struct engine *engine, const struct party *party, struct claims *claims,
-                       struct overflow *overflow)
-{
-    for (size_t i = 0; i < claims->count; i++)
-        claim_locate(&claims->items[i], engine, party, claims->items[i].meter, overflow);
-}
-
-static bool reclaim(struct engine *engine)
-{
-    if (engine->steps_left < SLOTS_PER_RECLAIM)
+    if (claimer->sweeps_left < SWEEPS_PER_RECLAIM)
         return false;
-    engine->steps_left -= SLOTS_PER_RECLAIM;
-    return buckets_sweep(engine, SLOTS_PER_RECLAIM, false) > 0;
+    claimer->sweeps_left -= SWEEPS_PER_RECLAIM;
+    ledger_sweep(claimer->ledger, SWEEPS_PER_RECLAIM, false);
+    return true;
 }
 
-struct overflow claims_gather(struct engine *engine, const struct name_keys *keys,
+struct overflow claims_gather(struct claimer *claimer, const struct names *names,
                               const struct work *work)
 {
-    struct overflow overflow;
-    do {
-        /* From the names on, since a sweep may free those too. */
-        struct party party;
-        party_init(&party, engine, keys);
-        choose_meters(engine, &party, work);
-        overflow = (struct overflow){0};
-        locate_all(engine, &party, &engine->enforced, &overflow);
-        locate_all(engine, &party, &engine->shadowed, &overflow);
-    } while ((overflow.of_buckets || overflow.of_servers) && reclaim(engine));
-    return overflow;
+    for (int64_t buckets = INT64_MAX;;) {
+        /* Each try starts from the names, since a sweep may free holders too. */
+        struct overflow overflow = {0};
+        claimer->enforced.count = claimer->shadowed.count = 0;
+        claimer->meets_override = false;
+        party_init(&claimer->party, &claimer->ledger->holders, names);
+#pragma GCC unroll 8
+        for (int level = 0; level < LEVEL_COUNT; level++)
+            gather_level(claimer, level, work, &overflow);
+
+        bool may_help = claimer->ledger->buckets.count < buckets;
+        buckets = claimer->ledger->buckets.count;
+        if (!(overflow.of_buckets || overflow.of_servers) || !may_help || !reclaim(claimer))
+            return overflow;
+    }
 }

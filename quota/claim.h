@@ -2,50 +2,71 @@
 #ifndef QUOTA_CLAIM_H
 #define QUOTA_CLAIM_H
 
-#include "quota/bucket.h"
 #include "quota/coverage.h"
+#include "quota/ledger.h"
+#include "quota/signal.h"
 
 /* Every limit of one layer of one subject, each with a reduction. */
 #define CLAIMS_MAX_PER_RULE (2 * (size_t)TYPE_COUNT * PERIOD_NONE)
-/* An override on each subject that can cover a check, and a supplier for each level. */
-#define CLAIMS_MAX \
-    (CLAIMS_MAX_PER_RULE * (RULES_MAX_COVERING + 2 * (LEVEL_COUNT - 1) + LEVEL_COUNT))
+/* An override on each subject that can cover a check, a supplier for each level, and the blocks of
+ * a user whose rule is displaced. */
+#define CLAIMS_MAX (CLAIMS_MAX_PER_RULE * (COVERS_MAX + 2 * (LEVEL_COUNT - 1) + LEVEL_COUNT + 1))
 
 struct claim {
-    struct meter *meter;
-    struct bucket *bucket; /* NULL while it is full and not in memory */
+    const struct meter *meter;
+    struct bucket *bucket; /* NULL while it is not in memory */
     wide balance;
     int64_t cost;
     int64_t wait_ms; /* 0 if it has room */
-    unsigned owner;  /* of enum owner */
+    union bucket_kind kind;
+    bool is_nameless; /* the bucket is on the rule's holder, and not on the check's */
 
-    /* Only with OWNER_LEASED. See lease_claim.h. */
-    uint16_t nodes;      /* a degraded claim costs so many times over */
+    /* Set by lease_cover, on a node that shares the limit with others. */
+    uint16_t nodes;      /* 1, or for a degraded claim how many times over it costs */
     uint16_t pause_ms;   /* until the store will next be asked */
     struct lease *lease; /* NULL without a store */
 };
 
 struct claims {
     size_t count;
-    bool are_plain; /* each is of the `limits` of a name or a default, and no others have a say */
     struct claim items[CLAIMS_MAX];
 };
 
-/* Which cap, if any, made a claim fall back on its limit's shared bucket. */
+/* Which cap, if any, made a claim fall back on its limit's overflow bucket. */
 struct overflow {
     bool of_buckets, of_servers;
     int64_t new_buckets; /* that the claims so far would add */
 };
 
-/* Finds the meter's bucket for the party, and brings it up to date. */
-void claim_locate(struct claim *claim, struct engine *engine, const struct party *party,
-                  struct meter *meter, struct overflow *overflow);
+/* What it takes to gather claims, and those of the check that is being decided. */
+struct claimer {
+    struct ledger *ledger;
+    struct signals *signals;
+    int64_t max_buckets, max_servers;
+    int sweeps_left; /* buckets that checks may still look at to make room, under this lock */
+
+    struct party party;
+    bool meets_override; /* one covers the check, whether or not it applies */
+    struct claims enforced, shadowed;
+};
+
+/* Finds the meter's bucket for the party, and brings it up to date. `holder` is its cover's. */
+void claim_locate(struct claim *claim, const struct claimer *claimer, const struct party *party,
+                  struct holder *holder, const struct meter *meter, struct overflow *overflow);
+
+/* The same for a limit that is not in force: the balance is what it would be, and no bucket
+ * changes. */
+void claim_suppose(struct claim *claim, struct ledger *ledger, const struct party *party,
+                   struct holder *holder, const struct meter *meter);
+
+/* Adds the claim's bucket if it is not in memory. False without memory. */
+bool claim_obtain_bucket(struct claim *claim, struct ledger *ledger, const struct names *names);
 
 /* Sets cost and wait_ms. A limit of 0 has a wait of more than QUOTA_MAX. */
-void claim_weigh(struct claim *claim, const struct work *work, int64_t now_ns);
+void claim_weigh(struct claim *claim, const struct work *work, const struct timeline *time);
 
 /* Weighs each, and says whether all have room. */
-bool claims_weigh(struct claims *claims, const struct work *work, int64_t now_ns);
+bool claims_weigh(struct claims *claims, const struct work *work, const struct timeline *time);
 
 static inline bool claim_is_blocked(const struct claim *claim)
 {
@@ -54,22 +75,15 @@ static inline bool claim_is_blocked(const struct claim *claim)
 
 static inline bool claim_is_slot(const struct claim *claim)
 {
-    return claim->meter->type == TYPE_CONCURRENCY;
+    return claim->kind.type == TYPE_CONCURRENCY;
 }
 
-static inline bool claim_is_leased(const struct claim *claim)
-{
-    return (claim->owner & OWNER_LEASED) != 0;
-}
+/* Whether a meter of one of the coverage's rules limits this work. */
+bool claim_applies(const struct claimer *claimer, const struct coverage *coverage,
+                   const struct meter *meter, const struct work *work);
 
-/* Into how many shares the balance is split, of which this node has one. */
-static inline int64_t claim_nodes(const struct claim *claim)
-{
-    return claim_is_leased(claim) ? claim->nodes : 1;
-}
-
-/* Fills engine->enforced and engine->shadowed. Near a cap it first drops some full buckets. */
-struct overflow claims_gather(struct engine *engine, const struct name_keys *keys,
+/* Fills in the party and its claims. Near a cap it first drops some full buckets. */
+struct overflow claims_gather(struct claimer *claimer, const struct names *names,
                               const struct work *work);
 
 #endif

@@ -2,55 +2,53 @@
 #ifndef QUOTA_COVERAGE_H
 #define QUOTA_COVERAGE_H
 
+#include "quota/check.h"
+#include "quota/holder.h"
+#include "quota/omission.h"
 #include "quota/rule.h"
+#include "quota/settings.h"
+
+/* The user level has the most subjects. */
+#define COVERS_MAX 6
 
 /* A check's names, looked up. */
 struct party {
-    const struct name_keys *keys;
-    struct name *names[LEVEL_COUNT]; /* NULL if not given, or not interned */
+    const struct names *names;
+    struct holder *holders[LEVEL_COUNT]; /* NULL if not given, or not in memory */
     bool has_bypass;
+};
+
+/* A rule that covers a check, and the check's holder under it. That is NULL if it is not in memory.
+ */
+struct cover {
+    const struct rule *rule;
+    struct holder *holder;
 };
 
 /* The rules of one level. */
 struct coverage {
-    struct rule *rules[RULES_MAX_COVERING]; /* most specific first */
+    struct cover covers[COVERS_MAX]; /* most specific first */
     size_t count;
+    int64_t ended_ms;                             /* overrides that end by then are left out */
     const struct rule *suppliers[LAYER_OVERRIDE]; /* of the limits, and of the shadow limits */
     uint32_t replaced_types;                      /* a bit for each */
-    const struct rule *replaced_by[TYPE_COUNT];   /* set only for those */
 };
 
 /* OMISSION_OFF, OMISSION_EXEMPT, or OMISSION_NONE if limits apply to such a check at all. */
 enum omission coverage_of_settings(const struct settings *settings, const struct check *check);
 
-void party_init(struct party *party, struct engine *engine, const struct name_keys *keys);
+void party_init(struct party *party, const struct holders *holders, const struct names *names);
 
-/* Whether a bypass, or a user's rule for a table or namespace, might have a say. */
-static inline bool party_is_special(const struct party *party)
-{
-    const struct name *table = party->names[LEVEL_TABLE];
-    const struct name *namespace = party->names[LEVEL_NAMESPACE];
-    return party->has_bypass || (table != NULL && name_is_special(table)) ||
-           (namespace != NULL && name_is_special(namespace));
-}
+/* With an `ended_ms` of 0 it is the coverage now. A later time looks past the end of overrides. */
+void coverage_init(struct coverage *coverage, const struct holders *holders,
+                   const struct party *party, enum level level, int64_t ended_ms);
 
-void coverage_init(struct coverage *coverage, const struct engine *engine,
-                   const struct party *party, enum level level);
+/* Why a meter of one of those rules is not in force, whatever the work. */
+enum omission coverage_omits(const struct coverage *coverage, const struct party *party,
+                             const struct meter *meter);
 
-/* Why a live meter of one of those rules is not in force, whatever the work. */
-static inline enum omission coverage_omits(const struct coverage *coverage,
-                                           const struct party *party, const struct meter *meter)
-{
-    const struct rule *rule = meter->rule;
-    if (party->has_bypass && (rule->shape.level != LEVEL_USER || rule->shape.is_default))
-        return OMISSION_BYPASS;
-    if (meter->layer == LAYER_OVERRIDE)
-        return OMISSION_NONE;
-    if (rule != coverage->suppliers[meter->layer])
-        return OMISSION_DISPLACED;
-    if (meter->layer == LAYER_LIMITS && (coverage->replaced_types & 1U << meter->type) != 0)
-        return OMISSION_REPLACED;
-    return OMISSION_NONE;
-}
+/* The rule because of which a meter is displaced or replaced. */
+const struct rule *coverage_omitted_by(const struct coverage *coverage, const struct meter *meter,
+                                       enum omission omission);
 
 #endif

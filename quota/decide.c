@@ -1,15 +1,19 @@
 #include "quota/decide.h"
 
+#include <assert.h>
+
 #include "quota/bounds.h"
+#include "quota/forecast.h"
 #include "quota/leasable.h"
-#include "quota/lease_claim.h"
-#include "quota/state.h"
 #include "quota/verdict.h"
+
+/* So many checks have their loads from memory started together. */
+#define CHECKS_PER_PREFETCH 16
 
 struct hearing {
     struct engine *engine;
     const struct check *check;
-    const struct name_keys *keys;
+    const struct names *names;
     struct decision *decision;
     struct lease_wait *wait; /* NULL on a lone node */
     bool is_limited;         /* neither off nor exempt */
@@ -19,31 +23,29 @@ struct hearing {
     struct ticket *ticket;
 };
 
-static void quote(const struct hearing *hearing, struct quote *out, const struct claim *claim)
+static void quote(struct quote *out, const struct claim *claim)
 {
     if (claim == NULL)
         return;
     const struct meter *meter = claim->meter;
     *out = (struct quote){
         .present = true,
-        .shape = meter->shape,
-        .type = meter->type,
+        .shape = rule_shape(meter->rule),
+        .type = meter->kind.type,
         .period = meter->rate.period,
         .amount = meter->rate.amount,
-        .remaining = claim_is_slot(claim) ? bucket_remaining(meter, claim->bucket)
-                                          : rate_tokens(&meter->rate, claim->balance),
+        .remaining = rate_tokens(&meter->rate, claim->balance),
     };
-    if (hearing->wait != NULL)
-        out->remaining = divided_down(out->remaining, claim_nodes(claim));
+    if (claim->nodes > 1)
+        out->remaining = divided_down(out->remaining, claim->nodes);
 }
 
 static void report_reduction(const struct claims *claims, struct decision *decision)
 {
     for (size_t i = 0; i < claims->count && !decision->reduced; i++) {
         const struct meter *meter = claims->items[i].meter;
-        if (meter->is_reduction) {
-            const struct signal *signal =
-                ((const struct reduction *)meter)->watch.threshold->signal;
+        if (meter->kind.is_reduction) {
+            const struct signal *signal = meter->watch->threshold->signal;
             decision->reduced = true;
             decision->signal_value = signal->value;
             text_copy(decision->signal, text_of(signal->name));
@@ -56,27 +58,25 @@ static void gather(struct hearing *hearing)
     struct engine *engine = hearing->engine;
     struct decision *decision = hearing->decision;
     if (!hearing->is_limited) {
-        engine->enforced.count = engine->shadowed.count = 0;
+        engine->claimer.enforced.count = engine->claimer.shadowed.count = 0;
         return;
     }
-    struct overflow overflow = claims_gather(engine, hearing->keys, &decision->work);
+    struct overflow overflow = claims_gather(&engine->claimer, hearing->names, &decision->work);
     decision->overflow = overflow.of_buckets || overflow.of_servers;
     if (decision->overflow && !hearing->is_peek) {
         engine->metrics.bucket_overflows_total += overflow.of_buckets;
         engine->metrics.server_overflows_total += overflow.of_servers;
     }
     if (engine->metrics.reduced_limits > 0)
-        report_reduction(&engine->enforced, decision);
+        report_reduction(&engine->claimer.enforced, decision);
 }
 
 static struct verdict judge(const struct hearing *hearing, struct claims *claims,
                             const struct settings *settings)
 {
     const struct work *work = &hearing->decision->work;
-    int64_t now_ns = hearing->engine->now_ns;
-    bool all_have_room = hearing->wait == NULL ? claims_weigh(claims, work, now_ns)
-                                               : lease_weigh(claims, work, now_ns);
-    if (all_have_room || hearing->check->mode == MODE_FORCE)
+    if (claims_weigh(claims, work, &hearing->engine->ledger.time) ||
+        hearing->check->mode == MODE_FORCE)
         return (struct verdict){.reason = REASON_NONE};
     return verdict_reach(claims, settings);
 }
@@ -86,11 +86,21 @@ static bool can_refuse(const struct hearing *hearing)
     return hearing->is_limited && hearing->check->mode != MODE_FORCE;
 }
 
+static void foresee_end_of_overrides(const struct hearing *hearing, struct verdict *verdict)
+{
+    const struct engine *engine = hearing->engine;
+    const struct decision *decision = hearing->decision;
+    if ((verdict->reason == REASON_BLOCKED || verdict->reason == REASON_QUOTA_EXCEEDED) &&
+        engine->claimer.meets_override)
+        verdict->wait_ms = forecast_wait_ms(&engine->claimer, &decision->work, verdict->wait_ms,
+                                            decision->degraded ? engine->leases.nodes : 1);
+}
+
 static void judge_region(const struct hearing *hearing, struct verdict *verdict)
 {
     if (!hearing->has_region || !can_refuse(hearing) || verdict->reason == REASON_BLOCKED)
         return;
-    int64_t wait_ms = region_wait_ms(hearing->engine, hearing->region_key);
+    int64_t wait_ms = region_wait_ms(&hearing->engine->regions, hearing->region_key);
     if (wait_ms == 0)
         return;
     if (verdict->reason == REASON_QUOTA_EXCEEDED && verdict->wait_ms > wait_ms)
@@ -101,34 +111,27 @@ static void judge_region(const struct hearing *hearing, struct verdict *verdict)
 static bool is_quarantined(const struct hearing *hearing)
 {
     return hearing->has_region && can_refuse(hearing) &&
-           region_wait_ms(hearing->engine, hearing->region_key) > 0;
-}
-
-static bool goes_express(const struct hearing *hearing, const struct express_route *route)
-{
-    if (is_quarantined(hearing) ||
-        !express_admit(hearing->engine, hearing->keys, route, hearing->decision))
-        return false;
-    if (hearing->has_region)
-        region_enter(hearing->engine, hearing->region_key, 0, NULL);
-    return true;
+           region_wait_ms(&hearing->engine->regions, hearing->region_key) > 0;
 }
 
 static bool is_covered(const struct hearing *hearing)
 {
-    return lease_cover(hearing->engine,
-                       &(struct plea){hearing->check, hearing->keys, hearing->decision,
-                                      hearing->wait, is_quarantined(hearing)});
+    struct engine *engine = hearing->engine;
+    return lease_cover(&engine->leases,
+                       &(struct plea){hearing->check, hearing->names, &engine->settings,
+                                      &engine->claimer, hearing->decision, hearing->wait,
+                                      is_quarantined(hearing)});
 }
 
 /* For a check that will be admitted if it gets its ticket. */
 static void prepare_ticket(struct hearing *hearing, struct verdict *verdict)
 {
     struct engine *engine = hearing->engine;
-    bool has_room = tickets_have_room(engine);
+    bool has_room = tickets_have_room(&engine->tickets);
     if (has_room && !hearing->is_peek) {
-        hearing->ticket = ticket_create(engine, hearing->check, hearing->keys,
-                                        engine->enforced.count + engine->shadowed.count);
+        hearing->ticket =
+            ticket_create(&engine->tickets, hearing->check, hearing->names,
+                          engine->claimer.enforced.count + engine->claimer.shadowed.count);
         has_room = hearing->ticket != NULL;
     }
     if (has_room)
@@ -141,41 +144,33 @@ static void prepare_ticket(struct hearing *hearing, struct verdict *verdict)
 static void charge(struct hearing *hearing, struct claim *claim)
 {
     struct engine *engine = hearing->engine;
-    bool spends = !claim_is_slot(claim) && claim->cost > 0;
+    bool spends = claim_is_slot(claim) ? hearing->ticket != NULL : claim->cost > 0;
+    /* A leased claim may have been judged by what the node holds, which is less than the bucket. */
+    if (claim->lease != NULL)
+        claim->balance = claim->bucket->balance;
     if (spends)
         claim->balance = rate_spend(&claim->meter->rate, claim->balance, claim->cost);
     if (hearing->is_peek || (!spends && hearing->ticket == NULL))
         return;
 
-    if (claim->bucket == NULL)
-        claim->bucket = bucket_obtain(engine, claim->meter, hearing->keys, claim->owner);
-    if (claim->bucket == NULL) {
+    if (!claim_obtain_bucket(claim, &engine->ledger, hearing->names)) {
         engine->metrics.bucket_overflows_total += !hearing->decision->overflow;
         hearing->decision->overflow = true;
         return;
     }
-    bucket_set(engine, claim->bucket, claim->balance);
+    bucket_set(claim->bucket, claim->balance);
+    int64_t cost =
+        claim->nodes > 1 ? type_cost(claim->kind.type, &hearing->decision->work) : claim->cost;
+    if (claim->lease != NULL)
+        lease_charge(&engine->leases, claim->lease, cost);
     if (hearing->ticket != NULL)
-        ticket_add_charge(engine, hearing->ticket, claim->bucket, claim->cost);
-}
-
-static void charge_leased(const struct hearing *hearing, struct claim *claim)
-{
-    int64_t cost = type_cost(claim->meter->type, &hearing->decision->work);
-    lease_charge(hearing->engine, claim, cost, hearing->is_peek);
-    if (hearing->ticket != NULL)
-        ticket_add_charge(hearing->engine, hearing->ticket, claim->bucket, cost);
+        ticket_add_charge(&engine->tickets, hearing->ticket, claim->bucket, cost);
 }
 
 static void charge_all(struct hearing *hearing, struct claims *claims, bool borrows)
 {
-    for (size_t i = 0; i < claims->count; i++) {
-        struct claim *claim = &claims->items[i];
-        if (borrows && claim->wait_ms > 0)
-            continue;
-        if (hearing->wait != NULL && claim_is_leased(claim))
-            charge_leased(hearing, claim);
-        else
+    for (struct claim *claim = claims->items; claim < claims->items + claims->count; claim++) {
+        if (!borrows || claim->wait_ms == 0)
             charge(hearing, claim);
     }
 }
@@ -190,14 +185,14 @@ static void count_refusal(const struct hearing *hearing, const struct claims *cl
         if (claims->items[i].wait_ms > 0 && bucket != NULL)
             bucket->refusals += bucket->refusals < BUCKET_MAX_REFUSALS;
     }
-    tally_count(&hearing->engine->tallies, verdict->culprit->meter, is_shadow);
+    tally_count(&hearing->engine->rules.tallies, verdict->culprit->meter, is_shadow);
 }
 
 static void report_shadow(const struct hearing *hearing, const struct claims *claims,
                           const struct verdict *verdict)
 {
     hearing->decision->shadow_reason = verdict->reason;
-    quote(hearing, &hearing->decision->shadow, verdict->culprit);
+    quote(&hearing->decision->shadow, verdict->culprit);
     count_refusal(hearing, claims, verdict, true);
 }
 
@@ -206,17 +201,17 @@ static void admit(struct hearing *hearing, const struct verdict *verdict, int64_
     struct engine *engine = hearing->engine;
     hearing->decision->exceeded = verdict->borrows;
     hearing->decision->delay_ms = delay_ms;
-    charge_all(hearing, &engine->enforced, verdict->borrows);
+    charge_all(hearing, &engine->claimer.enforced, verdict->borrows);
 
-    if (engine->shadowed.count > 0) {
-        struct verdict on_trial = judge(hearing, &engine->shadowed, NULL);
+    if (engine->claimer.shadowed.count > 0) {
+        struct verdict on_trial = judge(hearing, &engine->claimer.shadowed, NULL);
         if (on_trial.reason == REASON_NONE)
-            charge_all(hearing, &engine->shadowed, false);
+            charge_all(hearing, &engine->claimer.shadowed, false);
         else
-            report_shadow(hearing, &engine->shadowed, &on_trial);
+            report_shadow(hearing, &engine->claimer.shadowed, &on_trial);
     }
     if (hearing->has_region && !hearing->is_peek)
-        region_enter(engine, hearing->region_key, delay_ms,
+        region_enter(&engine->regions, hearing->region_key, delay_ms,
                      hearing->ticket != NULL ? &hearing->ticket->watch : NULL);
 }
 
@@ -224,8 +219,8 @@ static void refuse(const struct hearing *hearing, const struct verdict *verdict)
 {
     hearing->decision->reason = verdict->reason;
     hearing->decision->retry_after_ms = verdict->wait_ms;
-    quote(hearing, &hearing->decision->limit, verdict->culprit);
-    count_refusal(hearing, &hearing->engine->enforced, verdict, false);
+    quote(&hearing->decision->limit, verdict->culprit);
+    count_refusal(hearing, &hearing->engine->claimer.enforced, verdict, false);
 }
 
 /* Field by field, since most of a decision is room for a signal's name. */
@@ -239,13 +234,14 @@ static void begin(struct decision *decision, const struct check *check)
     decision->work = check->work;
 }
 
-bool decide(struct engine *engine, const struct check *check, const struct name_keys *keys,
-            const struct express_route *route, struct decision *decision, struct lease_wait *wait)
+/* Returns false, having charged nothing, if a lease is lacking. */
+static bool decide(struct engine *engine, const struct check *check, const struct names *names,
+                   struct decision *decision, struct lease_wait *wait)
 {
     struct hearing hearing = {
         .engine = engine,
         .check = check,
-        .keys = keys,
+        .names = names,
         .decision = decision,
         .wait = wait,
         .is_limited = coverage_of_settings(&engine->settings, check) == OMISSION_NONE,
@@ -254,41 +250,114 @@ bool decide(struct engine *engine, const struct check *check, const struct name_
     bool observes = engine->settings.enforcement == ENFORCEMENT_OBSERVE;
     hearing.has_region = hearing.is_limited && check->region.length > 0;
     if (hearing.has_region)
-        hearing.region_key = region_key(&engine->names, keys, check->region);
+        hearing.region_key = region_key(engine->ledger.holders.seed, names, check->region);
 
     begin(decision, check);
-    estimate_fill(engine, estimate_key(keys), !hearing.is_peek, &decision->work);
-    bool suits_express = hearing.is_limited && express_suits(check);
-    if (suits_express && goes_express(&hearing, route))
-        return true;
+    estimate_fill(&engine->estimates, estimate_key(names), !hearing.is_peek, &decision->work);
     gather(&hearing);
     if (wait != NULL && !is_covered(&hearing))
         return false;
     if (check->mode == MODE_PARTIAL)
-        verdict_cut(&engine->enforced, &decision->work);
+        verdict_cut(&engine->claimer.enforced, &decision->work);
 
-    struct verdict verdict = judge(&hearing, &engine->enforced, &engine->settings);
+    struct verdict verdict = judge(&hearing, &engine->claimer.enforced, &engine->settings);
+    foresee_end_of_overrides(&hearing, &verdict);
     judge_region(&hearing, &verdict);
     if (check->hold && (verdict.reason == REASON_NONE || observes))
         prepare_ticket(&hearing, &verdict);
 
     if (verdict.reason == REASON_NONE) {
-        if (suits_express)
-            express_open_shortcuts(engine, keys);
         admit(&hearing, &verdict, observes ? 0 : verdict.wait_ms);
     } else if (observes) {
-        report_shadow(&hearing, &engine->enforced, &verdict);
+        report_shadow(&hearing, &engine->claimer.enforced, &verdict);
     } else {
         refuse(&hearing, &verdict);
         return true;
     }
-    quote(&hearing, &decision->limit, verdict_tightest(&engine->enforced));
+    quote(&decision->limit, verdict_tightest(&engine->claimer.enforced));
     if (check->mode == MODE_PARTIAL)
         decision->granted =
             type_cost(TYPE_REQUEST_NUMBER, observes ? &check->work : &decision->work);
     if (hearing.ticket != NULL) {
-        decision->leasable = leasable_operations(engine, &decision->work);
-        ticket_issue(engine, hearing.ticket, decision);
+        decision->leasable =
+            leasable_operations(&engine->settings, &engine->claimer, &decision->work);
+        ticket_issue(&engine->tickets, hearing.ticket, decision);
     }
     return true;
+}
+
+/* Among many subjects a check mostly waits for memory: a slot of a table, the holder there, and
+ * then its rule. This starts each of those loads for all levels and checks together. It changes
+ * nothing, so GCC would drop the calls unless it is inlined. */
+__attribute__((always_inline)) static inline void prefetch(const struct holders *holders,
+                                                           const struct names *names, size_t count)
+{
+    struct entry *const *slots[CHECKS_PER_PREFETCH * LEVEL_COUNT];
+    size_t loads = 0;
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 8
+        for (int level = 0; level < LEVEL_COUNT; level++) {
+            if (names[i].hashes[level] == 0)
+                continue;
+            slots[loads] = table_chain(&holders->by_level[level], names[i].hashes[level]);
+            __builtin_prefetch(slots[loads++]);
+        }
+    }
+    for (size_t i = 0; i < loads; i++) {
+        if (*slots[i] == NULL)
+            continue;
+        const struct holder *holder = OWNER_OF(*slots[i], struct holder, entry);
+        __builtin_prefetch(&holder->entry);
+        __builtin_prefetch(holder->name);
+        __builtin_prefetch(&holder->first_bucket.kind);
+    }
+    for (size_t i = 0; count > 1 && i < loads; i++) {
+        const struct holder *holder = *slots[i] ? OWNER_OF(*slots[i], struct holder, entry) : NULL;
+        if (holder != NULL && holder->rule != NULL)
+            __builtin_prefetch(holder->rule->meters);
+        if (holder != NULL)
+            __builtin_prefetch(holder->entry.next);
+    }
+}
+
+/* Flattened, since calls between the engine's small modules would be a third of its time. */
+__attribute__((flatten)) size_t decide_all(struct engine *engine, const struct check *checks,
+                                           size_t count, int64_t now_ns, struct decision *decisions,
+                                           struct lease_wait *wait)
+{
+    _Static_assert(CHECKS_PER_PREFETCH <= CHECKS_PER_LOCK, "the lock is held for one group");
+    size_t done = 0;
+    for (bool is_stopped = false; done < count && !is_stopped;) {
+        struct names names[CHECKS_PER_PREFETCH];
+        size_t group = count - done < CHECKS_PER_PREFETCH ? count - done : CHECKS_PER_PREFETCH;
+        for (size_t i = 0; i < group; i++)
+            names_init(&names[i], engine->ledger.holders.seed, checks[done + i].names);
+
+        state_lock(engine, now_ns);
+        prefetch(&engine->ledger.holders, names, group);
+        for (size_t i = 0; i < group && !is_stopped; i++) {
+            is_stopped = !decide(engine, &checks[done], &names[i], &decisions[done],
+                                 leases_are_shared(&engine->leases) ? wait : NULL);
+            done += !is_stopped;
+        }
+        state_unlock(engine);
+    }
+    return done;
+}
+
+void decide_later(struct engine *engine, const struct check *check)
+{
+    struct decision decision = {.work = check->work};
+    struct names names;
+
+    assert(state_is_locked(engine));
+    if (check->mode == MODE_FORCE ||
+        coverage_of_settings(&engine->settings, check) != OMISSION_NONE)
+        return;
+    names_init(&names, engine->ledger.holders.seed, check->names);
+    estimate_fill(&engine->estimates, estimate_key(&names), false, &decision.work);
+    (void)claims_gather(&engine->claimer, &names, &decision.work);
+    lease_cover_later(&engine->leases,
+                      &(struct plea){check, &names, &engine->settings, &engine->claimer, &decision,
+                                     .wait = &(struct lease_wait){0}});
 }

@@ -3,25 +3,47 @@
 #define QUOTA_ESTIMATE_H
 
 #include "quota/check.h"
+#include "quota/engine_metrics.h"
 #include "quota/list.h"
-#include "quota/name.h"
-
-struct engine;
+#include "quota/names.h"
+#include "quota/table.h"
+#include "quota/timeline.h"
 
 struct estimates {
+    const struct moment *now;
+    struct engine_metrics *metrics;
+    int64_t max_count;
+
     struct table all;
-    struct list by_use; /* at the cap the least recently used is forgotten */
+    struct table by_user; /* one of each user's, which leads to the others */
+    struct list by_use;   /* at the cap the least recently used is forgotten */
 };
 
 /* Seeded 64-bit hashes stand for the names: the worst that a collision could do is share a size. */
-uint64_t estimate_key(const struct name_keys *keys);
+struct estimate_key {
+    uint64_t user, table;
+};
 
-/* Fills in the bytes that the work leaves out. Only a check that may change things counts as use.
+static inline struct estimate_key estimate_key(const struct names *names)
+{
+    return (struct estimate_key){names->hashes[LEVEL_USER], names->hashes[LEVEL_TABLE]};
+}
+
+/* For one whose first fields are set, and whose others are zero. */
+bool estimates_init(struct estimates *estimates);
+
+void estimates_destroy(struct estimates *estimates);
+
+/* Fills in the bytes that the work leaves out. `is_use` is false for a check that changes nothing.
  */
-void estimate_fill(struct engine *engine, uint64_t key, bool is_use, struct work *work);
+void estimate_fill(struct estimates *estimates, struct estimate_key key, bool is_use,
+                   struct work *work);
 
 /* Learns from the bytes that a final settle gave, for the operations of `actual`. */
-void estimate_learn(struct engine *engine, uint64_t key, const struct settle *settle,
-                    const struct work *actual);
+void estimate_learn(struct estimates *estimates, struct estimate_key key,
+                    const struct settle *settle, const struct work *actual);
+
+/* Forgets the user's sizes for that table or, if the key has no table, for all. */
+void estimates_forget(struct estimates *estimates, struct estimate_key key);
 
 #endif

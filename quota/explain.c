@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "quota/bounds.h"
+#include "quota/forecast.h"
 #include "quota/state.h"
 
 struct finding {
@@ -28,30 +30,39 @@ static void describe_omission(const struct inquiry *inquiry, const struct covera
     if (out->omission == OMISSION_NONE)
         out->omission = coverage_omits(coverage, &inquiry->party, meter);
     if (out->omission == OMISSION_NONE && !inquiry->any_work &&
-        !type_applies(meter->type, &inquiry->work))
+        !type_applies(meter->kind.type, &inquiry->work))
         out->omission = OMISSION_NOT_APPLICABLE;
 
-    if (out->omission == OMISSION_DISPLACED)
-        out->omitted_by = coverage->suppliers[meter->layer]->shape;
-    else if (out->omission == OMISSION_REPLACED)
-        out->omitted_by = coverage->replaced_by[meter->type]->shape;
+    if (out->omission == OMISSION_DISPLACED || out->omission == OMISSION_REPLACED)
+        out->omitted_by = rule_shape(coverage_omitted_by(coverage, meter, out->omission));
 }
 
-static void describe_bucket(struct inquiry *inquiry, struct meter *meter, struct explained *out)
+static void describe_bucket(struct inquiry *inquiry, struct holder *holder,
+                            const struct meter *meter, struct explained *out)
 {
-    /* A limit that is passed over would add no bucket. */
-    struct overflow unused = {0};
+    const struct timeline *time = &inquiry->engine->ledger.time;
     struct claim claim;
-    claim_locate(&claim, inquiry->engine, &inquiry->party, meter,
-                 out->omission == OMISSION_NONE ? &inquiry->overflow : &unused);
-    claim_weigh(&claim, &inquiry->work, inquiry->engine->now_ns);
-    out->remaining = bucket_remaining(meter, claim.bucket);
-    out->wait_ms = claim_is_blocked(&claim) ? -1 : claim.wait_ms;
+    if (out->omission == OMISSION_NONE)
+        claim_locate(&claim, &inquiry->engine->claimer, &inquiry->party, holder, meter,
+                     &inquiry->overflow);
+    else
+        claim_suppose(&claim, &inquiry->engine->ledger, &inquiry->party, holder, meter);
+    claim_weigh(&claim, &inquiry->work, time);
+    out->remaining = rate_tokens(&meter->rate, claim.balance);
+    out->wait_ms = claim.wait_ms;
+    if (claim_is_blocked(&claim))
+        out->wait_ms = -1;
+    else if (meter->layer == LAYER_OVERRIDE)
+        out->wait_ms = lesser(claim.wait_ms, forecast_override_ms(time, meter->rule));
 }
 
 static bool add_finding(struct inquiry *inquiry, const struct coverage *coverage,
-                        struct meter *meter, const struct watch *watch)
+                        struct holder *holder, const struct meter *meter)
 {
+    struct signals *signals = &inquiry->engine->signals;
+    const struct watch *watch = meter->watch;
+    if (meter->kind.is_reduction && !signal_reduces(signals, watch))
+        return true;
     if (inquiry->count == inquiry->capacity) {
         size_t capacity = 2 * inquiry->capacity + 16;
         struct finding *findings = realloc(inquiry->findings, capacity * sizeof *findings);
@@ -66,38 +77,28 @@ static bool add_finding(struct inquiry *inquiry, const struct coverage *coverage
     meter_key(meter, &out->key);
     meter_limit(meter, &out->limit);
     describe_omission(inquiry, coverage, meter, out);
-    describe_bucket(inquiry, meter, out);
+    describe_bucket(inquiry, holder, meter, out);
     if (meter->layer == LAYER_OVERRIDE) {
         out->override_until_ms = meter->rule->override_until_ms;
         out->override_replaces = meter->rule->override_replaces;
     }
     if (watch != NULL) {
-        out->reduced = signal_reduces(inquiry->engine, watch);
+        out->reduced = signal_reduces(signals, watch);
         out->signal_value = watch->threshold->signal->value;
         text_copy(finding->signal, text_of(watch->threshold->signal->name));
     }
     return true;
 }
 
-static bool add_meter(struct inquiry *inquiry, const struct coverage *coverage, struct meter *meter)
-{
-    if (!meter_is_live(meter, inquiry->engine->now_ns))
-        return true;
-    const struct watch *watch = meter->reduction != NULL ? &meter->reduction->watch : NULL;
-    if (!add_finding(inquiry, coverage, meter, watch))
-        return false;
-    return watch == NULL || !signal_reduces(inquiry->engine, watch) ||
-           add_finding(inquiry, coverage, &meter->reduction->meter, watch);
-}
-
 static bool inquire(struct inquiry *inquiry)
 {
     for (int level = 0; level < LEVEL_COUNT; level++) {
         struct coverage coverage;
-        coverage_init(&coverage, inquiry->engine, &inquiry->party, level);
+        coverage_init(&coverage, &inquiry->engine->ledger.holders, &inquiry->party, level, 0);
         for (size_t i = 0; i < coverage.count; i++) {
-            for (struct meter *meter = coverage.rules[i]->meters; meter; meter = meter->next) {
-                if (!add_meter(inquiry, &coverage, meter))
+            const struct cover *cover = &coverage.covers[i];
+            for (size_t j = 0; j < cover->rule->count; j++) {
+                if (!add_finding(inquiry, &coverage, cover->holder, &cover->rule->meters[j]))
                     return false;
             }
         }
@@ -109,13 +110,13 @@ enum quota_status inspect_explain(struct engine *engine, const struct check *che
                                   int64_t now_ns, inspect_explained_fn *visit, void *context)
 {
     struct inquiry inquiry = {.engine = engine, .work = check->work, .any_work = any_work};
-    struct name_keys keys;
-    name_keys_init(&keys, &engine->names, check->names);
+    struct names names;
+    names_init(&names, engine->ledger.holders.seed, check->names);
 
     state_lock_politely(engine, now_ns);
     inquiry.by_settings = coverage_of_settings(&engine->settings, check);
-    estimate_fill(engine, estimate_key(&keys), false, &inquiry.work);
-    party_init(&inquiry.party, engine, &keys);
+    estimate_fill(&engine->estimates, estimate_key(&names), false, &inquiry.work);
+    party_init(&inquiry.party, &engine->ledger.holders, &names);
     enum quota_status status = inquire(&inquiry) ? QUOTA_OK : QUOTA_NOMEM;
     state_unlock(engine);
 

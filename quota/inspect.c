@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "quota/state.h"
 #include "quota/walk.h"
 
 #define TALLIES_PER_LOCK 16
@@ -15,12 +14,16 @@ struct bucket_visitor {
 static bool pick_view(struct engine *engine, struct bucket *bucket, void *item, const void *context)
 {
     struct bucket_view *view = item;
-    (void)engine;
+    struct rate rate = bucket_rate(bucket);
     (void)context;
+    if (bucket->state != BUCKET_LIVE || bucket->kind.place == PLACE_SEED)
+        return false;
     bucket_key(bucket, &view->key);
-    view->amount = bucket->meter->rate.amount;
-    view->burst = bucket->meter->rate.burst;
-    view->balance = bucket_remaining(bucket->meter, bucket);
+    bucket_sort_key(bucket, view->sort_key);
+    view->amount = rate.amount;
+    view->burst = rate.burst;
+    view->balance = rate_tokens(
+        &rate, bucket_advance(&engine->ledger.buckets, bucket, &engine->ledger.time.now));
     view->refusals = (int64_t)bucket->refusals;
     return true;
 }
@@ -31,11 +34,11 @@ static enum quota_status deliver_view(const void *item, const void *context)
     return visitor->visit(visitor->context, item);
 }
 
-enum quota_status inspect_buckets(struct engine *engine, int64_t now_ns, inspect_bucket_fn *visit,
-                                  void *context)
+enum quota_status inspect_buckets(struct engine *engine, const char *from, int64_t now_ns,
+                                  inspect_bucket_fn *visit, void *context)
 {
     struct bucket_visitor visitor = {visit, context};
-    struct walk walk = {sizeof(struct bucket_view), pick_view, deliver_view, &visitor};
+    struct walk walk = {from, NULL, sizeof(struct bucket_view), pick_view, deliver_view, &visitor};
     return walk_buckets(engine, now_ns, &walk);
 }
 
@@ -69,11 +72,9 @@ static void list_reduced(struct engine *engine, struct threshold *threshold,
     for (struct list *at = threshold->watches.next;
          at != &threshold->watches && view->reduced_count < INSPECT_MAX_REDUCED; at = at->next) {
         struct watch *watch = OWNER_OF(at, struct watch, siblings);
-        const struct meter *meter = OWNER_OF(watch, struct reduction, watch)->of;
-        if (!signal_reduces(engine, watch))
+        if (!signal_reduces(&engine->signals, watch))
             break;
-        if (meter_is_live(meter, engine->now_ns))
-            meter_key(meter, &keys[view->reduced_count++]);
+        meter_key(watch->meter, &keys[view->reduced_count++]);
     }
 }
 
@@ -81,16 +82,16 @@ static void list_reduced(struct engine *engine, struct threshold *threshold,
 static bool view_signal(struct engine *engine, struct signal_view *view,
                         struct reading_view *readings, struct limit_key *keys)
 {
-    struct signal *signal = signal_find(engine, text_of(view->name));
+    struct signal *signal = signal_find(&engine->signals, text_of(view->name));
     if (signal == NULL)
         return false;
-    signal_refresh(engine, signal);
+    signal_refresh(&engine->signals, signal);
     view->value = signal->value;
     view->reading_count = signal->reading_count;
     for (size_t i = 0; i < signal->reading_count; i++) {
         text_copy(readings[i].source, text_of(signal->readings[i].source));
         readings[i].value = signal->readings[i].value;
-        readings[i].age_ms = (engine->now_ns - signal->readings[i].at_ns) / NS_PER_MS;
+        readings[i].age_ms = (engine->ledger.time.now.ns - signal->readings[i].at_ns) / NS_PER_MS;
     }
     for (struct list *at = signal->thresholds.next; at != &signal->thresholds; at = at->next)
         list_reduced(engine, OWNER_OF(at, struct threshold, siblings), view, keys);
@@ -105,7 +106,7 @@ enum quota_status inspect_signals(struct engine *engine, int64_t now_ns, inspect
     struct signal_name *names = list_signals(engine, &count);
     state_unlock(engine);
     struct reading_view *readings =
-        malloc(((size_t)engine->options.max_sources + 1) * sizeof *readings);
+        malloc(((size_t)engine->signals.max_sources + 1) * sizeof *readings);
     struct limit_key *keys = malloc(INSPECT_MAX_REDUCED * sizeof *keys);
     enum quota_status status = names && readings && keys ? QUOTA_OK : QUOTA_NOMEM;
 
@@ -137,8 +138,8 @@ static void visit_tallies(struct engine *engine, size_t first, uint64_t end_seri
     size_t count = 0;
 
     state_lock_politely(engine, 0);
-    for (size_t i = first; i < first + TALLIES_PER_LOCK && i < INSPECT_MAX_TALLIES; i++) {
-        const struct tally *tally = &engine->tallies.listed[i];
+    for (size_t i = first; i < first + TALLIES_PER_LOCK && i < METRICS_MAX_TALLIES; i++) {
+        const struct tally *tally = &engine->rules.tallies.listed[i];
         if (tally->meter == NULL || tally->serial >= end_serial)
             continue;
         meter_key(tally->meter, &keys[count]);
@@ -155,11 +156,11 @@ void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *conte
 {
     /* Later ones are left out, since a limit that is deleted and set again could show twice. */
     state_lock_politely(engine, 0);
-    uint64_t end_serial = engine->tallies.next_serial;
-    struct tally rest = engine->tallies.rest;
+    uint64_t end_serial = engine->rules.tallies.next_serial;
+    struct tally rest = engine->rules.tallies.rest;
     state_unlock(engine);
 
-    for (size_t first = 0; first < INSPECT_MAX_TALLIES; first += TALLIES_PER_LOCK)
+    for (size_t first = 0; first < METRICS_MAX_TALLIES; first += TALLIES_PER_LOCK)
         visit_tallies(engine, first, end_serial, visit, context);
     visit(context, &(struct tally_view){NULL, rest.refusals, rest.shadow_refusals});
 }
@@ -167,14 +168,14 @@ void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *conte
 void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metrics *out)
 {
     state_lock_politely(engine, now_ns);
-    (void)signals_expire(engine, STEPS_PER_LOCK);
+    (void)signals_expire(&engine->signals, STEPS_PER_LOCK);
     *out = engine->metrics;
-    out->quotas = (int64_t)engine->rules.all.count;
-    out->buckets = (int64_t)engine->buckets.all.count;
+    out->quotas = (int64_t)engine->rules.count;
+    out->buckets = engine->ledger.buckets.count;
     out->tickets = (int64_t)engine->tickets.all.count;
     out->estimates = (int64_t)engine->estimates.all.count;
     out->regions = (int64_t)engine->regions.all.count;
     out->signals = (int64_t)engine->signals.by_name.count;
-    out->server_names = (int64_t)engine->names.by_level[LEVEL_SERVER].count;
+    out->server_names = (int64_t)engine->ledger.holders.by_level[LEVEL_SERVER].count;
     state_unlock(engine);
 }

@@ -1,7 +1,5 @@
 #include "quota/leasable.h"
 
-#include "quota/state.h"
-
 /* A lease takes this part of a balance, so that it cannot starve other callers. */
 #define BALANCE_PARTS 8
 #define REFILL_MS 100
@@ -42,19 +40,20 @@ static int64_t least_of(const struct settings *settings, const struct claims *cl
         const struct claim *claim = &claims->items[i];
         if (claim_is_slot(claim))
             return -1;
-        int64_t cost = type_cost(claim->meter->type, work);
-        wide fit = (wide)(allowance(settings, claim) / claim_nodes(claim)) *
+        int64_t cost = type_cost(claim->meter->kind.type, work);
+        wide fit = (wide)(allowance(settings, claim) / claim->nodes) *
                    (operations > 0 ? operations : 1) / (cost > 0 ? cost : 1);
         /* Capacity units are rounded up for each request, so requests cannot be pooled. */
-        if (type_table[claim->meter->type].unit == UNIT_CAPACITY)
+        if (type_table[claim->meter->kind.type].unit == UNIT_CAPACITY)
             fit = 0;
         least = fit < least ? (int64_t)fit : least;
     }
     return least;
 }
 
-int64_t leasable_operations(const struct engine *engine, const struct work *work)
+int64_t leasable_operations(const struct settings *settings, const struct claimer *claimer,
+                            const struct work *work)
 {
-    int64_t least = least_of(&engine->settings, &engine->enforced, work, QUOTA_MAX);
-    return least_of(&engine->settings, &engine->shadowed, work, least);
+    int64_t least = least_of(settings, &claimer->enforced, work, QUOTA_MAX);
+    return least_of(settings, &claimer->shadowed, work, least);
 }

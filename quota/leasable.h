@@ -5,6 +5,7 @@
 #include "quota/claim.h"
 
 /* How many operations like those of the work just charged, or -1 if its ticket holds a slot. */
-int64_t leasable_operations(const struct engine *engine, const struct work *work);
+int64_t leasable_operations(const struct settings *settings, const struct claimer *claimer,
+                            const struct work *work);
 
 #endif

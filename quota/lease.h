@@ -7,29 +7,17 @@
 #ifndef QUOTA_LEASE_H
 #define QUOTA_LEASE_H
 
-#include "quota/inspect.h"
-#include "quota/rate.h"
-
-/* An order whose fate is unknown is repeated for this long. The store must remember it longer. */
-#define LEASE_REPEAT_MS 30000
+#include "quota/engine.h"
+#include "quota/lease_messages.h"
 
 /* Says that there is a store. Call it before any other thread has the engine. `ring` is called,
  * outside the engine's lock, when an order is due sooner than lease_take_orders last said. */
-enum quota_status lease_enable(struct engine *engine, void (*ring)(void *context), void *context,
-                               struct quota_error *err);
+void lease_enable(struct engine *engine, void (*ring)(void *context), void *context);
 
 bool lease_is_enabled(const struct engine *engine);
 
 /* How many nodes share the limits. One of several that has no store always enforces its share. */
 void lease_set_nodes(struct engine *engine, int64_t nodes);
-
-/* What one request keeps from one try to the next. It starts zeroed. */
-struct lease_wait {
-    uint64_t lease;      /* whose reply to wait for */
-    int64_t heard;       /* the latest of its orders that had been answered */
-    int64_t since;       /* the first order that is younger than the request; 0 until it waits */
-    bool is_out_of_time; /* set by the host: what lacks a lease is decided on the node's share */
-};
 
 /* engine_check for a node that may not be alone. It stops at a check that needs a lease, having
  * charged nothing for it, and returns how many it decided. */
@@ -41,36 +29,6 @@ void lease_foresee(struct engine *engine, const struct check *checks, size_t cou
 
 /* Whether the reply that a request waits for is still to come. If not, try the check again. */
 bool lease_is_awaited(struct engine *engine, const struct lease_wait *wait);
-
-/* One visit to a counter. storage/redis_lease.lua says what the store does with it. */
-struct lease_order {
-    uint64_t lease;
-    int64_t serial; /* rises with each order of this engine, but for a repeat */
-    struct bucket_key key;
-    struct rate rate;
-    int64_t edited_us, renewed_us; /* see lease_mark */
-    int64_t pay;                   /* debt; or if negative, what goes back */
-    int64_t window;                /* the fixed window that this was bought in */
-    int64_t room, least;           /* the smallest waiting check needs that balance, and so much */
-    int64_t firm;                  /* for all that wait; like `least`, it may be queued for */
-    int64_t most;                  /* with the lease on top */
-    int64_t queue_ms;
-};
-
-enum lease_outcome {
-    LEASE_ANSWERED,
-    LEASE_NOT_SENT,
-    LEASE_UNANSWERED, /* it may have been carried out */
-};
-
-struct lease_reply {
-    uint64_t lease;
-    int64_t serial;
-    enum lease_outcome outcome;
-    int64_t granted;
-    int64_t tokens, fraction; /* the counter before the grant; a fraction is of a period in us */
-    int64_t at_us;            /* by the store's clock */
-};
 
 /* Gives up to `most` orders, each of which must get a reply, and the time when the next is due. */
 size_t lease_take_orders(struct engine *engine, int64_t now_ns, struct lease_order *orders,

@@ -10,10 +10,11 @@
 #ifndef QUOTA_LEASE_BOOK_H
 #define QUOTA_LEASE_BOOK_H
 
-#include "quota/bucket.h"
 #include "quota/deadline.h"
-#include "quota/lease.h"
+#include "quota/engine_metrics.h"
 #include "quota/lease_demand.h"
+#include "quota/lease_messages.h"
+#include "quota/ledger.h"
 
 /* Refunds and returned leases make a view too low, so it is trusted only for this long. */
 #define LEASE_FRESH_NS (500 * NS_PER_MS)
@@ -39,6 +40,7 @@ struct errand {
 struct lease {
     struct entry entry;
     struct bucket *bucket; /* pinned */
+    uint32_t counter;      /* tells the counter that it was bought from from the bucket's others */
     int64_t held;          /* bought and not yet used; if negative, owed */
     int64_t used_alone;    /* since it became degraded */
     int64_t size;          /* as of the latest order, and so is is_busy */
@@ -62,7 +64,10 @@ struct lease {
 };
 
 struct leases {
-    void (*ring)(void *context);
+    struct ledger *ledger;
+    struct engine_metrics *metrics;
+    int64_t nodes;
+    void (*ring)(void *context); /* NULL without a store; it never changes once threads run */
     void *context;
     struct table all;
     struct deadlines deadlines; /* never later than a lease's true one */
@@ -75,28 +80,40 @@ struct leases {
     bool is_closing;
 };
 
-/* Accepts an engine without leases. */
-void leases_destroy(struct engine *engine);
+/* For one that is zeroed. */
+bool leases_init(struct leases *leases, struct ledger *ledger, struct engine_metrics *metrics);
 
-/* In place of state_unlock, wherever a lease may have become due. */
-void leases_unlock(struct engine *engine);
+/* Accepts one that failed to start. */
+void leases_destroy(struct leases *leases);
+
+/* Whether there is a store, or another node. */
+static inline bool leases_are_shared(const struct leases *leases)
+{
+    return leases->ring != NULL || leases->nodes > 1;
+}
 
 static inline uint64_t lease_id(const struct bucket *bucket)
 {
     return (uintptr_t)bucket;
 }
 
-struct lease *lease_find(struct engine *engine, uint64_t id);
+struct lease *lease_find(struct leases *leases, uint64_t id);
 
 /* Finds or adds the bucket's lease. NULL without a store, or without memory. */
-struct lease *lease_obtain(struct engine *engine, struct bucket *bucket);
+struct lease *lease_obtain(struct leases *leases, struct bucket *bucket);
 
-void lease_drop(struct engine *engine, struct lease *lease);
+/* Brings the bucket up to date, and says whether it still stands for the lease's counter. Another
+ * supplier, layer or scope has another counter, which is owed nothing and takes nothing back. */
+bool lease_is_current(struct leases *leases, const struct lease *lease);
+
+void lease_drop(struct leases *leases, struct lease *lease);
 
 /* Changes with each edit and each mark, since a view from before one is worth nothing. */
 static inline uint64_t lease_edition(const struct leases *leases, const struct lease *lease)
 {
-    return leases->mark_count + lease->bucket->meter->generation;
+    const struct bucket *bucket = lease->bucket;
+    uint64_t edition = table_mix(table_mix(leases->mark_count, 0), (uint64_t)bucket->amount);
+    return table_mix(edition, (uint64_t)bucket->burst << 1 | bucket->window);
 }
 
 /* When it next needs an order, or else can be dropped. */

@@ -2,11 +2,15 @@
 #ifndef QUOTA_LEASE_MARK_H
 #define QUOTA_LEASE_MARK_H
 
-#include "quota/bucket.h"
-#include "quota/lease.h"
+#include "quota/lease_book.h"
+
+/* Both are false without memory. */
+bool lease_marks_add_edit(struct leases *leases, const struct limit_key *limit, bool is_removal,
+                          int64_t mark_us);
+bool lease_marks_add_reset(struct leases *leases, const struct subject *subject, int64_t mark_us);
 
 /* Sets edited_us and renewed_us of the bucket's order, whose key is filled in. */
-void lease_marks_read(struct engine *engine, const struct bucket *bucket,
+void lease_marks_read(struct leases *leases, const struct bucket *bucket,
                       struct lease_order *order);
 
 #endif

@@ -19,21 +19,15 @@ static const bool uses_malloc = true;
 static const bool uses_malloc = false;
 #endif
 
-void *pool_allocate_aligned(size_t size, bool on_huge_pages)
-{
-    void *memory = aligned_alloc(on_huge_pages ? HUGE_PAGE : CACHE_LINE, size);
-    if (memory != NULL && on_huge_pages)
-        (void)madvise(memory, size, MADV_HUGEPAGE);
-    return memory;
-}
-
 static bool add_chunk(struct pool *pool)
 {
     bool is_large = pool->total_size >= HUGE_PAGE / 4;
     size_t size = is_large ? LARGE_CHUNK : SMALL_CHUNK;
-    struct pool_link *chunk = pool_allocate_aligned(size, is_large);
+    struct pool_link *chunk = aligned_alloc(is_large ? HUGE_PAGE : CACHE_LINE, size);
     if (chunk == NULL)
         return false;
+    if (is_large)
+        (void)madvise(chunk, size, MADV_HUGEPAGE);
     chunk->next = pool->chunks;
     pool->chunks = chunk;
     pool->unused = (char *)chunk + CACHE_LINE;
@@ -42,10 +36,10 @@ static bool add_chunk(struct pool *pool)
     return true;
 }
 
-void *pool_take(struct pool *pool)
+void *pool_take(struct pool *pool, size_t size)
 {
-    if (uses_malloc)
-        return malloc(pool->cell_size);
+    if (uses_malloc || size > pool->cell_size)
+        return malloc(size);
     struct pool_link *cell = pool->free_cells;
     if (cell != NULL) {
         pool->free_cells = cell->next;
@@ -58,9 +52,9 @@ void *pool_take(struct pool *pool)
     return pool->unused - pool->cell_size;
 }
 
-void pool_return(struct pool *pool, void *cell)
+void pool_return(struct pool *pool, void *cell, size_t size)
 {
-    if (uses_malloc) {
+    if (uses_malloc || size > pool->cell_size) {
         free(cell);
         return;
     }

@@ -17,14 +17,11 @@ struct pool {
     size_t unused_size, total_size;
 };
 
-/* Uninitialised memory that starts on a cache line, or NULL. The caller frees it. On huge pages,
- * the size must be a multiple of theirs. */
-void *pool_allocate_aligned(size_t size, bool on_huge_pages);
+/* Uninitialised, or NULL without memory. A record that is larger than a cell comes from malloc. */
+void *pool_take(struct pool *pool, size_t size);
 
-/* Uninitialised, or NULL without memory. */
-void *pool_take(struct pool *pool);
-
-void pool_return(struct pool *pool, void *cell);
+/* `size` is what it was taken with. */
+void pool_return(struct pool *pool, void *cell, size_t size);
 
 void pool_destroy(struct pool *pool);
 

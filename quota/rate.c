@@ -4,10 +4,13 @@ typedef unsigned __int128 unsigned_wide;
 
 static wide divide_up(wide dividend, wide divisor)
 {
-    return (dividend + divisor - 1) / divisor;
+    dividend += divisor - 1;
+    if ((dividend | divisor) >> 64 == 0) /* spares the slow 128-bit division */
+        return (uint64_t)dividend / (uint64_t)divisor;
+    return dividend / divisor;
 }
 
-int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t now_ns)
+int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t opens_in_ns)
 {
     wide lack = rate_scale(rate, cost < rate->burst ? cost : rate->burst) - balance;
     if (lack <= 0)
@@ -17,19 +20,12 @@ int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_
 
     wide wait_ms;
     if (rate->window == WINDOW_FIXED) {
-        wide opens = rate_window_at(rate, now_ns) + divide_up(lack, rate_scale(rate, rate->amount));
-        wait_ms = divide_up(opens * limit_period_ns[rate->period] - now_ns, NS_PER_MS);
+        wide later_windows = divide_up(lack, rate_scale(rate, rate->amount)) - 1;
+        wait_ms = divide_up(opens_in_ns + later_windows * limit_period_ns[rate->period], NS_PER_MS);
     } else {
         wait_ms = divide_up(lack, (wide)rate->amount * NS_PER_MS);
     }
     return wait_ms < QUOTA_MAX ? (int64_t)wait_ms : QUOTA_MAX;
-}
-
-wide rate_convert(const struct rate *from, const struct rate *to, wide balance)
-{
-    wide debt = balance < 0 ? balance : 0;
-    wide moved = balance + rate_full(to) - rate_full(from);
-    return rate_spend(to, moved > debt ? moved : debt, 0);
 }
 
 int64_t rate_tokens(const struct rate *rate, wide balance)

@@ -40,20 +40,18 @@ static inline int64_t rate_window_at(const struct rate *rate, int64_t at_ns)
     return at_ns / limit_period_ns[rate->period];
 }
 
-/* What that time adds to a balance that never gets full. */
-static inline wide rate_gain(const struct rate *rate, int64_t from_ns, int64_t to_ns)
+/* What a balance that never gets full gains in so many ticks: nanoseconds for a smooth rate, and
+ * windows for a fixed one. */
+static inline wide rate_gain(const struct rate *rate, int64_t ticks)
 {
-    int64_t elapsed_ns = to_ns - from_ns;
     if (rate->window == WINDOW_FIXED)
-        elapsed_ns = (rate_window_at(rate, to_ns) - rate_window_at(rate, from_ns)) *
-                     limit_period_ns[rate->period];
-    return (wide)elapsed_ns * rate->amount;
+        ticks *= limit_period_ns[rate->period];
+    return (wide)ticks * rate->amount;
 }
 
-static inline wide rate_refill(const struct rate *rate, wide balance, int64_t from_ns,
-                               int64_t to_ns)
+static inline wide rate_refill(const struct rate *rate, wide balance, int64_t ticks)
 {
-    balance += rate_gain(rate, from_ns, to_ns);
+    balance += rate_gain(rate, ticks);
     wide full = rate_full(rate);
     return balance < full ? balance : full;
 }
@@ -72,11 +70,9 @@ static inline bool rate_has_room(const struct rate *rate, wide balance, int64_t 
     return balance >= rate_scale(rate, cost < rate->burst ? cost : rate->burst);
 }
 
-/* The least whole milliseconds until there is room for cost: 0 if there is, at most QUOTA_MAX. */
-int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t now_ns);
-
-/* The balance after an edit: what was used stays used, but the edit creates no debt. */
-wide rate_convert(const struct rate *from, const struct rate *to, wide balance);
+/* The least whole milliseconds until there is room for cost: 0 if there is, at most QUOTA_MAX.
+ * A fixed rate's next window opens in `opens_in_ns`. */
+int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t opens_in_ns);
 
 /* Whole tokens, rounded down. */
 int64_t rate_tokens(const struct rate *rate, wide balance);

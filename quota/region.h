@@ -3,12 +3,20 @@
 #define QUOTA_REGION_H
 
 #include "quota/breaker.h"
+#include "quota/engine_metrics.h"
 #include "quota/list.h"
-#include "quota/name.h"
+#include "quota/names.h"
+#include "quota/table.h"
+#include "quota/timeline.h"
 
-struct engine;
+/* Quoted when what must happen first is somebody else's settle. */
+#define UNKNOWN_WAIT_MS 100
 
 struct regions {
+    const struct moment *now;
+    struct engine_metrics *metrics;
+    int64_t max_count, quarantine_ms;
+
     struct table all;
     struct list idle; /* tripped, with no ticket; at the cap the oldest is forgotten */
 };
@@ -21,21 +29,24 @@ struct region_watch {
 };
 
 /* A seeded 64-bit hash stands for the three names. */
-uint64_t region_key(const struct names *names, const struct name_keys *keys, struct text region);
+uint64_t region_key(uint64_t seed, const struct names *names, struct text region);
 
 /* How long a check must wait for the region, or 0. */
-int64_t region_wait_ms(struct engine *engine, uint64_t key);
+int64_t region_wait_ms(struct regions *regions, uint64_t key);
 
 /* A check was charged. It is the trial if one is due. watch is its ticket's, or NULL. */
-void region_enter(struct engine *engine, uint64_t key, int64_t delay_ms,
+void region_enter(struct regions *regions, uint64_t key, int64_t delay_ms,
                   struct region_watch *watch);
 
 void region_succeed(struct region_watch *watch);
 
 /* Quarantines the region from at_ns, unless a ticket has succeeded since this one's last news. */
-void region_time_out(struct engine *engine, struct region_watch *watch, int64_t at_ns);
+void region_time_out(struct regions *regions, struct region_watch *watch, int64_t at_ns);
+
+/* The ticket ended with no news of the region, so nobody is kept waiting for its verdict. */
+void region_abstain(struct region_watch *watch);
 
 /* The ticket has ended. */
-void region_leave(struct engine *engine, struct region_watch *watch);
+void region_leave(struct regions *regions, struct region_watch *watch);
 
 #endif

@@ -2,11 +2,10 @@
 #ifndef QUOTA_SIGNAL_H
 #define QUOTA_SIGNAL_H
 
-#include "quota/limit.h"
+#include "quota/engine_metrics.h"
 #include "quota/list.h"
 #include "quota/table.h"
-
-struct engine;
+#include "quota/timeline.h"
 
 struct reading {
     char *source;
@@ -39,41 +38,44 @@ struct threshold {
 struct watch {
     struct list siblings;
     struct threshold *threshold;
+    const struct meter *meter;
     uint64_t reaches_before; /* an episode that was fading when it joined is not its own */
 };
 
 struct signals {
+    const struct moment *now;
+    struct engine_metrics *metrics;
+    uint64_t seed;
+    int64_t max_unwatched, max_sources, ttl_ms;
+
     struct table by_name;
     struct list by_age; /* of the latest reading */
     int64_t unwatched;
 };
 
+/* For one whose first fields are set, and whose others are zero. */
 bool signals_init(struct signals *signals);
 
 /* Every watch must have stopped. */
 void signals_destroy(struct signals *signals);
 
 /* Forgets up to `steps` signals whose readings are all stale, and says whether that was all. */
-bool signals_expire(struct engine *engine, int steps);
+bool signals_expire(struct signals *signals, int steps);
 
 /* NULL if it has no readings and no watches. */
-struct signal *signal_find(struct engine *engine, struct text name);
+struct signal *signal_find(struct signals *signals, struct text name);
 
-enum quota_status signal_record(struct engine *engine, struct text name, struct text source,
+enum quota_status signal_record(struct signals *signals, struct text name, struct text source,
                                 int64_t reading, int64_t at_ns, int64_t *value,
                                 struct quota_error *err);
 
 /* Drops stale readings. Call it before looking at the value or a threshold. */
-void signal_refresh(struct engine *engine, struct signal *signal);
+void signal_refresh(struct signals *signals, struct signal *signal);
 
-/* False without memory. */
-bool signal_watch(struct engine *engine, struct watch *watch, const struct reduce *reduce);
-void signal_unwatch(struct engine *engine, struct watch *watch);
+/* NULL without memory. signal_unwatch frees it. */
+struct watch *signal_watch(struct signals *signals, const struct reduce *reduce);
+void signal_unwatch(struct signals *signals, struct watch *watch);
 
-/* Puts `watch` in the place of `other`, which has then stopped. An episode carries on only if both
- * have the same threshold. */
-void signal_rewatch(struct engine *engine, struct watch *watch, struct watch *other);
-
-bool signal_reduces(struct engine *engine, const struct watch *watch);
+bool signal_reduces(struct signals *signals, const struct watch *watch);
 
 #endif

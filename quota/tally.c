@@ -1,5 +1,7 @@
 #include "quota/tally.h"
 
+#include "quota/holder.h"
+
 static void list(struct tallies *tallies, struct meter *meter)
 {
     size_t place = 0;
@@ -10,15 +12,23 @@ static void list(struct tallies *tallies, struct meter *meter)
     meter->tally = (uint16_t)(place + 1);
 }
 
-void tally_count(struct tallies *tallies, struct meter *meter, bool is_shadow)
+void tally_count(struct tallies *tallies, const struct meter *meter, bool is_shadow)
 {
-    if (meter->is_reduction)
-        meter = ((struct reduction *)meter)->of;
-    if (meter->tally == 0 && tallies->count < INSPECT_MAX_TALLIES)
-        list(tallies, meter);
+    if (meter->kind.is_reduction)
+        meter--;
+    if (meter->tally == 0 && tallies->count < METRICS_MAX_TALLIES)
+        list(tallies, &meter->rule->holder->rule->meters[meter - meter->rule->meters]);
     struct tally *tally = meter->tally == 0 ? &tallies->rest : &tallies->listed[meter->tally - 1];
     tally->refusals += !is_shadow;
     tally->shadow_refusals += is_shadow;
+}
+
+void tally_move(struct tallies *tallies, struct meter *from, struct meter *to)
+{
+    to->tally = from->tally;
+    from->tally = 0;
+    if (to->tally != 0)
+        tallies->listed[to->tally - 1].meter = to;
 }
 
 void tally_remove(struct tallies *tallies, struct meter *meter)

@@ -2,24 +2,28 @@
 #ifndef QUOTA_TALLY_H
 #define QUOTA_TALLY_H
 
-#include "quota/meter.h"
+#include "quota/engine_metrics.h"
+#include "quota/rule.h"
 
 struct tally {
-    struct meter *meter; /* NULL in a free place */
-    uint64_t serial;     /* how many were listed before it */
+    const struct meter *meter; /* NULL in a free place */
+    uint64_t serial;           /* how many were listed before it */
     int64_t refusals, shadow_refusals;
 };
 
 /* A tally never moves, so a walk may pause. */
 struct tallies {
-    struct tally listed[INSPECT_MAX_TALLIES];
+    struct tally listed[METRICS_MAX_TALLIES];
     size_t count;
     uint64_t next_serial;
     struct tally rest;
 };
 
 /* A reduction counts toward its limit. */
-void tally_count(struct tallies *tallies, struct meter *meter, bool is_shadow);
+void tally_count(struct tallies *tallies, const struct meter *meter, bool is_shadow);
+
+/* An edit made `to` of `from`, whose count goes on. */
+void tally_move(struct tallies *tallies, struct meter *from, struct meter *to);
 
 void tally_remove(struct tallies *tallies, struct meter *meter);
 

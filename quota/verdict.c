@@ -1,8 +1,10 @@
 #include "quota/verdict.h"
 
+/* The least wins a tie: by level, type and period, then the supplier before an override. */
 static int rank_of(const struct meter *meter)
 {
-    return verdict_rank(meter->shape.level, meter->type, meter->rate.period, meter->layer);
+    int rank = (meter->rule->level * TYPE_COUNT + meter->kind.type) * PERIOD_COUNT;
+    return (rank + meter->kind.period) * LAYER_COUNT + meter->layer;
 }
 
 static bool wins_tie(const struct claim *claim, const struct claim *best)
@@ -31,11 +33,12 @@ static bool can_borrow(const struct claims *claims, int reserve_percent)
         const struct meter *meter = claim->meter;
         if (claim_is_slot(claim))
             continue;
-        if (meter->shape.level == LEVEL_SERVER) {
+        if (meter->rule->level == LEVEL_SERVER) {
             if (!keeps_reserve(claim, reserve_percent))
                 return false;
             has_lender = true;
-        } else if (claim->wait_ms > 0 && (meter->layer == LAYER_OVERRIDE || meter->is_reduction)) {
+        } else if (claim->wait_ms > 0 &&
+                   (meter->layer == LAYER_OVERRIDE || meter->kind.is_reduction)) {
             return false;
         }
     }
@@ -94,7 +97,7 @@ static bool balances_cover(const struct claims *claims, const struct work *work)
         if (claim_is_blocked(claim) ||
             (!claim_is_slot(claim) &&
              claim->balance <
-                 rate_scale(&meter->rate, type_cost(meter->type, work)) * claim_nodes(claim)))
+                 rate_scale(&meter->rate, type_cost(meter->kind.type, work)) * claim->nodes))
             return false;
     }
     return true;

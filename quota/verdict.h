@@ -21,10 +21,4 @@ void verdict_cut(const struct claims *claims, struct work *work);
 /* The rate limit with the smallest share of its burst left, or NULL. */
 const struct claim *verdict_tightest(const struct claims *claims);
 
-/* The least wins a tie: by level, type and period, then the supplier before an override. */
-static inline int verdict_rank(int level, int type, int period, int layer)
-{
-    return ((level * TYPE_COUNT + type) * PERIOD_COUNT + period) * LAYER_COUNT + layer;
-}
-
 #endif

@@ -1,66 +1,56 @@
 #include "quota/walk.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-#include "quota/state.h"
-
-struct slice {
-    char *items;
-    size_t count, capacity;
-};
-
-static bool reserve(struct slice *slice, size_t item_size)
+static bool is_past_the_end(const struct walk *walk, const struct bucket *bucket)
 {
-    if (slice->count < slice->capacity)
-        return true;
-    size_t capacity = slice->capacity + SLOTS_PER_LOCK;
-    char *items = realloc(slice->items, capacity * item_size);
-    if (items == NULL)
-        return false;
-    *slice = (struct slice){items, slice->count, capacity};
-    return true;
+    char key[SORT_KEY_SIZE];
+    if (bucket == NULL || walk->to == NULL)
+        return bucket == NULL;
+    bucket_sort_key(bucket, key);
+    return strcmp(key, walk->to) >= 0;
 }
 
-static enum quota_status pick_slot(struct engine *engine, size_t slot, const struct walk *walk,
-                                   struct slice *slice)
+/* Returns how many items it filled. At the end of the walk the cursor is left on no node. */
+static size_t pick_slice(struct engine *engine, const struct walk *walk, struct tree_cursor *cursor,
+                         char *items)
 {
-    for (struct entry *at = *table_slot(&engine->buckets.all, slot); at != NULL; at = at->next) {
-        struct bucket *bucket = (struct bucket *)at;
-        if (!meter_is_live(bucket->meter, engine->now_ns))
-            continue;
-        bucket_advance(engine, bucket);
-        if (walk->item_size == 0)
-            (void)walk->pick(engine, bucket, NULL, walk->context);
-        else if (reserve(slice, walk->item_size))
-            slice->count += walk->pick(
-                engine, bucket, slice->items + slice->count * walk->item_size, walk->context);
-        else
-            return QUOTA_NOMEM;
+    size_t count = 0;
+    assert(state_is_locked(engine));
+    for (int i = 0; i < BUCKETS_PER_LOCK; i++) {
+        struct bucket *bucket = bucket_of_node(tree_cursor_take(cursor));
+        if (is_past_the_end(walk, bucket)) {
+            cursor->node = NULL;
+            break;
+        }
+        ledger_catch_up_bucket(&engine->ledger, bucket);
+        count += walk->pick(engine, bucket, items != NULL ? items + count * walk->item_size : NULL,
+                            walk->context);
     }
-    return QUOTA_OK;
+    return count;
 }
 
 enum quota_status walk_buckets(struct engine *engine, int64_t now_ns, const struct walk *walk)
 {
-    struct slice slice = {0};
+    struct buckets *buckets = &engine->ledger.buckets;
+    struct tree_cursor cursor;
     enum quota_status status = QUOTA_OK;
-    size_t slot = 0;
+    char *items = walk->item_size > 0 ? malloc(BUCKETS_PER_LOCK * walk->item_size) : NULL;
+    if (items == NULL && walk->item_size > 0)
+        return QUOTA_NOMEM;
 
-    for (bool is_done = false; !is_done && status == QUOTA_OK;) {
-        slice.count = 0;
-        state_lock_politely(engine, now_ns);
-        size_t slots = engine->buckets.all.slots;
-        size_t end = slot + SLOTS_PER_LOCK < slots ? slot + SLOTS_PER_LOCK : slots;
-        for (size_t ahead = slot; ahead < end; ahead++)
-            __builtin_prefetch(*table_slot(&engine->buckets.all, ahead));
-        while (slot < end && status == QUOTA_OK)
-            status = pick_slot(engine, slot++, walk, &slice);
-        is_done = slot == slots;
+    state_lock_politely(engine, now_ns);
+    tree_cursor_open(&buckets->by_sort_key, &cursor, buckets_seek(buckets, walk->from));
+    while (cursor.node != NULL && status == QUOTA_OK) {
+        size_t count = pick_slice(engine, walk, &cursor, items);
         state_unlock(engine);
-
-        for (size_t i = 0; i < slice.count && status == QUOTA_OK; i++)
-            status = walk->deliver(slice.items + i * walk->item_size, walk->context);
+        for (size_t i = 0; i < count && items != NULL && status == QUOTA_OK; i++)
+            status = walk->deliver(items + i * walk->item_size, walk->context);
+        state_lock_politely(engine, now_ns);
     }
-    free(slice.items);
+    tree_cursor_close(&buckets->by_sort_key, &cursor);
+    state_unlock(engine);
+    free(items);
     return status;
 }

@@ -1,14 +1,17 @@
-/* A walk over the buckets of live limits, in slices, so that checks run throughout. */
+/* A walk over buckets in the order of their sort keys, in slices, so that checks run throughout. */
 #ifndef QUOTA_WALK_H
 #define QUOTA_WALK_H
 
-#include "quota/bucket.h"
+#include "quota/state.h"
 
 struct walk {
+    const char *from; /* as for buckets_seek */
+    const char *to;   /* the walk stops before this sort key; NULL for the end */
     size_t item_size;
-    /* Runs under the lock, on a bucket that is up to date. Returns whether it filled the item. */
+    /* Runs under the lock, on a bucket that has followed every edit. Returns whether it filled the
+     * item. */
     bool (*pick)(struct engine *engine, struct bucket *bucket, void *item, const void *context);
-    /* Runs outside the lock, for each item that was picked. */
+    /* Runs outside the lock, for each item that was picked. A failure ends the walk. */
     enum quota_status (*deliver)(const void *item, const void *context);
     const void *context;
 };

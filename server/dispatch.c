@@ -31,6 +31,8 @@ static void run_route(struct connection *connection, struct store *store, int64_
     exchange->started_ns = steady_ns;
     exchange->request.store = store;
     exchange->request.now_ns = clock_at_ns(&connection->site->clock, steady_ns);
+    exchange->request.instant_ms =
+        clock_instant_ms(&connection->site->clock, exchange->request.now_ns);
     if (!cluster_fence_off(connection->site->cluster, exchange->route, &exchange->request,
                            &connection->reply))
         routes_run(exchange->route, &exchange->request, &connection->reply);

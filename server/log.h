@@ -22,6 +22,7 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(start_failed,   ERROR, false)   \
     X(insecure,       WARN,  false)   \
     X(file_limit_low, WARN,  false)   \
+    X(clock_stepped,  WARN,  false)   \
     X(reread,         INFO,  false)   \
     X(reread_failed,  ERROR, false)   \
     X(changed,        INFO,  false)   \

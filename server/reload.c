@@ -30,9 +30,10 @@ static void log_skipped(const struct refresh_report *report)
 static void publish(struct reload *reload, const struct refresh_report *report)
 {
     const struct reload_state last = reload->state;
-    struct reload_state next = {.revision = report->position.revision,
-                                .at_ms = report->reloaded_at_ms,
-                                .skipped_rows = report->skipped_rows};
+    struct reload_state next = {
+        .revision = report->position.revision,
+        .at_ms = clock_instant_ms(&reload->site->clock, report->reloaded_at_ms * NS_PER_MS),
+        .skipped_rows = report->skipped_rows};
     if (report->shown_count > 0)
         quota_describe(&next.first_skipped, "%.300s: %s", report->shown[0].subject,
                        report->shown[0].reason.message);
@@ -94,7 +95,7 @@ void reload_run_chore(struct reload *reload)
 
     struct quota_error err;
     int64_t deleted = 0;
-    int64_t now_ms = clock_now_ns(&reload->site->clock) / NS_PER_MS;
+    int64_t now_ms = clock_instant_ms(&reload->site->clock, clock_now_ns(&reload->site->clock));
     bool has_failed = expiry_sweep(reload->writer, now_ms, &deleted, &err) != QUOTA_OK;
 
     metrics_add(reload->site->host.metrics, METRIC_storage_errors_total, has_failed);

@@ -67,8 +67,15 @@ static void run_refresh(void *context)
 
 static void run_upkeep(void *context)
 {
-    const struct site *site = context;
-    engine_upkeep(site->host.engine, clock_now_ns(&site->clock));
+    struct site *site = context;
+    int64_t now_ns = clock_now_ns(&site->clock);
+    int64_t offset_ns = site->clock.wall_offset_ns;
+    if (clock_follow_system(&site->clock)) {
+        engine_set_wall_offset(site->host.engine, site->clock.wall_offset_ns, now_ns);
+        log_write(EVENT_clock_stepped, "the system's clock was moved by %+.3f s",
+                  (double)(site->clock.wall_offset_ns - offset_ns) / NS_PER_SEC);
+    }
+    engine_upkeep(site->host.engine, now_ns);
 }
 
 static enum quota_status read_credentials(struct site *site, struct quota_error *err)

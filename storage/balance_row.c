@@ -1,6 +1,6 @@
 #include "storage/balance_row.h"
 
-/* The table's columns. The key comes first, and a limit's key is the start of it. */
+/* The table's columns. */
 enum {
     SUBJECT,
     LAYER,
@@ -19,8 +19,16 @@ enum {
     AT_NS,
     FULL_AT_MS,
     IS_CORRECTION,
+    KIND,
+    EXCESS_TOKENS,
+    EXCESS_FRACTION,
+    FADE_AMOUNT,
+    FADE_WINDOW,
     ID
 };
+
+static const char *const kind_names[BALANCE_KIND_COUNT] = {"plain", "seed", "void", "void_seed",
+                                                           "partial"};
 
 struct cursor balance_rows_at(struct db *db, int64_t now_ms)
 {
@@ -60,30 +68,35 @@ static bool read_limit_key(struct cursor *cursor, struct limit_key *out)
     return true;
 }
 
-enum balance_row balance_row_read(struct cursor *cursor, struct balance *out)
+bool balance_row_read(struct cursor *cursor, struct balance *out)
 {
     struct bucket_key *key = &out->key;
     int window = 0;
+    int fade_window = 0;
+    int kind = 0;
 
-    if (!read_limit_key(cursor, &key->limit))
-        return BALANCE_ROW_NONSENSE;
-    if (cursor_is_null(cursor, AMOUNT))
-        return BALANCE_ROW_REMOVAL;
-    if (!cursor_choice(cursor, WINDOW, limit_window_names, WINDOW_COUNT, &window) ||
+    if (!read_limit_key(cursor, &key->limit) ||
+        !cursor_choice(cursor, KIND, kind_names, BALANCE_KIND_COUNT, &kind) ||
+        !cursor_choice(cursor, FADE_WINDOW, limit_window_names, WINDOW_COUNT, &fade_window) ||
+        !cursor_choice(cursor, WINDOW, limit_window_names, WINDOW_COUNT, &window) ||
         !read_name(cursor, HOLDER, key->holder, sizeof key->holder) ||
         !read_name(cursor, SERVER, key->server, sizeof key->server))
-        return BALANCE_ROW_NONSENSE;
+        return false;
 
     key->is_overflow = cursor_int(cursor, IS_OVERFLOW) != 0;
     out->amount = cursor_int(cursor, AMOUNT);
     out->burst = cursor_int(cursor, BURST);
     out->window = (enum window)window;
-    out->tokens = cursor_int(cursor, TOKENS);
-    out->fraction = cursor_int(cursor, FRACTION);
+    out->kind = (enum balance_kind)kind;
+    out->tokens = (struct balance_tokens){cursor_int(cursor, TOKENS), cursor_int(cursor, FRACTION)};
+    out->excess = (struct balance_tokens){cursor_int(cursor, EXCESS_TOKENS),
+                                          cursor_int(cursor, EXCESS_FRACTION)};
+    out->fade_amount = cursor_int(cursor, FADE_AMOUNT);
+    out->fade_window = (enum window)fade_window;
     out->at_ns = cursor_int(cursor, AT_NS);
     out->full_at_ms = cursor_int(cursor, FULL_AT_MS);
     out->is_correction = cursor_int(cursor, IS_CORRECTION) != 0;
-    return BALANCE_ROW_BALANCE;
+    return true;
 }
 
 enum quota_status balance_row_delete(struct cursor *cursor, struct quota_error *err)
@@ -92,53 +105,38 @@ enum quota_status balance_row_delete(struct cursor *cursor, struct quota_error *
                   DB_ARGS(DB_INT(cursor_int(cursor, ID))), err);
 }
 
-static enum quota_status append(struct db *db, const struct db_value values[ID],
-                                struct quota_error *err)
-{
-    return db_run(
-        db, "INSERT INTO balance VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-        (struct db_args){values, ID}, err);
-}
-
-static void set_limit_key(struct db_value *values, const struct limit_key *limit,
-                          char path[SUBJECT_PATH_SIZE])
-{
-    subject_path(&limit->subject, path);
-    values[SUBJECT] = db_string(path);
-    values[LAYER] = db_string(limit_layer_names[limit->layer]);
-    values[TYPE] = db_string(type_table[limit->type].name);
-    values[PER] = db_string(limit_period_names[limit->period]);
-    values[SCOPE] = db_string(limit_scope_names[limit->scope]);
-    values[IS_REDUCTION] = DB_INT(limit->is_reduction);
-}
-
 enum quota_status balance_row_append(struct db *db, const struct balance *balance,
                                      struct quota_error *err)
 {
+    const struct limit_key *limit = &balance->key.limit;
     char path[SUBJECT_PATH_SIZE];
-    struct db_value values[ID];
-
-    set_limit_key(values, &balance->key.limit, path);
-    values[HOLDER] = db_string(balance->key.holder);
-    values[SERVER] = db_string(balance->key.server);
-    values[IS_OVERFLOW] = DB_INT(balance->key.is_overflow);
-    values[AMOUNT] = DB_INT(balance->amount);
-    values[BURST] = DB_INT(balance->burst);
-    values[WINDOW] = db_string(limit_window_names[balance->window]);
-    values[TOKENS] = DB_INT(balance->tokens);
-    values[FRACTION] = DB_INT(balance->fraction);
-    values[AT_NS] = DB_INT(balance->at_ns);
-    values[FULL_AT_MS] = DB_INT(balance->full_at_ms);
-    values[IS_CORRECTION] = DB_INT(balance->is_correction);
-    return append(db, values, err);
-}
-
-enum quota_status balance_row_append_removal(struct db *db, const struct limit_key *limit,
-                                             struct quota_error *err)
-{
-    char path[SUBJECT_PATH_SIZE];
-    struct db_value values[ID] = {[IS_CORRECTION] = DB_INT(true)};
-
-    set_limit_key(values, limit, path);
-    return append(db, values, err);
+    subject_path(&limit->subject, path);
+    const struct db_value values[ID] = {
+        [SUBJECT] = db_string(path),
+        [LAYER] = db_string(limit_layer_names[limit->layer]),
+        [TYPE] = db_string(type_table[limit->type].name),
+        [PER] = db_string(limit_period_names[limit->period]),
+        [SCOPE] = db_string(limit_scope_names[limit->scope]),
+        [IS_REDUCTION] = DB_INT(limit->is_reduction),
+        [HOLDER] = db_string(balance->key.holder),
+        [SERVER] = db_string(balance->key.server),
+        [IS_OVERFLOW] = DB_INT(balance->key.is_overflow),
+        [AMOUNT] = DB_INT(balance->amount),
+        [BURST] = DB_INT(balance->burst),
+        [WINDOW] = db_string(limit_window_names[balance->window]),
+        [TOKENS] = DB_INT(balance->tokens.whole),
+        [FRACTION] = DB_INT(balance->tokens.fraction),
+        [AT_NS] = DB_INT(balance->at_ns),
+        [FULL_AT_MS] = DB_INT(balance->full_at_ms),
+        [IS_CORRECTION] = DB_INT(balance->is_correction),
+        [KIND] = db_string(kind_names[balance->kind]),
+        [EXCESS_TOKENS] = DB_INT(balance->excess.whole),
+        [EXCESS_FRACTION] = DB_INT(balance->excess.fraction),
+        [FADE_AMOUNT] = DB_INT(balance->fade_amount),
+        [FADE_WINDOW] = db_string(limit_window_names[balance->fade_window]),
+    };
+    return db_run(db,
+                  "INSERT INTO balance VALUES "
+                  "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+                  (struct db_args){values, ID}, err);
 }

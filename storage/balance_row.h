@@ -5,21 +5,17 @@
 #include "quota/balance.h"
 #include "storage/db.h"
 
-enum balance_row { BALANCE_ROW_NONSENSE, BALANCE_ROW_BALANCE, BALANCE_ROW_REMOVAL };
-
 /* The rows that still say something, newest first. */
 struct cursor balance_rows_at(struct db *db, int64_t now_ms);
 
 /* Reads the current one. A removal has only its limit's key. */
-enum balance_row balance_row_read(struct cursor *cursor, struct balance *out);
+/* False if the row makes no sense. */
+bool balance_row_read(struct cursor *cursor, struct balance *out);
 
 /* Deletes that same row. */
 enum quota_status balance_row_delete(struct cursor *cursor, struct quota_error *err);
 
 enum quota_status balance_row_append(struct db *db, const struct balance *balance,
                                      struct quota_error *err);
-
-enum quota_status balance_row_append_removal(struct db *db, const struct limit_key *limit,
-                                             struct quota_error *err);
 
 #endif

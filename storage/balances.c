@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "quota/inspect.h"
 #include "quota/instant.h"
 #include "storage/balance_row.h"
 #include "storage/file.h"
@@ -15,9 +16,9 @@
 /* Past this many rows for each live bucket, the table is written afresh. */
 #define ROWS_PER_BUCKET 2
 
-extern const char balances_1_sql[], balances_2_sql[];
+extern const char balances_1_sql[], balances_2_sql[], balances_3_sql[];
 
-static const char *const migrations[] = {balances_1_sql, balances_2_sql};
+static const char *const migrations[] = {balances_1_sql, balances_2_sql, balances_3_sql};
 static const struct format format = {
     .application_id = 0x71757365, /* "quse" */
     .migrations = migrations,
@@ -102,12 +103,7 @@ static enum quota_status restore_row(struct balances *balances, struct cursor *c
                                      int64_t now_ns, struct quota_error *err)
 {
     struct balance balance;
-    enum balance_row row = balance_row_read(cursor, &balance);
-    if (row == BALANCE_ROW_REMOVAL) {
-        balance_restore_removal(balances->engine, &balance.key.limit, now_ns);
-        return QUOTA_OK;
-    }
-    enum quota_status status = row == BALANCE_ROW_BALANCE
+    enum quota_status status = balance_row_read(cursor, &balance)
                                    ? balance_restore(balances->engine, &balance, now_ns)
                                    : QUOTA_INVALID;
 
@@ -175,14 +171,6 @@ void balances_close(struct balances *balances)
     free(balances);
 }
 
-static enum quota_status forget_limit(void *context, const struct limit_key *limit)
-{
-    const struct saving *saving = context;
-    return saving->is_afresh
-               ? QUOTA_OK
-               : balance_row_append_removal(&saving->balances->db, limit, saving->err);
-}
-
 static enum quota_status save_balance(void *context, const struct balance *balance)
 {
     const struct saving *saving = context;
@@ -199,7 +187,8 @@ static enum quota_status empty_if_due(struct saving *saving, int64_t now_ns)
 
     TRY(db_integer(&balances->db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, saving->err));
     inspect_metrics(balances->engine, now_ns, &metrics);
-    saving->is_afresh = balances->behind || rows > ROWS_PER_BUCKET * metrics.buckets;
+    saving->is_afresh = balances->behind || balance_records_are_outdated(balances->engine) ||
+                        rows > ROWS_PER_BUCKET * metrics.buckets;
     return saving->is_afresh ? db_script(&balances->db, "DELETE FROM balance", saving->err)
                              : QUOTA_OK;
 }
@@ -209,7 +198,6 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
 {
     struct db *db = &balances->db;
     struct saving saving = {.balances = balances, .err = err};
-    const struct balance_sink sink = {forget_limit, save_balance, &saving};
 
     enum quota_status status = db_script(db, "BEGIN IMMEDIATE", err);
     if (status == QUOTA_OK)
@@ -217,7 +205,7 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     if (status == QUOTA_OK) {
         /* The engine's own failure comes with no message. */
         quota_describe(err, "no memory to collect the balances");
-        status = balance_collect(balances->engine, now_ns, saving.is_afresh, &sink);
+        status = balance_collect(balances->engine, now_ns, saving.is_afresh, save_balance, &saving);
     }
     if (status == QUOTA_OK)
         status = db_run(db,

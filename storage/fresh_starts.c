@@ -1,43 +1,65 @@
 #include "storage/fresh_starts.h"
 
 #include "storage/gather.h"
+#include "storage/trail.h"
 
-/* Rows that were removed before the last revision. A script that deletes rows in SQL and inserts
- * them again is saving the same quotas, which hands out nothing. */
+/* Rows that exist, and the last revision that removed each, unless that is the latest. A script
+ * that deletes rows in SQL and inserts them again is saving the same quotas, which hands out
+ * nothing. */
 static const char returned_sql[] =
-    "SELECT " ROW_COLUMNS " FROM quota_audit INDEXED BY quota_audit_removals "
+    "SELECT DISTINCT subject, max(quota_audit.revision) "
+    "FROM quota_audit INDEXED BY quota_audit_removals "
     "CROSS JOIN quota USING (subject, layer, type, per) "
     "WHERE id > ? AND after IS NULL AND before IS NOT NULL AND actor != 'sql' "
-    "AND revision < (SELECT max(revision) FROM quota_audit)";
+    "AND quota_audit.revision < (SELECT max(revision) FROM quota_audit) "
+    "GROUP BY subject, layer, type, per";
+
+/* A subject's rows as they were just after an entry. */
+/* clang-format off */
+static const char rows_then_sql[] =
+    "SELECT " ROW_COLUMNS_OF("after") " FROM (SELECT subject, layer, type, per, after, max(id) "
+    "FROM quota_audit INDEXED BY quota_audit_by_key WHERE subject = ? AND id <= ? "
+    "GROUP BY layer, type, per) WHERE json_valid(after)";
+/* clang-format on */
 
 static const char resets_sql[] =
     "SELECT subject FROM quota_audit WHERE id > ? AND layer = '" AUDIT_USAGE "'";
 
-static enum quota_status remove_and_add(const struct document *document, const struct limit *limit,
-                                        struct engine *engine, int64_t now_ns,
-                                        struct quota_error *err)
+static enum quota_status keep_document(void *context, struct gathered *gathered)
 {
-    struct document without;
-    TRY(document_copy(document, &without, err));
-    document_remove(&without, limit);
-    enum quota_status status = engine_put(engine, &without, now_ns, err);
-    document_clear(&without);
-    return status == QUOTA_OK ? engine_put(engine, document, now_ns, err) : status;
+    struct document *document = context;
+    document_clear(document);
+    *document = gathered->document;
+    gathered->document = (struct document){0};
+    return QUOTA_OK;
 }
 
+/* Shows the engine the quota as the removal left it, and then as it is. Whether that forgets a
+ * bucket is for the engine to say: a default or a block may have stood in the limit's place. */
 static enum quota_status take_returned(struct cursor *cursor, struct engine *engine, int64_t now_ns,
                                        struct quota_error *err)
 {
-    struct quota_error reason;
-    struct gathered gathered;
-    struct row row;
-    enum quota_status status = QUOTA_OK;
+    struct text path = cursor_text(cursor, 0);
+    struct document then = {0};
+    struct gathered present;
+    int64_t last_id = 0;
 
-    TRY(gather_one(cursor->db, cursor_text(cursor, COLUMN_SUBJECT), &gathered, err));
-    if (gathered.document.path != NULL &&
-        row_read(cursor, &gathered.subject, &row, &reason) == QUOTA_OK && !row.is_bypass)
-        status = remove_and_add(&gathered.document, &row.limit, engine, now_ns, err);
-    document_clear(&gathered.document);
+    TRY(trail_last_id(cursor->db, cursor_int(cursor, 1), &last_id, err));
+    TRY(gather_one(cursor->db, path, &present, err));
+    if (present.document.path == NULL)
+        return QUOTA_OK;
+    enum quota_status status = document_init(&then, &present.subject, err);
+    if (status == QUOTA_OK) {
+        struct cursor rows = cursor_start(cursor->db, rows_then_sql,
+                                          DB_ARGS(db_string(present.path), DB_INT(last_id)));
+        status = gather_all(&rows, keep_document, &then, err);
+    }
+    if (status == QUOTA_OK)
+        status = engine_put(engine, &then, now_ns, err);
+    if (status == QUOTA_OK)
+        status = engine_put(engine, &present.document, now_ns, err);
+    document_clear(&then);
+    document_clear(&present.document);
     return status;
 }
 

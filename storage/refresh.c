@@ -11,8 +11,6 @@
 #include "storage/skips.h"
 #include "storage/stored_settings.h"
 
-#define PENDING_DOCUMENTS 16
-
 struct refresh {
     struct store *store;
     struct engine *engine;
@@ -28,8 +26,6 @@ struct pass {
     struct db *db;
     int64_t now_ns;
     struct quota_error *err;
-    struct document pending[PENDING_DOCUMENTS]; /* the engine takes several faster than one */
-    size_t pending_count;
 };
 
 enum quota_status refresh_create(struct store *writer, struct engine *engine, struct refresh **out,
@@ -56,17 +52,6 @@ const struct refresh_report *refresh_report(const struct refresh *refresh)
     return &refresh->report;
 }
 
-/* Gives the pending documents to the engine, unless `status` is a failure, and frees them. */
-static enum quota_status put_pending(struct pass *pass, enum quota_status status)
-{
-    if (status == QUOTA_OK)
-        status = engine_put_many(pass->refresh->engine, pass->pending, pass->pending_count,
-                                 pass->now_ns, pass->err);
-    while (pass->pending_count > 0)
-        document_clear(&pass->pending[--pass->pending_count]);
-    return status;
-}
-
 static enum quota_status take_subject(void *context, struct gathered *gathered)
 {
     struct pass *pass = context;
@@ -76,9 +61,7 @@ static enum quota_status take_subject(void *context, struct gathered *gathered)
 
     if (status != QUOTA_OK || gathered->document.path == NULL)
         return status;
-    pass->pending[pass->pending_count++] = gathered->document;
-    gathered->document = (struct document){0};
-    return pass->pending_count < PENDING_DOCUMENTS ? QUOTA_OK : put_pending(pass, QUOTA_OK);
+    return engine_put(refresh->engine, &gathered->document, pass->now_ns, pass->err);
 }
 
 static enum quota_status take_settings(struct pass *pass)
@@ -86,7 +69,6 @@ static enum quota_status take_settings(struct pass *pass)
     struct refresh *refresh = pass->refresh;
     struct quota_error fault;
     struct settings settings;
-    TRY(put_pending(pass, QUOTA_OK)); /* they were changed first */
     enum quota_status status =
         stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err);
 
@@ -110,7 +92,7 @@ static enum quota_status take_everything(struct pass *pass)
     engine_reload_begin(refresh->engine);
     struct cursor cursor =
         cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
-    status = put_pending(pass, gather_all(&cursor, take_subject, pass, pass->err));
+    status = gather_all(&cursor, take_subject, pass, pass->err);
     if (status == QUOTA_OK)
         status = take_settings(pass);
     if (status == QUOTA_OK)
@@ -128,7 +110,10 @@ static enum quota_status take_changes(struct pass *pass)
 {
     struct cursor paths = cursor_start(pass->db, "SELECT subject FROM quota_audit WHERE id > ?",
                                        DB_ARGS(DB_INT(pass->refresh->report.position.id)));
-    return put_pending(pass, gather_each(&paths, take_change, pass, pass->err));
+    engine_change_begin(pass->refresh->engine);
+    TRY(gather_each(&paths, take_change, pass, pass->err));
+    engine_change_end(pass->refresh->engine);
+    return QUOTA_OK;
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)

@@ -7,13 +7,13 @@
 
 /* Whoever makes the handle supplies the time, since this layer reads no clock. */
 struct quotad {
-    struct engine_clock clock; /* first, so that it can be cast to the handle */
+    int64_t (*now_ns)(const struct quotad *quotad);
     struct engine *engine;
 };
 
 static inline int64_t boundary_now_ns(const struct quotad *quotad)
 {
-    return quotad->clock.now_ns(&quotad->clock);
+    return quotad->now_ns(quotad);
 }
 
 /* A public struct, which starts with its size as the caller's header had it. */

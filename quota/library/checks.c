@@ -120,8 +120,8 @@ struct pending {
 static void decide_pending(struct quotad *quotad, struct pending *pending, size_t answer_size)
 {
     struct decision decisions[BATCH];
-    engine_check_by_clock(quotad->engine, pending->checks, pending->count, &quotad->clock,
-                          decisions);
+    engine_check(quotad->engine, pending->checks, pending->count, boundary_now_ns(quotad),
+                 decisions);
     for (size_t i = 0; i < pending->count; i++)
         write_answer(&decisions[i], pending->answers[i], answer_size);
     pending->count = 0;

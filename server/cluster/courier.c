@@ -213,7 +213,8 @@ enum quota_status courier_open(struct site *site, struct courier **out, struct q
 
     TRY(bell_open(&courier->bell, err));
     TRY(create_client(courier, err));
-    return lease_enable(site->host.engine, ring, courier, err);
+    lease_enable(site->host.engine, ring, courier);
+    return QUOTA_OK;
 }
 
 enum quota_status courier_start(struct courier *courier, struct quota_error *err)

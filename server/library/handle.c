@@ -21,15 +21,15 @@ const char *quotad_version(void)
     return QUOTAD_VERSION;
 }
 
-static int64_t read_system_clock(const struct engine_clock *clock)
+static int64_t read_system_clock(const struct quotad *quotad)
 {
-    return clock_now_ns(&((const struct handle *)clock)->system_clock);
+    return clock_now_ns(&((const struct handle *)quotad)->system_clock);
 }
 
 /* The engine adds to the time, so it must stay well inside its type. */
-static int64_t read_given_clock(const struct engine_clock *clock)
+static int64_t read_given_clock(const struct quotad *quotad)
 {
-    const struct handle *handle = (const struct handle *)clock;
+    const struct handle *handle = (const struct handle *)quotad;
     int64_t now_ns = handle->clock(handle->clock_context);
     if (now_ns < 0)
         return 0;
@@ -81,7 +81,7 @@ static enum quota_status create(const struct quotad_options *theirs, struct quot
     clock_start(&handle->system_clock);
     handle->clock = given.clock;
     handle->clock_context = given.clock_context;
-    handle->quotad.clock.now_ns = given.clock != NULL ? read_given_clock : read_system_clock;
+    handle->quotad.now_ns = given.clock != NULL ? read_given_clock : read_system_clock;
 
     enum quota_status status = engine_create(&options, &handle->quotad.engine, err);
     if (status != QUOTA_OK) {
@@ -109,5 +109,9 @@ void quotad_destroy(struct quotad *quotad)
 
 void quotad_upkeep(struct quotad *quotad)
 {
-    engine_upkeep(quotad->engine, boundary_now_ns(quotad));
+    struct handle *handle = (struct handle *)quotad;
+    int64_t now_ns = boundary_now_ns(quotad);
+    if (handle->clock == NULL && clock_follow_system(&handle->system_clock))
+        engine_set_wall_offset(quotad->engine, handle->system_clock.wall_offset_ns, now_ns);
+    engine_upkeep(quotad->engine, now_ns);
 }

@@ -139,7 +139,7 @@ static void play_round(struct stage *stage, struct load *load, const char *quota
 /* A scrape is longest when as many limits have refused as it lists. */
 static void fill_the_scrape(struct instance *server, const struct workload *workload)
 {
-    for (int user = 0; user < INSPECT_MAX_TALLIES && user < workload->subjects[TIER_USER]; user++) {
+    for (int user = 0; user < METRICS_MAX_TALLIES && user < workload->subjects[TIER_USER]; user++) {
         char name[WORKLOAD_NAME_SIZE];
         workload_name(workload, TIER_USER, user, name);
         char *check = test_format("{\"user\":\"%s\",\"reads\":1000}", name);

@@ -60,7 +60,7 @@ static void checks_are_counted_and_promtool_is_content(void **state)
 
 static void series_are_bounded(void **state)
 {
-    enum { RULES = INSPECT_MAX_TALLIES + 20 };
+    enum { RULES = METRICS_MAX_TALLIES + 20 };
     struct instance *server = *state;
     json_t *quotas = json_array();
     json_t *checks = json_array();
@@ -81,7 +81,7 @@ static void series_are_bounded(void **state)
     const char *scrape = save_scrape(server);
     assert_int_equal(
         strtol(shell_output("grep -c '^quotad_refusals_total' '%s'", scrape), NULL, 10),
-        INSPECT_MAX_TALLIES + 1);
+        METRICS_MAX_TALLIES + 1);
     shell_output("grep -Fx 'quotad_refusals_total{subject=\"other\"} 20' '%s'", scrape);
     shell_output("promtool check metrics <'%s'", scrape);
     free(export_text);

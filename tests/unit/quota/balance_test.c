@@ -14,16 +14,6 @@ static bool same_limit(const struct limit_key *a, const struct limit_key *b)
            a->type == b->type && a->is_reduction == b->is_reduction;
 }
 
-static enum quota_status forget(void *context, const struct limit_key *limit)
-{
-    struct file *file = context;
-    for (size_t i = file->count; i-- > 0;) {
-        if (same_limit(&file->rows[i].key.limit, limit))
-            file->rows[i] = file->rows[--file->count];
-    }
-    return QUOTA_OK;
-}
-
 static enum quota_status save(void *context, const struct balance *balance)
 {
     struct file *file = context;
@@ -42,9 +32,7 @@ static enum quota_status save(void *context, const struct balance *balance)
 static int collect(struct rig *rig, struct file *file, bool everything)
 {
     file->writes = 0;
-    assert_int_equal(balance_collect(rig->engine, rig->now_ns, everything,
-                                     &(struct balance_sink){forget, save, file}),
-                     QUOTA_OK);
+    assert_int_equal(balance_collect(rig->engine, rig->now_ns, everything, save, file), QUOTA_OK);
     return file->writes;
 }
 
@@ -182,17 +170,17 @@ static void nonsense_and_orphans_are_told_apart(void **state)
     assert_int_equal(collect(&rig, &file, false), 1);
 
     struct balance balance = file.rows[0];
-    balance.tokens = 4;
+    balance.tokens.whole = 4;
     assert_int_equal(balance_restore(rig.engine, &balance, rig.now_ns), QUOTA_INVALID);
     balance = file.rows[0];
-    balance.fraction = -1;
+    balance.tokens.fraction = -1;
     assert_int_equal(balance_restore(rig.engine, &balance, rig.now_ns), QUOTA_INVALID);
-    balance.fraction = 86400 * NS_PER_SEC;
+    balance.tokens.fraction = 86400 * NS_PER_SEC;
     assert_int_equal(balance_restore(rig.engine, &balance, rig.now_ns), QUOTA_INVALID);
-    balance.fraction--;
+    balance.tokens.fraction--;
     assert_int_equal(balance_restore(rig.engine, &balance, rig.now_ns), QUOTA_OK);
     balance = file.rows[0];
-    balance.key.limit.scope = SCOPE_CLUSTER;
+    balance.key.limit.period = PERIOD_HOUR;
     assert_int_equal(balance_restore(rig.engine, &balance, rig.now_ns), QUOTA_NOT_FOUND);
     rig_close(&rig);
 }
@@ -269,13 +257,14 @@ static void a_removal_voids_the_records_before_it(void **state)
 
     struct rig rig = rig_open(NULL);
     rig_set(&rig, "users/a", "2/day");
-    balance_restore_removal(rig.engine, &spent.key.limit, rig.now_ns);
-    assert_int_equal(balance_restore(rig.engine, &spent, rig.now_ns), QUOTA_NOT_FOUND);
+    reset.kind = BALANCE_VOID;
+    assert_int_equal(balance_restore(rig.engine, &reset, rig.now_ns), QUOTA_OK);
+    assert_int_equal(balance_restore(rig.engine, &spent, rig.now_ns), QUOTA_OK);
     assert_int_equal(ADMITTED(&rig, 3, .user = "a"), 2);
     rig_close(&rig);
 }
 
-static void a_late_restore_reaches_a_bucket_that_has_a_shortcut(void **state)
+static void a_late_restore_reaches_a_bucket_that_is_in_use(void **state)
 {
     static struct file file;
     (void)state;
@@ -306,7 +295,7 @@ int main(void)
         cmocka_unit_test(a_fresh_store_keeps_a_saved_balance_to_its_last_moment),
         cmocka_unit_test(the_newest_record_holds_though_the_sweeper_runs_meanwhile),
         cmocka_unit_test(a_removal_voids_the_records_before_it),
-        cmocka_unit_test(a_late_restore_reaches_a_bucket_that_has_a_shortcut),
+        cmocka_unit_test(a_late_restore_reaches_a_bucket_that_is_in_use),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -55,7 +55,8 @@ static void threads_share_a_limit_exactly_and_refusals_cost_nothing(void **state
         rig_set(&rig, "users/*", "2000/day");
         rig_set(&rig, "groups/unused", round % 2 == 0 ? "1/sec" : NULL);
         engine_upkeep(rig.engine, rig.now_ns);
-        assert_int_equal(inspect_buckets(rig.engine, rig.now_ns, count_bucket, &seen), QUOTA_OK);
+        assert_int_equal(inspect_buckets(rig.engine, "", rig.now_ns, count_bucket, &seen),
+                         QUOTA_OK);
     }
     int total = 0;
     for (size_t i = 0; i < THREADS; i++) {
@@ -109,7 +110,10 @@ static void a_refill_reaches_the_subject_and_its_holders_defaults(void **state)
         {"users/*/tables/n:t", "users/a/namespaces/n", true},
         {"users/*/namespaces/n", "users/a/tables/n:other", true},
         {"users/*/namespaces/n", "users/a/namespaces/m", false},
-        {"users/a/tables/n:t", "users/a", false},
+        {"users/a/tables/n:t", "users/a", true},
+        {"users/a/namespaces/n", "users/a", true},
+        {"users/a", "users/a/tables/n:t", false},
+        {"users/a", "users/*", false},
         {"groups/*", "users/a", false},
         {"groups/*", "groups/a", true},
         {"tables/*", "tables/n:t", true},
@@ -139,11 +143,11 @@ static void an_idle_bucket_replays_every_edit_that_it_missed(void **state)
     rig_set(&rig, "users/*", "60/min");
     ASK(&rig, .user = "a", .reads = 60);
     rig_advance(&rig, 10000);            /* 10 */
-    rig_set(&rig, "users/*", "6/min");   /* no debt, so 0 */
-    rig_advance(&rig, 20000);            /* 2 */
-    rig_set(&rig, "users/*", "120/min"); /* 116 */
-    rig_advance(&rig, 1000);             /* 118 */
-    assert_int_equal(ASK(&rig, .user = "a").limit.remaining, 117);
+    rig_set(&rig, "users/*", "6/min");   /* no debt, so 0; but 50 are used */
+    rig_advance(&rig, 20000);            /* 2; at 60 a minute, 30 would still be used */
+    rig_set(&rig, "users/*", "120/min"); /* 90 */
+    rig_advance(&rig, 1000);             /* 92 */
+    assert_int_equal(ASK(&rig, .user = "a").limit.remaining, 91);
     rig_close(&rig);
 }
 

@@ -98,7 +98,7 @@ static void tallies_are_bounded_and_end_with_their_limits(void **state)
     struct totals totals = {0};
     (void)state;
     struct rig rig = rig_open(NULL);
-    for (int i = 0; i < INSPECT_MAX_TALLIES + 3; i++) {
+    for (int i = 0; i < METRICS_MAX_TALLIES + 3; i++) {
         char path[32];
         (void)snprintf(path, sizeof path, "users/%d", i);
         rig_set(&rig, path, "0/sec");
@@ -110,8 +110,8 @@ static void tallies_are_bounded_and_end_with_their_limits(void **state)
     ASK(&rig, .user = "7", .mode = MODE_PEEK);
 
     inspect_tallies(rig.engine, add_tally, &totals);
-    assert_int_equal(totals.listed, INSPECT_MAX_TALLIES);
-    assert_int_equal(totals.refusals, 2 * INSPECT_MAX_TALLIES);
+    assert_int_equal(totals.listed, METRICS_MAX_TALLIES);
+    assert_int_equal(totals.refusals, 2 * METRICS_MAX_TALLIES);
     assert_int_equal(totals.rest, 6);
     rig_close(&rig);
 }
@@ -176,7 +176,7 @@ static void only_live_buckets_are_shown(void **state)
     rig_set(&rig, "users/a", NULL);
     rig_advance(&rig, 30000);
 
-    assert_int_equal(inspect_buckets(rig.engine, rig.now_ns, note_bucket, &notes), QUOTA_OK);
+    assert_int_equal(inspect_buckets(rig.engine, "", rig.now_ns, note_bucket, &notes), QUOTA_OK);
     assert_string_equal(notes.text, "* default:t on s: 1, 3 refused");
     rig_close(&rig);
 }

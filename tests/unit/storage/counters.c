@@ -39,9 +39,8 @@ static void ignore_ring(void *context)
 struct rig counters_open_node(int64_t nodes)
 {
     struct rig rig = rig_open(NULL);
-    struct quota_error err;
 
-    assert_int_equal(lease_enable(rig.engine, ignore_ring, NULL, &err), QUOTA_OK);
+    lease_enable(rig.engine, ignore_ring, NULL);
     lease_set_nodes(rig.engine, nodes);
     return rig;
 }

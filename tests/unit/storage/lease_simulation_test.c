@@ -66,7 +66,7 @@ static struct world world;
 
 static struct lease *lease_of(const struct node *node)
 {
-    const struct deadlines *deadlines = &node->rig.engine->leases->deadlines;
+    const struct deadlines *deadlines = &node->rig.engine->leases.deadlines;
     return deadlines->count == 0 ? NULL
                                  : OWNER_OF(deadlines->heap[0].place, struct lease, deadline_place);
 }

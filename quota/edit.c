@@ -1,0 +1,146 @@
+#include "quota/edit.h"
+
+void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change)
+{
+    if (bucket->state == BUCKET_ORPHANED && bucket->orphaned_in != change) {
+        bucket_clear(buckets, bucket);
+        bucket->life++;
+    }
+}
+
+struct use edit_use_under(const struct buckets *buckets, const struct bucket *bucket,
+                          const struct meter *meter, const struct moment *now)
+{
+    if (bucket == NULL || bucket->state == BUCKET_VOID)
+        return use_none(&meter->rate, now);
+    struct use use = bucket_use(buckets, bucket, now);
+    use_convert(&use, &meter->rate, now);
+    return use;
+}
+
+struct use edit_first_use(const struct buckets *buckets, struct bucket_address address,
+                          const struct meter *meter, const struct moment *now)
+{
+    if (address.kind.place != PLACE_SERVER)
+        return use_none(&meter->rate, now);
+    address = bucket_sibling(buckets, address, meter, PLACE_SEED);
+    const struct bucket *seed = address.holder != NULL ? bucket_find(buckets, address) : NULL;
+    return edit_use_under(buckets, seed, meter, now);
+}
+
+/* The bucket that another's use is about to go to. NULL without memory, and then the use is lost.
+ */
+static struct bucket *obtain_heir(struct buckets *buckets, struct bucket_address address,
+                                  const struct meter *meter, const struct edit *edit)
+{
+    struct bucket *heir = bucket_obtain(buckets, address, meter_supplier(meter));
+    if (heir != NULL)
+        edit_forget_orphan(buckets, heir, edit->change);
+    return heir;
+}
+
+/* An override that starts or stops replacing moves to another bucket, and takes its use along. */
+static void follow_override(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    if (bucket->state != BUCKET_LIVE || !bucket->by_override ||
+        bucket->kind.type == TYPE_CONCURRENCY)
+        return;
+    const struct rule *rule = bucket->by_default ? edit->supply.fallback : edit->supply.own;
+    const struct meter *meter = rule_find_meter(rule, LAYER_OVERRIDE, bucket->kind);
+    if (meter == NULL)
+        return;
+    struct bucket_address address = bucket_address_of(bucket);
+    address.kind.role = supply_kind(edit->supply.own, meter).role;
+    if (address.kind.role == bucket->kind.role)
+        return;
+
+    struct bucket *heir = obtain_heir(buckets, address, meter, edit);
+    struct use use = edit_use_under(buckets, bucket, meter, edit->at);
+    struct use heirs_use = edit_use_under(buckets, heir, meter, edit->at);
+    if (heir != NULL && use_total(&use) > use_total(&heirs_use))
+        bucket_put_under(buckets, heir, meter, &use);
+}
+
+static bool is_under(const struct bucket *bucket, const struct meter *meter)
+{
+    struct rate rate = bucket_rate(bucket);
+    return bucket->state == BUCKET_LIVE && rate_equal(&rate, &meter->rate) &&
+           bucket->by_default == meter->rule->is_default &&
+           bucket->by_override == (meter->layer == LAYER_OVERRIDE) &&
+           bucket->is_cluster == (meter->scope == SCOPE_CLUSTER);
+}
+
+static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    edit_forget_orphan(buckets, bucket, edit->change);
+    const struct meter *meter = supply_meter(edit->supply, bucket->kind);
+    if (meter != NULL) {
+        if (bucket->state != BUCKET_VOID && !is_under(bucket, meter)) {
+            struct use use = edit_use_under(buckets, bucket, meter, edit->at);
+            bucket_put_under(buckets, bucket, meter, &use);
+        }
+        return;
+    }
+
+    bool is_kept = supply_keeps(edit->supply, bucket->kind);
+    if (bucket->state == BUCKET_VOID) {
+        bucket->life += !is_kept;
+        return;
+    }
+    if (bucket->state == BUCKET_LIVE) {
+        struct use use = bucket_use(buckets, bucket, edit->at);
+        use_convert(&use, &(struct rate){.period = use.rate.period}, edit->at);
+        bucket_put_use(buckets, bucket, &use);
+    }
+    bucket->state = is_kept ? BUCKET_KEPT : BUCKET_ORPHANED;
+    bucket->orphaned_in = edit->change;
+}
+
+/* Empties a live bucket of the place `from` into that of `to`, if its limit has the place `when`.
+ */
+static void move(struct buckets *buckets, struct bucket *bucket, const struct edit *edit,
+                 enum bucket_place when, enum bucket_place to)
+{
+    const struct meter *meter =
+        bucket->state == BUCKET_LIVE ? supply_meter(edit->supply, bucket->kind) : NULL;
+    if (meter == NULL || meter->kind.place != when)
+        return;
+    struct bucket_address address = bucket_address_of(bucket);
+    struct use part = bucket_use(buckets, bucket, edit->at);
+    struct use base = edit_first_use(buckets, address, meter, edit->at);
+    struct bucket *heir =
+        obtain_heir(buckets, bucket_sibling(buckets, address, meter, to), meter, edit);
+    if (heir != NULL) {
+        struct use sum = edit_use_under(buckets, heir, meter, edit->at);
+        use_merge(&sum, &part, &base, edit->at);
+        bucket_put_under(buckets, heir, meter, &sum);
+    }
+    bucket_clear(buckets, bucket);
+}
+
+static void merge_server(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    if (bucket->kind.place == PLACE_SERVER)
+        move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
+}
+
+/* Each server's part was added without the seed that it started from, which now counts once. */
+static void move_seed(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    if (bucket->kind.place == PLACE_SEED)
+        move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
+    else if (bucket->kind.place == PLACE_SHARED)
+        move(buckets, bucket, edit, PLACE_SERVER, PLACE_SEED);
+}
+
+void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)
+{
+    static void (*const passes[])(struct buckets *, struct bucket *, const struct edit *) = {
+        follow_override, follow_rate, merge_server, move_seed};
+
+    for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
+        for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)
+            passes[pass](buckets, bucket, edit);
+    }
+    holder->was_restored = false;
+}

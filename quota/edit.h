@@ -1,0 +1,29 @@
+/* What an edit of the rules does to a holder's buckets. */
+#ifndef QUOTA_EDIT_H
+#define QUOTA_EDIT_H
+
+#include "quota/buckets.h"
+#include "quota/supply.h"
+
+struct edit {
+    struct supply supply;    /* the holder's rules after it */
+    const struct moment *at; /* not before any of the buckets was last advanced */
+    uint16_t change;         /* the number of the change that it is part of */
+};
+
+/* Puts each bucket under the limit that it has now. Applying an edit twice changes nothing. The
+ * servers' default must come after each server, since it has the seed that they started from. */
+void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit);
+
+/* Forgets a bucket that was left with no limit by any change but the one with this number. */
+void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change);
+
+/* The use that the bucket, which may be NULL, would have under the meter. */
+struct use edit_use_under(const struct buckets *buckets, const struct bucket *bucket,
+                          const struct meter *meter, const struct moment *now);
+
+/* The use that a bucket at this address starts with: that of its seed, or none. */
+struct use edit_first_use(const struct buckets *buckets, struct bucket_address address,
+                          const struct meter *meter, const struct moment *now);
+
+#endif
