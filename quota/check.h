@@ -8,6 +8,8 @@
 #define CHECK_TTL_MS 60000
 #define CHECK_REGION_TTL_MS 2000
 #define CHECK_MAX_TTL_MS 600000
+/* Quoted when what must happen first is somebody else's settle. */
+#define UNKNOWN_WAIT_MS 100
 #define TICKET_ID_BYTES 16
 /* Reads, writes and scans: the first fields of a work. */
 #define WORK_KINDS (WORK_SCANS + 1)

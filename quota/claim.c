@@ -3,7 +3,6 @@
 #include <assert.h>
 
 #include "quota/bounds.h"
-#include "quota/region.h"
 
 /* How far one newcomer looks for a full bucket to take the place of. */
 #define SWEEPS_PER_RECLAIM 32

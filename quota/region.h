@@ -3,14 +3,12 @@
 #define QUOTA_REGION_H
 
 #include "quota/breaker.h"
+#include "quota/check.h"
 #include "quota/engine_metrics.h"
 #include "quota/list.h"
 #include "quota/names.h"
 #include "quota/table.h"
 #include "quota/timeline.h"
-
-/* Quoted when what must happen first is somebody else's settle. */
-#define UNKNOWN_WAIT_MS 100
 
 struct regions {
     const struct moment *now;
