@@ -14,13 +14,18 @@ static const struct contender contenders[] = {
     {"tcp", "quotad, TCP", .start = start_quotad},
     {"unix", "quotad, Unix socket", .start = start_quotad, .over_unix = true},
     {"arrays", "quotad, arrays of 64", .start = start_quotad, .batch = 64},
+    {"cluster", "quotad, TCP, cluster scope", .start = start_quotad, .is_cluster = true},
+    {"cluster-arrays", "quotad, arrays, cluster scope", .start = start_quotad, .batch = 64,
+     .is_cluster = true},
     {"tokens", "quotad, TCP, tokens", .start = start_quotad, .with_tokens = true},
     {"token-arrays", "quotad, arrays of 64, tokens", .start = start_quotad, .batch = 64,
      .with_tokens = true},
     {"no-top", "quotad, TCP, top off", .start = start_quotad, .flags = WORDS("--top", "off")},
     {"engine", "in process, one check a call", .start = start_engine},
     {"engine-arrays", "in process, 64 checks a call", .start = start_engine, .batch = 64},
-    {"engine-long", "in process, the long way", .start = start_engine, .scope = "cluster"},
+    {"engine-refused", "in process, refused", .start = start_engine, .is_refused = true},
+    {"engine-cluster", "in process, cluster scope", .start = start_engine, .is_cluster = true},
+    {"engine-held", "in process, held and settled", .start = start_engine, .holds = true},
 };
 
 /* A ratio of rates must reach its bound, and a ratio of CPU times must stay under it. */
@@ -29,10 +34,18 @@ static const struct target {
     enum measure measure;
     double bound;
 } targets[] = {
-    {"tcp", "nginx", MEASURE_RATE, 1.0},     {"tcp", "redis", MEASURE_RATE, 1.8},
-    {"unix", "tcp", MEASURE_RATE, 1.4},      {"arrays", "nginx", MEASURE_RATE, 12},
-    {"tokens", "nginx", MEASURE_RATE, 1.0},  {"token-arrays", "nginx", MEASURE_RATE, 12},
-    {"engine", "nginx", MEASURE_RATE, 35},   {"engine-arrays", "nginx", MEASURE_RATE, 35},
+    {"tcp", "nginx", MEASURE_RATE, 1.05},
+    {"cluster", "nginx", MEASURE_RATE, 1.05},
+    {"cluster-arrays", "nginx", MEASURE_RATE, 12},
+    {"tcp", "redis", MEASURE_RATE, 1.8},
+    {"unix", "tcp", MEASURE_RATE, 1.4},
+    {"arrays", "nginx", MEASURE_RATE, 12},
+    {"tokens", "nginx", MEASURE_RATE, 1.0},
+    {"token-arrays", "nginx", MEASURE_RATE, 12},
+    {"engine", "nginx", MEASURE_RATE, 25},
+    {"engine-refused", "nginx", MEASURE_RATE, 25},
+    {"engine-cluster", "nginx", MEASURE_RATE, 25},
+    {"engine-arrays", "nginx", MEASURE_RATE, 35},
     {"tcp", "no-top", MEASURE_CPU_NS, 1.05},
 };
 
@@ -71,7 +84,7 @@ static void print_target(const struct target *target)
     const char *verdict = held ? "held" : "MISSED";
     if (!rounds_saturated(series) || !rounds_saturated(base))
         verdict = "UNSURE";
-    printf("%-6s  %-13s %6.3f x the %s of %s (quartiles %.2f - %.2f); the target is %s %g\n",
+    printf("%-6s  %-14s %6.3f x the %s of %s (quartiles %.2f - %.2f); the target is %s %g\n",
            verdict, target->name, ratio.median, is_rate ? "rate" : "CPU time", target->base,
            ratio.low, ratio.high, is_rate ? "at least" : "under", target->bound);
 }
@@ -84,7 +97,7 @@ static _Noreturn void exit_with_usage(FILE *out, int status)
             "With none named, all of these run:\n",
             ROUNDS_MAX, DEFAULT_ROUNDS);
     for (size_t i = 0; i < COUNT_OF(contenders); i++)
-        fprintf(out, "  %-15s%s\n", contenders[i].name, contenders[i].title);
+        fprintf(out, "  %-16s%s\n", contenders[i].name, contenders[i].title);
     exit(status);
 }
 

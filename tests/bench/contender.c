@@ -13,7 +13,9 @@
 struct entrant contender_start(const struct contender *contender, const struct workload *workload)
 {
     cores_move_to(CORE_SERVER);
-    struct entrant entrant = contender->start(contender, workload);
+    struct workload scoped = *workload;
+    scoped.is_cluster |= contender->is_cluster;
+    struct entrant entrant = contender->start(contender, &scoped);
     if (entrant.server != NULL)
         process_signal(entrant.server, SIGSTOP);
     return entrant;

@@ -16,8 +16,10 @@ struct entrant {
 struct contender {
     const char *name, *title;
     struct entrant (*start)(const struct contender *contender, const struct workload *workload);
-    size_t batch;      /* 0 for single checks */
-    const char *scope; /* for start_engine */
+    size_t batch;    /* 0 for single checks */
+    bool is_cluster; /* its limits have cluster scope */
+    bool is_refused; /* each user has spent their limit before the rounds begin */
+    bool holds;      /* for start_engine: each check takes a ticket, and settles it */
     /* The rest is for start_quotad. */
     bool over_unix, with_tokens;
     const char *const *flags;

@@ -6,6 +6,7 @@
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"
 
+#define SETTLED_BYTES 300
 #define UPKEEP_NS (100 * NS_PER_MS)
 
 struct direct {
@@ -23,14 +24,13 @@ static void require_ok(enum quotad_status status, const struct quotad_error *err
         test_abort("%s", error->message);
 }
 
-static void put_tier(struct quotad *quotad, const struct workload *workload, enum tier tier,
-                     const char *scope)
+static void put_tier(struct quotad *quotad, const struct workload *workload, enum tier tier)
 {
     char spelled[32], name[WORKLOAD_NAME_SIZE], path[2 * WORKLOAD_NAME_SIZE];
     struct rate rate = workload->rates[tier];
     snprintf(spelled, sizeof spelled, "%d/%s", rate.amount, rate_period(rate));
     struct quotad_limit limit = QUOTAD_LIMIT("request_number", spelled);
-    limit.scope = scope;
+    limit.scope = workload->is_cluster ? "cluster" : NULL;
     struct quotad_error error;
     for (int number = 0; number < workload->subjects[tier]; number++) {
         workload_name(workload, tier, number, name);
@@ -46,13 +46,14 @@ static int64_t read_clock(void *context)
     return direct->now_ns = wait_now_ns();
 }
 
-struct direct *direct_create(const struct workload *workload, size_t batch, const char *scope)
+struct direct *direct_create(const struct workload *workload, size_t batch, bool holds)
 {
     struct direct *direct = test_allocated(malloc(sizeof *direct));
     *direct = (struct direct){
         .checks = workload_checks(workload), .count = workload->check_count, .batch = batch};
     for (size_t i = 0; i < batch; i++) {
         direct->requests[i] = (struct quotad_request)QUOTAD_REQUEST_INIT;
+        direct->requests[i].hold = holds;
         direct->answers[i] = (struct quotad_answer)QUOTAD_ANSWER_INIT;
     }
     struct quotad_options options = QUOTAD_OPTIONS_INIT;
@@ -61,7 +62,7 @@ struct direct *direct_create(const struct workload *workload, size_t batch, cons
     struct quotad_error error;
     require_ok(quotad_create(&options, &direct->quotad, &error), &error);
     for (enum tier tier = 0; tier < TIER_COUNT; tier++)
-        put_tier(direct->quotad, workload, tier, scope);
+        put_tier(direct->quotad, workload, tier);
     return direct;
 }
 
@@ -72,6 +73,17 @@ void direct_destroy(struct direct *direct)
     quotad_destroy(direct->quotad);
     free(direct->checks);
     free(direct);
+}
+
+static void settle(struct quotad *quotad, const struct quotad_answer *answer)
+{
+    struct quotad_report report = QUOTAD_REPORT_INIT;
+    struct quotad_receipt receipt = QUOTAD_RECEIPT_INIT;
+    struct quotad_error error;
+    report.ticket = answer->ticket;
+    report.read_bytes = SETTLED_BYTES;
+    require_ok(quotad_settle(quotad, &report, &receipt, &error), &error);
+    assert_true(receipt.settled);
 }
 
 static void decide_next(struct direct *direct, struct verdicts *verdicts)
@@ -93,6 +105,8 @@ static void decide_next(struct direct *direct, struct verdicts *verdicts)
     for (size_t i = 0; i < batch; i++) {
         if (answers[i].limit.type == NULL)
             test_abort("no limit applied to %s", requests[i].user);
+        if (requests[i].hold && answers[i].allowed)
+            settle(direct->quotad, &answers[i]);
         verdicts->admitted += answers[i].allowed;
         verdicts->refused += !answers[i].allowed;
     }

@@ -8,8 +8,8 @@ struct direct;
 
 #define DIRECT_MAX_BATCH 64
 
-/* batch is the number of checks in one call. scope is that of every limit, or NULL. */
-struct direct *direct_create(const struct workload *workload, size_t batch, const char *scope);
+/* batch is the number of checks in one call. With `holds`, each takes a ticket and settles it. */
+struct direct *direct_create(const struct workload *workload, size_t batch, bool holds);
 
 /* Accepts NULL. */
 void direct_destroy(struct direct *direct);

@@ -53,5 +53,5 @@ struct entrant start_engine(const struct contender *contender, const struct work
 {
     return (struct entrant){
         .direct =
-            direct_create(workload, contender->batch > 0 ? contender->batch : 1, contender->scope)};
+            direct_create(workload, contender->batch > 0 ? contender->batch : 1, contender->holds)};
 }

@@ -13,11 +13,13 @@ static void play_round(struct series *series, struct entrant *entrant, struct st
 {
     entrant_run(entrant, (struct stretch){round.connections, WARM_UP_MS, round.checks});
     struct tally tally = entrant_run(entrant, round);
-    if (tally.verdicts.refused > 0)
-        test_abort("%s refused %" PRId64 " checks that were within their limits",
-                   series->contender->name, tally.verdicts.refused);
+    bool is_refused = series->contender->is_refused;
+    int64_t wrong = is_refused ? tally.verdicts.admitted : tally.verdicts.refused;
+    if (wrong > 0)
+        test_abort("%s gave %" PRId64 " checks the wrong answer", series->contender->name, wrong);
 
-    double checks = (double)tally.verdicts.admitted, elapsed_ns = (double)tally.elapsed_ns;
+    double checks = (double)(tally.verdicts.admitted + tally.verdicts.refused),
+           elapsed_ns = (double)tally.elapsed_ns;
     double *figures = series->figures[series->rounds++];
     figures[MEASURE_RATE] = checks / elapsed_ns * 1e9;
     figures[MEASURE_P99_US] = (double)tally.p99_ns / 1e3;
@@ -33,7 +35,10 @@ void rounds_play(struct series *series, size_t count, const struct workload *wor
     const struct stretch every_subject = {round.connections, WAIT_PATIENCE_MS,
                                           workload->subjects[TIER_USER]};
     for (size_t i = 0; i < count; i++) {
-        entrants[i] = contender_start(series[i].contender, workload);
+        struct workload theirs = *workload;
+        if (series[i].contender->is_refused)
+            theirs.rates[TIER_USER] = (struct rate){1, 86400};
+        entrants[i] = contender_start(series[i].contender, &theirs);
         entrant_run(&entrants[i], every_subject);
     }
 

@@ -92,8 +92,12 @@ static char *write_export(const struct workload *workload, const struct quota *q
     fputs("{\"quotas\":[", stream);
     for (size_t i = 0; i < count; i++) {
         struct rate rate = workload->rates[quotas[i].tier];
-        fprintf(stream, "%s{\"subject\":\"%s\",\"limits\":{\"request_number\":\"%d/%s\"}}",
-                i > 0 ? ",\n" : "", quotas[i].path, rate.amount, rate_period(rate));
+        fprintf(stream, "%s{\"subject\":\"%s\",\"limits\":{\"request_number\":", i > 0 ? ",\n" : "",
+                quotas[i].path);
+        fprintf(stream,
+                workload->is_cluster ? "{\"amount\":%d,\"per\":\"%s\",\"scope\":\"cluster\"}}}"
+                                     : "\"%d/%s\"}}",
+                rate.amount, rate_period(rate));
     }
     fputs("]}", stream);
     assert_int_equal(fclose(stream), 0);

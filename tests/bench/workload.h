@@ -2,6 +2,7 @@
 #ifndef TESTS_BENCH_WORKLOAD_H
 #define TESTS_BENCH_WORKLOAD_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define WORKLOAD_NAME_SIZE 32
@@ -23,6 +24,7 @@ struct workload {
     struct rate rates[TIER_COUNT]; /* of each subject */
     size_t check_count;            /* before the order repeats */
     int first_user;                /* the number in the first user's name */
+    bool is_cluster;               /* the scope of every limit */
     int gap;                       /* numbers left out between one name and the next */
 };
 
