@@ -8,7 +8,9 @@
 #define BLOCKED_WAIT INT64_MAX
 
 struct use {
-    struct model_limit *of;
+    const struct model_rule *rule;
+    struct limit limit;
+    struct model_account *account;
     struct model_bucket *bucket;
     struct model_bucket after; /* the charge, which a peek does not keep */
     int rank;                  /* the lower wins a tie */
@@ -17,7 +19,7 @@ struct use {
 };
 
 struct uses {
-    struct use items[MODEL_LIMITS];
+    struct use items[MODEL_USES];
     size_t count;
 };
 
@@ -61,77 +63,83 @@ static void list_subjects(const struct model *model, const int *names, enum leve
     }
 }
 
-static int position_of(const struct subjects *subjects, const struct model_limit *limit)
+static int position_of(const struct subjects *subjects, const struct model_rule *rule)
 {
-    for (size_t i = 0; limit->id != 0 && i < subjects->count; i++) {
-        if (strcmp(subjects->paths[i], limit->path) == 0)
+    for (size_t i = 0; i < subjects->count; i++) {
+        if (strcmp(subjects->paths[i], rule->path) == 0)
             return (int)i;
     }
     return -1;
 }
 
-static bool is_in_force(const struct model *model, const struct subjects *subjects,
-                        const struct model_limit *limit, int position)
+static bool is_in_force(struct model *model, const struct subjects *subjects,
+                        const struct model_rule *rule, const struct limit *limit)
 {
-    enum layer layer = limit->limit.layer;
-    for (size_t i = 0; layer != LAYER_OVERRIDE && i < MODEL_LIMITS; i++) {
-        const struct model_limit *other = &model->limits[i];
-        int other_position = position_of(subjects, other);
-        if (other_position < 0 || other_position > position)
-            continue;
-        if (other->limit.layer == layer && other_position < position)
-            return false;
-        if (layer == LAYER_LIMITS && other->limit.layer == LAYER_OVERRIDE && other->replaces &&
-            other->limit.type == limit->limit.type)
-            return false;
+    int position = position_of(subjects, rule);
+    bool blocks_user = limit->amount == 0 && rule->holder.within == LEVEL_USER &&
+                       rule->holder.name != MODEL_SHARED;
+    bool is_displaced = false;
+
+    if (limit->layer == LAYER_OVERRIDE)
+        return true;
+    for (const struct model_rule *at = model->rules; at < model->rules + MODEL_RULES; at++) {
+        int other_position = position_of(subjects, at);
+        for (size_t i = 0; other_position >= 0 && other_position <= position && i < at->count;
+             i++) {
+            const struct limit *other = &at->limits[i].limit;
+            if (other->layer == limit->layer && other_position < position) {
+                is_displaced = true;
+                if (!blocks_user || other->type == limit->type)
+                    return false;
+            }
+            if (limit->layer == LAYER_LIMITS && other->layer == LAYER_OVERRIDE && at->replaces &&
+                other->type == limit->type)
+                return false;
+        }
     }
-    return !limit->is_reduction || limit->is_reduced;
+    model->sights[MODEL_SAW_NARROW_BLOCK] += is_displaced;
+    return true;
+}
+
+static void add_use(struct model *model, const struct model_check *check,
+                    const struct model_rule *rule, const struct limit *limit, bool is_reduction,
+                    int position, struct uses *uses)
+{
+    enum level level = rule->holder.level;
+    struct model_account *account =
+        model_account_for(model, rule, limit, is_reduction, check->names[level]);
+    struct model_bucket *bucket = model_bucket_for(model, account, check->names[LEVEL_SERVER]);
+    int rank = ((int)level * TYPE_COUNT + (int)limit->type) * PERIOD_COUNT + (int)limit->period;
+    rank = ((rank * LAYER_COUNT + (int)limit->layer) * 6 + position) * 2 + is_reduction;
+    uses->items[uses->count++] = (struct use){
+        rule, is_reduction ? model_reduction(limit) : *limit, account, bucket, *bucket, rank, level,
+        0};
 }
 
 static void find_uses(struct model *model, const struct model_check *check, struct uses *real,
                       struct uses *shadow)
 {
-    for (int level = 0; level < LEVEL_COUNT; level++) {
+    real->count = shadow->count = 0;
+    for (const struct model_rule *rule = model->rules; rule < model->rules + MODEL_RULES; rule++) {
         struct subjects subjects;
-        list_subjects(model, check->names, level, &subjects);
-        for (struct model_limit *at = model->limits; at < model->limits + MODEL_LIMITS; at++) {
-            const struct limit *limit = &at->limit;
-            int position = position_of(&subjects, at);
-            if (position < 0 || !model_applies(limit->type, &check->work) ||
-                !is_in_force(model, &subjects, at, position))
-                continue;
-            int holder = level == LEVEL_SERVER ? 0 : check->names[level];
-            int server = limit->scope == SCOPE_CLUSTER ? 0 : check->names[LEVEL_SERVER];
-            int rank =
-                ((level * TYPE_COUNT + (int)limit->type) * PERIOD_COUNT + (int)limit->period);
-            rank = ((rank * LAYER_COUNT + (int)limit->layer) * 6 + position) * 2 + at->is_reduction;
+        list_subjects(model, check->names, rule->holder.level, &subjects);
+        int position = position_of(&subjects, rule);
+        for (size_t i = 0; position >= 0 && i < rule->count; i++) {
+            const struct limit *limit = &rule->limits[i].limit;
             struct uses *uses = limit->layer == LAYER_SHADOW ? shadow : real;
-            struct model_bucket *bucket = &at->buckets[holder * (MODEL_NAMES + 1) + server];
-            uses->items[uses->count++] = (struct use){at, bucket, *bucket, rank, level, 0};
+            if (!model_applies(limit->type, &check->work) ||
+                !is_in_force(model, &subjects, rule, limit))
+                continue;
+            add_use(model, check, rule, limit, false, position, uses);
+            if (rule->limits[i].is_reduced)
+                add_use(model, check, rule, limit, true, position, uses);
         }
     }
 }
 
-int64_t model_wait_ms(const struct model *model, const struct limit *limit,
-                      const struct model_bucket *bucket, int64_t cost)
-{
-    __int128 needed = (cost < limit->burst ? cost : limit->burst) * model_token(limit);
-    int64_t too_short = -1;
-    int64_t enough = bucket->balance >= needed ? 0 : QUOTA_MAX;
-    while (enough - too_short > 1) {
-        int64_t wait_ms = too_short + (enough - too_short) / 2;
-        __int128 then_ns = model->now_ns + (__int128)wait_ms * 1000000;
-        if (model_refilled(limit, bucket->balance, model->now_ns, then_ns) >= needed)
-            enough = wait_ms;
-        else
-            too_short = wait_ms;
-    }
-    return enough;
-}
-
 static bool is_slot(const struct use *use)
 {
-    return use->of->limit.type == TYPE_CONCURRENCY;
+    return use->limit.type == TYPE_CONCURRENCY;
 }
 
 static struct use *longest(struct uses *uses, bool of_slots)
@@ -151,17 +159,18 @@ static bool may_borrow(const struct model *model, struct uses *uses, const struc
     int lenders = 0;
     bool may = model->settings.exceed;
     for (struct use *use = uses->items; use < uses->items + uses->count; use++) {
-        const struct limit *limit = &use->of->limit;
+        const struct limit *limit = &use->limit;
         if (is_slot(use))
             continue;
-        __int128 left = use->bucket->balance - model_cost(limit->type, work) * model_token(limit);
+        __int128 left =
+            model_balance(limit, use->bucket) - model_cost(limit->type, work) * model_token(limit);
         __int128 reserve =
             model_token(limit) / 100 * limit->burst * model->settings.exceed_reserve_percent;
         lenders += use->level == LEVEL_SERVER;
         may =
             may && limit->layer != LAYER_SHADOW && (use->level != LEVEL_SERVER || left >= reserve);
         if (use->wait_ms > 0)
-            may = may && limit->layer == LAYER_LIMITS && !use->of->is_reduction;
+            may = may && limit->layer == LAYER_LIMITS && !use->account->is_reduction;
     }
     return may && lenders > 0;
 }
@@ -173,7 +182,7 @@ static struct ruling rule_on(const struct model *model, struct uses *uses,
     if (check->mode == MODE_FORCE)
         return (struct ruling){.reason = REASON_NONE};
     for (struct use *use = uses->items; use < uses->items + uses->count; use++) {
-        const struct limit *limit = &use->of->limit;
+        const struct limit *limit = &use->limit;
         if (limit->amount == 0) {
             use->wait_ms = BLOCKED_WAIT;
         } else if (is_slot(use)) {
@@ -210,10 +219,10 @@ static void grant_part(const struct uses *uses, struct work *work)
         }
         fits = true;
         for (const struct use *use = uses->items; use < uses->items + uses->count; use++) {
-            const struct limit *limit = &use->of->limit;
+            const struct limit *limit = &use->limit;
             fits = fits && limit->amount > 0 &&
-                   (is_slot(use) ||
-                    use->bucket->balance >= model_cost(limit->type, work) * model_token(limit));
+                   (is_slot(use) || model_balance(limit, use->bucket) >=
+                                        model_cost(limit->type, work) * model_token(limit));
         }
     }
 }
@@ -232,12 +241,12 @@ static bool is_less(__int128 a, __int128 b, __int128 c, __int128 d)
 
 static bool has_less_left(const struct use *use, const struct use *other)
 {
-    const struct limit *a = &use->of->limit;
-    const struct limit *b = &other->of->limit;
+    const struct limit *a = &use->limit;
+    const struct limit *b = &other->limit;
     if (a->amount == 0 || b->amount == 0)
         return b->amount != 0;
-    return is_less(use->after.balance, a->burst * model_token(a), other->after.balance,
-                   b->burst * model_token(b));
+    return is_less(model_balance(a, &use->after), a->burst * model_token(a),
+                   model_balance(b, &other->after), b->burst * model_token(b));
 }
 
 static const struct use *tightest(const struct uses *uses)
@@ -255,33 +264,81 @@ static const char *quote(const struct use *use, struct quote *out)
 {
     if (use == NULL)
         return NULL;
-    const struct limit *limit = &use->of->limit;
+    const struct limit *limit = &use->limit;
     __int128 token = model_token(limit);
-    __int128 whole = use->after.balance / token - (use->after.balance % token < 0);
+    __int128 balance = model_balance(limit, &use->after);
+    __int128 whole = balance / token - (balance % token < 0);
     *out = (struct quote){true, .type = limit->type, .period = limit->period,
                           .amount = limit->amount, .remaining = (int64_t)whole};
     if (is_slot(use))
         out->remaining = limit->amount - use->bucket->slots_held;
-    return use->of->path;
+    return use->rule->path;
 }
 
 static void charge(const struct model *model, struct uses *uses, const struct model_check *check,
                    bool borrows, struct model_ticket *ticket)
 {
     for (struct use *use = uses->items; use < uses->items + uses->count; use++) {
-        const struct limit *limit = &use->of->limit;
+        const struct limit *limit = &use->limit;
         int64_t cost = is_slot(use) ? 0 : model_cost(limit->type, &check->work);
         if (borrows && use->wait_ms > 0)
             continue;
         model_spend(limit, &use->after, cost);
-        use->after.slots_held += ticket != NULL;
+        use->after.slots_held += ticket != NULL && is_slot(use);
         if (check->mode != MODE_PEEK)
             *use->bucket = use->after;
         if (ticket != NULL)
-            ticket->charges[ticket->charge_count++] =
-                (struct model_charge){use->of, use->bucket, use->of->id,
-                                      (int64_t)(model->now_ns / model_token(limit)), cost};
+            ticket->charges[ticket->charge_count++] = (struct model_charge){
+                use->account->id, (int64_t)(model->now_ns / model_token(limit)), cost};
     }
+}
+
+/* How long until the check has room if the limits stay as they are, or BLOCKED_WAIT. */
+static int64_t wait_as_things_stand(struct model *model, const struct model_check *check)
+{
+    struct uses real;
+    struct uses shadow;
+    int64_t longest_ms = 0;
+    find_uses(model, check, &real, &shadow);
+    for (const struct use *use = real.items; use < real.items + real.count; use++) {
+        if (use->limit.amount == 0)
+            return BLOCKED_WAIT;
+        int64_t cost = model_cost(use->limit.type, &check->work);
+        int64_t wait_ms = is_slot(use) ? 0 : model_wait_ms(model, &use->limit, use->bucket, cost);
+        longest_ms = wait_ms > longest_ms ? wait_ms : longest_ms;
+    }
+    return longest_ms;
+}
+
+/* Lets a copy of the world run from one override's end to the next, until the check has room. The
+ * copy stops only at whole milliseconds from now, as a caller who is told to wait does. */
+static int64_t wait_as_overrides_end(const struct model *model, const struct model_check *check)
+{
+    static struct model future;
+    future = *model;
+    for (int64_t waited_ms = 0;;) {
+        int64_t wait_ms = wait_as_things_stand(&future, check);
+        int64_t end_ns = model_next_end_ns(&future);
+        if (end_ns == INT64_MAX && wait_ms == BLOCKED_WAIT)
+            return BLOCKED_WAIT;
+        if (end_ns == INT64_MAX || wait_ms <= (end_ns - future.now_ns - 1) / 1000000)
+            return waited_ms + wait_ms < QUOTA_MAX ? waited_ms + wait_ms : QUOTA_MAX;
+        waited_ms = (end_ns - model->now_ns + 999999) / 1000000;
+        model_run_to(&future, model->now_ns + waited_ms * 1000000);
+    }
+}
+
+static void look_ahead(struct model *model, const struct model_check *check, struct ruling *ruling)
+{
+    bool is_blocked = ruling->reason == REASON_BLOCKED;
+    if (!is_blocked && ruling->reason != REASON_QUOTA_EXCEEDED)
+        return;
+    int64_t wait_ms = wait_as_overrides_end(model, check);
+    if (wait_ms == BLOCKED_WAIT)
+        wait_ms = is_blocked ? 0 : QUOTA_MAX;
+    model->sights[is_blocked ? MODEL_SAW_BLOCK_END : MODEL_SAW_WAIT_MOVED] +=
+        wait_ms != ruling->wait_ms;
+    ruling->wait_ms = wait_ms;
 }
 
 static void rule_on_region(const struct model *model, const struct model_region *region,
@@ -346,13 +403,14 @@ void model_decide(struct model *model, const struct model_check *asked, struct m
     if (is_limited)
         find_uses(model, &check, &real, &shadow);
     for (size_t i = 0; i < real.count; i++)
-        decision->reduced |= real.items[i].of->is_reduction;
+        decision->reduced |= real.items[i].account->is_reduction;
     decision->signal_value = model_signal(model);
     if (check.mode == MODE_PARTIAL)
         grant_part(&real, &check.work);
     decision->work = check.work;
 
     struct ruling ruling = rule_on(model, &real, &check);
+    look_ahead(model, &check, &ruling);
     if (region != NULL && check.mode != MODE_FORCE)
         rule_on_region(model, region, &ruling);
     if (check.hold && !free_ticket(model) && is_limited && check.mode != MODE_FORCE &&

@@ -1,4 +1,4 @@
-/* The model's limits: costs, time, edits and the signal. */
+/* The model's rules: names, costs, time and the signal. */
 #include "tests/unit/quota/model.h"
 
 #include <stdio.h>
@@ -12,39 +12,33 @@ const char *model_name(enum level level, int number)
     return names[level][number];
 }
 
-static __int128 least(__int128 a, __int128 b)
+static int number_of(enum level level, const char *name)
 {
-    return a < b ? a : b;
+    for (int number = 1; number <= MODEL_NAMES; number++) {
+        if (strcmp(name, model_name(level, number)) == 0)
+            return number;
+    }
+    assert_string_equal(name, "*");
+    return MODEL_SHARED;
 }
 
-static __int128 most(__int128 a, __int128 b)
+struct model_holder model_holder_of(const char *path)
 {
-    return a > b ? a : b;
+    struct subject subject;
+    struct quota_error err;
+    assert_int_equal(subject_parse(text_of(path), &subject, &err), QUOTA_OK);
+    struct shape shape = subject.shape;
+    return (struct model_holder){
+        shape.level, shape.within, number_of(shape.level, subject.name),
+        shape.within == shape.level ? 0 : number_of(shape.within, subject.within)};
 }
 
-__int128 model_token(const struct limit *limit)
+struct limit model_reduction(const struct limit *limit)
 {
-    static const int seconds[] = {1, 60, 3600, 86400, 1};
-    return (__int128)seconds[limit->period] * 1000000000;
-}
-
-__int128 model_refilled(const struct limit *limit, __int128 balance, int64_t from_ns,
-                        __int128 to_ns)
-{
-    __int128 token = model_token(limit);
-    __int128 full = limit->burst * token;
-    __int128 ns =
-        limit->window == WINDOW_FIXED ? (to_ns / token - from_ns / token) * token : to_ns - from_ns;
-    if (limit->amount > 0 && ns > (full - balance) / limit->amount)
-        return full;
-    return balance + ns * limit->amount;
-}
-
-void model_spend(const struct limit *limit, struct model_bucket *bucket, __int128 tokens)
-{
-    __int128 token = model_token(limit);
-    bucket->balance =
-        most(least(bucket->balance - tokens * token, limit->burst * token), -QUOTA_MAX * token);
+    struct limit reduction = *limit;
+    reduction.amount = reduction.burst = limit->reduce.to;
+    reduction.window = WINDOW_SMOOTH;
+    return reduction;
 }
 
 static bool is_named(enum type type, const char *part)
@@ -79,15 +73,15 @@ int64_t model_cost(enum type type, const struct work *work)
         cost += measure(type, has[WORK_READS] + has[WORK_SCANS], has[WORK_READ_BYTES]);
     if (!is_named(type, "read"))
         cost += measure(type, has[WORK_WRITES], has[WORK_WRITE_BYTES]);
-    return (int64_t)least(cost, QUOTA_MAX);
+    return cost < QUOTA_MAX ? cost : QUOTA_MAX;
 }
 
 int64_t model_signal(const struct model *model)
 {
     int64_t value = 0;
     for (size_t i = 0; i < COUNT_OF(model->readings); i++) {
-        if (model->now_ns < model->readings[i].stale_ns)
-            value = (int64_t)most(value, model->readings[i].value);
+        if (model->now_ns < model->readings[i].stale_ns && model->readings[i].value > value)
+            value = model->readings[i].value;
     }
     return value;
 }
@@ -95,9 +89,12 @@ int64_t model_signal(const struct model *model)
 static void follow_signal(struct model *model)
 {
     int64_t value = model_signal(model);
-    for (struct model_limit *at = model->limits; at < model->limits + MODEL_LIMITS; at++) {
-        const struct reduce *reduce = &at->limit.reduce;
-        at->is_reduced = reduce->at > 0 && value >= (at->is_reduced ? reduce->clear : reduce->at);
+    for (struct model_rule *rule = model->rules; rule < model->rules + MODEL_RULES; rule++) {
+        for (struct model_limit *at = rule->limits; at < rule->limits + rule->count; at++) {
+            const struct reduce *reduce = &at->limit.reduce;
+            at->is_reduced =
+                reduce->at > 0 && value >= (at->is_reduced ? reduce->clear : reduce->at);
+        }
     }
 }
 
@@ -108,84 +105,86 @@ void model_read(struct model *model, int source, int64_t value)
     follow_signal(model);
 }
 
+int64_t model_next_end_ns(const struct model *model)
+{
+    int64_t next_ns = INT64_MAX;
+    for (const struct model_rule *rule = model->rules; rule < model->rules + MODEL_RULES; rule++) {
+        if (rule->until_ms != 0 && rule->until_ms * 1000000 < next_ns)
+            next_ns = rule->until_ms * 1000000;
+    }
+    return next_ns;
+}
+
+static void refill_all(struct model *model, int64_t to_ns)
+{
+    for (size_t i = 0; i < model->account_count; i++) {
+        struct model_account *account = &model->accounts[i];
+        for (int server = 0; server <= MODEL_SHARED; server++)
+            model_refill(&account->limit, &account->buckets[server], model->now_ns, to_ns);
+    }
+    model->now_ns = to_ns;
+}
+
+static void drop_ended_overrides(struct model *model)
+{
+    for (struct model_rule *rule = model->rules; rule < model->rules + MODEL_RULES; rule++) {
+        if (rule->until_ms > model->now_ns / 1000000)
+            continue;
+        while (rule->count > 0 && rule->limits[rule->count - 1].limit.layer == LAYER_OVERRIDE)
+            rule->count--;
+        rule->until_ms = 0;
+    }
+}
+
+void model_run_to(struct model *model, int64_t to_ns)
+{
+    while (model_next_end_ns(model) <= to_ns) {
+        refill_all(model, model_next_end_ns(model));
+        drop_ended_overrides(model);
+        model_follow_rules(model);
+    }
+    refill_all(model, to_ns);
+}
+
 void model_advance(struct model *model, int64_t to_ns)
 {
     model_lapse(model, to_ns);
-    for (struct model_limit *limit = model->limits; limit < model->limits + MODEL_LIMITS; limit++) {
-        if (limit->limit.layer == LAYER_OVERRIDE && to_ns / 1000000 >= limit->until_ms)
-            limit->id = 0;
-        if (limit->id == 0)
-            continue;
-        for (struct model_bucket *bucket = limit->buckets; bucket < limit->buckets + MODEL_BUCKETS;
-             bucket++)
-            bucket->balance = model_refilled(&limit->limit, bucket->balance, model->now_ns, to_ns);
-    }
-    model->now_ns = to_ns;
+    model_run_to(model, to_ns);
     follow_signal(model);
 }
 
-static struct model_limit *find_or_add(struct model *model, const char *path,
-                                       const struct limit *limit, bool is_reduction)
+static bool stays_reduced(const struct model_rule *before, const struct limit *limit)
 {
-    struct model_limit *vacant = NULL;
-    for (struct model_limit *at = model->limits; at < model->limits + MODEL_LIMITS; at++) {
-        if (at->id == 0)
-            vacant = at;
-        else if (strcmp(at->path, path) == 0 && at->limit.layer == limit->layer &&
-                 at->limit.type == limit->type && at->limit.period == limit->period &&
-                 at->limit.scope == limit->scope && at->is_reduction == is_reduction)
-            return at;
+    for (const struct model_limit *at = before->limits; at < before->limits + before->count; at++) {
+        const struct limit *old = &at->limit;
+        if (old->layer == limit->layer && old->type == limit->type && old->period == limit->period)
+            return at->is_reduced && old->reduce.at == limit->reduce.at &&
+                   old->reduce.clear == limit->reduce.clear;
     }
-    assert_non_null(vacant);
-    *vacant = (struct model_limit){++model->events, .limit = *limit, .is_reduction = is_reduction};
-    (void)snprintf(vacant->path, sizeof vacant->path, "%s", path);
-    for (struct model_bucket *bucket = vacant->buckets; bucket < vacant->buckets + MODEL_BUCKETS;
-         bucket++)
-        bucket->balance = limit->burst * model_token(limit);
-    return vacant;
-}
-
-static size_t put_limit(struct model *model, const struct document *document,
-                        const struct limit *limit, bool is_reduction)
-{
-    struct model_limit *kept = find_or_add(model, document->path, limit, is_reduction);
-    __int128 old_burst = kept->limit.burst * model_token(limit);
-    __int128 new_burst = limit->burst * model_token(limit);
-    for (struct model_bucket *bucket = kept->buckets; bucket < kept->buckets + MODEL_BUCKETS;
-         bucket++)
-        bucket->balance = least(
-            new_burst, most(bucket->balance + new_burst - old_burst, least(bucket->balance, 0)));
-
-    if (kept->limit.reduce.at != limit->reduce.at ||
-        kept->limit.reduce.clear != limit->reduce.clear)
-        kept->is_reduced = false;
-    kept->limit = *limit;
-    kept->limit.reduce.signal = NULL;
-    kept->until_ms = document->override_until_ms;
-    kept->replaces = document->override_replaces;
-    return (size_t)(kept - model->limits);
+    return false;
 }
 
 void model_put(struct model *model, const struct document *document)
 {
-    bool is_kept[MODEL_LIMITS] = {0};
+    struct model_rule *rule = model->rules;
+    while (rule->path[0] != '\0' && strcmp(rule->path, document->path) != 0)
+        rule++;
+    const struct model_rule before = *rule;
+
+    assert_true(document->count <= MODEL_RULE_LIMITS);
+    *rule = (struct model_rule){.holder = model_holder_of(document->path),
+                                .count = document->count,
+                                .until_ms = document->override_until_ms,
+                                .replaces = document->override_replaces};
+    (void)snprintf(rule->path, sizeof rule->path, "%s", document->path);
     for (size_t i = 0; i < document->count; i++) {
         struct limit limit = document->limits[i];
-        is_kept[put_limit(model, document, &limit, false)] = true;
-        if (limit.reduce.signal != NULL) {
-            limit.amount = limit.burst = limit.reduce.to;
-            limit.window = WINDOW_SMOOTH;
-            is_kept[put_limit(model, document, &limit, true)] = true;
-        }
+        limit.reduce.signal = limit.reduce.signal != NULL ? MODEL_SIGNAL : NULL;
+        rule->limits[i] = (struct model_limit){limit, stays_reduced(&before, &limit)};
     }
-    for (size_t i = 0; i < MODEL_LIMITS; i++) {
-        if (!is_kept[i] && strcmp(model->limits[i].path, document->path) == 0)
-            model->limits[i].id = 0;
-    }
-    for (int user = 1; user <= MODEL_NAMES; user++) {
-        if (strncmp(document->path, "users/", 6) == 0 &&
-            strcmp(document->path + 6, model_name(LEVEL_USER, user)) == 0)
-            model->bypass[user] = document->bypass;
-    }
-    model_advance(model, model->now_ns);
+    if (rule->holder.within == LEVEL_USER && rule->holder.name != MODEL_SHARED)
+        model->bypass[rule->holder.name] = document->bypass;
+    drop_ended_overrides(model);
+    model_follow_rules(model);
+    follow_signal(model);
 }

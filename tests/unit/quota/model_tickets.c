@@ -1,14 +1,22 @@
 /* The model's tickets: settling, lapsing, estimates and quarantines. */
 #include "tests/unit/quota/model.h"
 
-static __int128 guess(const struct model *model, const struct model_check *check, int kind)
+#define HOUR_NS (INT64_C(3600) * 1000000000)
+
+static __int128 guess(struct model *model, const struct model_check *check, int kind)
 {
-    int64_t learned = model->learned[check->names[LEVEL_USER]][check->names[LEVEL_TABLE]][kind];
+    int user = check->names[LEVEL_USER];
+    int table = check->names[LEVEL_TABLE];
+    int64_t stale_ns = model->learned[user][table][kind].stale_ns;
     int64_t size = kind == WORK_SCANS ? 1000 : 100;
-    return (__int128)check->work.amounts[kind] * (learned > 0 ? learned - 1 : size);
+    if (model->now_ns < stale_ns)
+        size = model->learned[user][table][kind].size;
+    else
+        model->sights[MODEL_SAW_OLD_SIZE] += stale_ns != 0;
+    return (__int128)check->work.amounts[kind] * size;
 }
 
-void model_estimate(const struct model *model, struct model_check *check)
+void model_estimate(struct model *model, struct model_check *check)
 {
     __int128 read = guess(model, check, WORK_READS) + guess(model, check, WORK_SCANS);
     __int128 written = guess(model, check, WORK_WRITES);
@@ -27,18 +35,27 @@ static void learn(struct model *model, const struct model_check *check, const st
         if (bytes < 0 || done[kind] == 0 ||
             (kind != WORK_WRITES && done[WORK_READS] > 0 && done[WORK_SCANS] > 0))
             continue;
-        int64_t *size = &model->learned[check->names[LEVEL_USER]][check->names[LEVEL_TABLE]][kind];
-        int64_t seen = bytes / done[kind] + 1;
-        *size += *size == 0 ? seen : (seen - *size) / 4;
+        int user = check->names[LEVEL_USER];
+        int table = check->names[LEVEL_TABLE];
+        int64_t *size = &model->learned[user][table][kind].size;
+        int64_t *stale_ns = &model->learned[user][table][kind].stale_ns;
+        int64_t seen = bytes / done[kind];
+        *size = model->now_ns < *stale_ns ? *size + (seen - *size) / 4 : seen;
+        *stale_ns = model->now_ns + HOUR_NS;
     }
 }
 
-static void hear_from(struct model *model, struct model_ticket *ticket, bool is_well, int64_t at_ns)
+enum news { WENT_WELL, TIMED_OUT, LAPSED_EARLY };
+
+static void hear_from(struct model *model, struct model_ticket *ticket, enum news news,
+                      int64_t at_ns)
 {
+    bool is_well = news == WENT_WELL;
     struct model_region *region = ticket->region;
     if (region == NULL)
         return;
-    if (!is_well && region->last_success <= ticket->last_news) {
+    model->sights[MODEL_SAW_SHORT_LAPSE] += news == LAPSED_EARLY;
+    if (news == TIMED_OUT && region->last_success <= ticket->last_news) {
         *region = (struct model_region){at_ns + MODEL_QUARANTINE_MS * INT64_C(1000000),
                                         .last_success = region->last_success, .is_suspect = true};
     } else if (region->trial_until_ns != 0 &&
@@ -51,12 +68,13 @@ static void hear_from(struct model *model, struct model_ticket *ticket, bool is_
         region->last_success = model->events;
 }
 
-static void end(struct model_ticket *ticket)
+static void end(struct model *model, struct model_ticket *ticket)
 {
     ticket->is_open = false;
     for (size_t i = 0; i < ticket->charge_count; i++) {
-        if (ticket->charges[i].limit->id == ticket->charges[i].limit_id)
-            ticket->charges[i].bucket->slots_held--;
+        struct model_account *account = model_account_by_id(model, ticket->charges[i].account_id);
+        if (account != NULL && account->limit.type == TYPE_CONCURRENCY)
+            model_bucket_for(model, account, ticket->check.names[LEVEL_SERVER])->slots_held--;
     }
 }
 
@@ -70,14 +88,15 @@ void model_lapse(struct model *model, int64_t to_ns)
         }
         if (first == NULL)
             return;
-        hear_from(model, first, false, first->ends_ns);
-        end(first);
+        hear_from(model, first, first->check.ttl_ms < 100 ? LAPSED_EARLY : TIMED_OUT,
+                  first->ends_ns);
+        end(model, first);
     }
 }
 
-static void pay(struct model *model, struct model_charge *charge, int64_t difference)
+static void pay(struct model *model, struct model_charge *charge, const struct limit *limit,
+                struct model_bucket *bucket, int64_t difference)
 {
-    const struct limit *limit = &charge->limit->limit;
     int64_t window = (int64_t)(model->now_ns / model_token(limit));
     if (window != charge->window)
         charge->paid_in_window = 0;
@@ -88,7 +107,7 @@ static void pay(struct model *model, struct model_charge *charge, int64_t differ
             difference -= charge->paid_in_window;
         charge->paid_in_window = 0;
     }
-    model_spend(limit, charge->bucket, difference);
+    model_spend(limit, bucket, difference);
 }
 
 struct settlement model_settle(struct model *model, struct model_ticket *ticket,
@@ -105,21 +124,24 @@ struct settlement model_settle(struct model *model, struct model_ticket *ticket,
     }
     for (size_t i = 0; i < ticket->charge_count; i++) {
         struct model_charge *charge = &ticket->charges[i];
-        const struct limit *limit = &charge->limit->limit;
-        if (charge->limit->id != charge->limit_id || limit->type == TYPE_CONCURRENCY)
+        struct model_account *account = model_account_by_id(model, charge->account_id);
+        if (account == NULL || account->limit.type == TYPE_CONCURRENCY)
             continue;
-        pay(model, charge,
+        const struct limit *limit = &account->limit;
+        struct model_bucket *bucket =
+            model_bucket_for(model, account, ticket->check.names[LEVEL_SERVER]);
+        pay(model, charge, limit, bucket,
             model_cost(limit->type, &ticket->check.work) - model_cost(limit->type, &before));
-        int64_t wait_ms = model_wait_ms(model, limit, charge->bucket, 0);
-        if (!settle->final && limit->layer != LAYER_SHADOW && wait_ms > settlement.retry_after_ms &&
-            model->settings.enforcement == ENFORCEMENT_ON)
+        int64_t wait_ms = model_wait_ms(model, limit, bucket, 0);
+        if (!settle->final && account->role != MODEL_SHADOW &&
+            wait_ms > settlement.retry_after_ms && model->settings.enforcement == ENFORCEMENT_ON)
             settlement.retry_after_ms = wait_ms;
     }
-    hear_from(model, ticket, !settle->timed_out, model->now_ns);
+    hear_from(model, ticket, settle->timed_out ? TIMED_OUT : WENT_WELL, model->now_ns);
     ticket->ends_ns = model->now_ns + ticket->check.ttl_ms * 1000000;
     if (settle->final) {
         learn(model, &ticket->check, settle);
-        end(ticket);
+        end(model, ticket);
     }
     return settlement;
 }

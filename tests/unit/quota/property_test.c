@@ -1,5 +1,5 @@
-/* Random edits, checks, settles, readings and clock jumps get the same answers from the engine as
- * from the model. TEST_SEED picks another sequence, and TEST_WORLDS a longer one. */
+/* Random edits, resets, checks, settles, readings and clock jumps get the same answers from the
+ * engine as from the model. TEST_SEED picks another sequence, and TEST_WORLDS a longer one. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -12,7 +12,6 @@
 #define WORLDS 250
 #define STEPS 400
 #define SUBJECTS 7
-#define LIMITS_PER_SUBJECT 4
 #define PICK(world, array) ((array)[rng_below(&(world)->rng, COUNT_OF(array))])
 #define SAME(world, got, wanted) same((world), #got, (got), (wanted))
 
@@ -25,7 +24,8 @@ enum sight {
     SAW_CUT,
     SAW_DEBT_AT_SETTLE,
     SAW_SATURATION,
-    SIGHT_COUNT
+    SAW_BY_MODEL,
+    SIGHT_COUNT = SAW_BY_MODEL + MODEL_SIGHT_COUNT
 };
 
 /* Each world draws on few subjects and types, so that they meet often. */
@@ -35,6 +35,8 @@ struct world {
     struct model model;
     struct document documents[SUBJECTS];
     enum type types[3];
+    enum period usual_period;
+    size_t type_count, subject_count;
     unsigned edge_percent;
     long number, step;
     long sights[SIGHT_COUNT];
@@ -64,14 +66,20 @@ static int any_name(struct world *world, unsigned percent)
     return rng_percent(&world->rng, percent) ? 1 + rng_percent(&world->rng, 25) : 0;
 }
 
-static struct limit any_limit(struct world *world)
+static enum period any_period(struct world *world)
 {
-    static const enum layer layers[] = {LAYER_LIMITS, LAYER_LIMITS, LAYER_LIMITS, LAYER_SHADOW,
-                                        LAYER_OVERRIDE};
     static const enum period periods[] = {PERIOD_SEC, PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR,
                                           PERIOD_DAY};
+    return PICK(world, periods);
+}
+
+static struct limit any_limit(struct world *world)
+{
+    static const enum layer layers[] = {LAYER_LIMITS, LAYER_LIMITS,   LAYER_LIMITS,  LAYER_LIMITS,
+                                        LAYER_SHADOW, LAYER_OVERRIDE, LAYER_OVERRIDE};
     struct rng *rng = &world->rng;
-    struct limit limit = {.layer = PICK(world, layers), .type = PICK(world, world->types)};
+    struct limit limit = {.layer = PICK(world, layers)};
+    limit.type = world->types[rng_below(rng, world->type_count)];
 
     if (limit.type == TYPE_CONCURRENCY) {
         limit.period = PERIOD_NONE;
@@ -79,10 +87,10 @@ static struct limit any_limit(struct world *world)
         return limit;
     }
     int64_t scale = type_table[limit.type].unit == UNIT_BYTES ? 9000 : 30;
-    limit.period = PICK(world, periods);
+    limit.period = rng_percent(rng, 60) ? world->usual_period : any_period(world);
     limit.scope = rng_percent(rng, 30) ? SCOPE_CLUSTER : SCOPE_MACHINE;
     limit.window = rng_percent(rng, 25) ? WINDOW_FIXED : WINDOW_SMOOTH;
-    limit.amount = any_up_to(world, scale);
+    limit.amount = rng_percent(rng, 5) ? 0 : any_up_to(world, scale);
     limit.burst = rng_percent(rng, 30) ? positive(any_up_to(world, scale)) : limit.amount;
     limit.queue_ms = rng_percent(rng, 25) ? rng_between(rng, 1, 5000) : 0;
     if (rng_percent(rng, 25)) {
@@ -96,7 +104,7 @@ static struct limit any_limit(struct world *world)
 static void edit(struct world *world)
 {
     struct rng *rng = &world->rng;
-    struct document *document = &PICK(world, world->documents);
+    struct document *document = &world->documents[rng_below(rng, world->subject_count)];
     struct quota_error err;
     int64_t now_ms = world->model.now_ns / NS_PER_MS;
     struct limit limit = any_limit(world);
@@ -106,12 +114,12 @@ static void edit(struct world *world)
         while (limit.type != old->type || limit.period != old->period)
             limit = any_limit(world);
         limit.layer = old->layer;
-        limit.scope = rng_percent(rng, 90) ? old->scope : limit.scope;
-    } else if (document->count >= LIMITS_PER_SUBJECT || rng_percent(rng, 15)) {
+        limit.scope = rng_percent(rng, 60) ? old->scope : limit.scope;
+    } else if (document->count >= MODEL_RULE_LIMITS || rng_percent(rng, 15)) {
         document_remove_layer(document, limit.layer);
     }
     if (rng_percent(rng, 85) &&
-        (document->count < LIMITS_PER_SUBJECT || document_find(document, &limit) != NULL))
+        (document->count < MODEL_RULE_LIMITS || document_find(document, &limit) != NULL))
         assert_int_equal(document_put(document, &limit, &err), QUOTA_OK);
     if (document_has_layer(document, LAYER_OVERRIDE) &&
         (document->override_until_ms == 0 || rng_percent(rng, 50))) {
@@ -125,6 +133,28 @@ static void edit(struct world *world)
         test_abort("%s", err.message);
     assert_int_equal(engine_put(world->engine, document, world->model.now_ns, &err), QUOTA_OK);
     model_put(&world->model, document);
+}
+
+static void edit_several(struct world *world)
+{
+    engine_change_begin(world->engine);
+    world->model.is_changing = true;
+    for (int64_t count = rng_between(&world->rng, 2, 3); count > 0; count--)
+        edit(world);
+    engine_change_end(world->engine, world->model.now_ns);
+    world->model.is_changing = false;
+    model_follow_rules(&world->model);
+}
+
+static void reset(struct world *world)
+{
+    struct subject subject;
+    struct quota_error err;
+    const char *path =
+        rng_percent(&world->rng, 30) ? "users/a" : PICK(world, world->documents).path;
+    assert_int_equal(subject_parse(text_of(path), &subject, &err), QUOTA_OK);
+    engine_refill(world->engine, &subject, world->model.now_ns);
+    model_reset(&world->model, path);
 }
 
 static void change_settings(struct world *world)
@@ -277,7 +307,8 @@ static void report_reading(struct world *world)
 
 static void pass_time(struct world *world)
 {
-    static const int64_t spans_ms[] = {1, 50, 50, 300, 300, 300, 1000, 1000, 2000, 60000, 86400000};
+    static const int64_t spans_ms[] = {1,    50,   50,   300,   300,     300,
+                                       1000, 1000, 2000, 60000, 3600000, 86400000};
     struct rng *rng = &world->rng;
     int64_t span_ns = PICK(world, spans_ms) * NS_PER_MS;
     int64_t now_ns = world->model.now_ns;
@@ -295,31 +326,37 @@ static void pass_time(struct world *world)
     }
 }
 
+/* Neighbours in the list supply the same holders, so half of the worlds take a run of them. */
 static void choose_subjects(struct world *world)
 {
-    const char *paths[] = {"users/a",
-                           "users/b",
-                           "users/*",
-                           "users/a/tables/n:a",
-                           "users/*/tables/n:a",
-                           "users/a/namespaces/n",
-                           "users/*/namespaces/n",
-                           "users/a/namespaces/a",
-                           "groups/a",
-                           "groups/*",
-                           "tables/n:a",
-                           "tables/*",
-                           "namespaces/n",
-                           "namespaces/*",
-                           "servers/a",
-                           "servers/*"};
+    static const char *const paths[] = {"users/b",
+                                        "users/*",
+                                        "users/a",
+                                        "users/a/tables/n:a",
+                                        "users/*/tables/n:a",
+                                        "users/a/namespaces/n",
+                                        "users/*/namespaces/n",
+                                        "users/a/namespaces/a",
+                                        "groups/a",
+                                        "groups/*",
+                                        "tables/n:a",
+                                        "tables/*",
+                                        "namespaces/n",
+                                        "namespaces/*",
+                                        "servers/a",
+                                        "servers/*"};
+    int order[COUNT_OF(paths)];
+    bool takes_a_run = rng_percent(&world->rng, 50);
+    size_t first = rng_below(&world->rng, COUNT_OF(paths));
+
+    rng_shuffle(&world->rng, order, COUNT_OF(order));
+    world->subject_count = takes_a_run ? (size_t)rng_between(&world->rng, 2, 4) : SUBJECTS;
     for (size_t i = 0; i < SUBJECTS; i++) {
-        size_t chosen = i + rng_below(&world->rng, COUNT_OF(paths) - i);
+        const char *path = paths[takes_a_run ? (first + i) % COUNT_OF(paths) : (size_t)order[i]];
         struct subject subject;
         struct quota_error err;
-        assert_int_equal(subject_parse(text_of(paths[chosen]), &subject, &err), QUOTA_OK);
+        assert_int_equal(subject_parse(text_of(path), &subject, &err), QUOTA_OK);
         assert_int_equal(document_init(&world->documents[i], &subject, &err), QUOTA_OK);
-        paths[chosen] = paths[i];
     }
 }
 
@@ -343,10 +380,18 @@ static void expect_empty(struct world *world)
 
 static void run_world(struct world *world)
 {
-    static void (*const actions[])(struct world *) = {
-        ask,        ask,        ask,       ask,       ask,       ask,           ask,  ask,
-        ask,        ask,        ask,       ask,       edit,      edit,          edit, settle_one,
-        settle_one, settle_one, pass_time, pass_time, pass_time, report_reading};
+    static void (*const actions[])(struct world *) = {ask,         ask,
+                                                      ask,         ask,
+                                                      ask,         ask,
+                                                      ask,         ask,
+                                                      ask,         ask,
+                                                      ask,         ask,
+                                                      edit,        edit,
+                                                      edit,        settle_one,
+                                                      settle_one,  settle_one,
+                                                      pass_time,   pass_time,
+                                                      pass_time,   report_reading,
+                                                      edit_several};
     struct engine_options options = engine_default_options();
     struct quota_error err;
     options.max_tickets = MODEL_TICKETS;
@@ -360,13 +405,19 @@ static void run_world(struct world *world)
     world->edge_percent = rng_percent(&world->rng, 30) ? 25 : 0;
     for (size_t i = 0; i < COUNT_OF(world->types); i++)
         world->types[i] = (enum type)rng_below(&world->rng, TYPE_COUNT);
+    world->type_count = 1 + rng_below(&world->rng, COUNT_OF(world->types));
+    world->usual_period = any_period(world);
     choose_subjects(world);
 
     for (world->step = 0; world->step < STEPS; world->step++) {
         if (rng_percent(&world->rng, 2))
             change_settings(world);
+        if (rng_percent(&world->rng, 1))
+            reset(world);
         PICK(world, actions)(world);
     }
+    for (int sight = 0; sight < MODEL_SIGHT_COUNT; sight++)
+        world->sights[SAW_BY_MODEL + sight] += world->model.sights[sight];
     expect_empty(world);
     for (size_t i = 0; i < SUBJECTS; i++)
         document_clear(&world->documents[i]);
