@@ -3,6 +3,10 @@
 
 #define FORMATS QUOTAD_SOURCE_DIR "/tests/formats"
 #define AS_IT_STOPPED WORDS("--manual-clock", "2030-01-01T00:02:00Z", "--refresh", "20ms")
+#define FOLDER_TEST(test, folder)                                        \
+    {                                                                    \
+#test " in " folder, test, fleet_prepare, fleet_teardown, folder \
+    }
 
 static const char *const databases[] = {"quota.db", "usage.db", "cluster.db"};
 
@@ -112,6 +116,102 @@ static void only_the_newest_of_appended_balances_hold(void **state)
     assert_answers_as_it_did(fleet.primary.server, "/v1/usage", "2/usage.json");
 }
 
+static struct instance *start_copy(const char *folder, const char *const *flags)
+{
+    char *path = test_format("%s/alone", folder);
+    fleet = (struct fleet){.primary = copy_of(path, "rs1")};
+    free(path);
+    member_start(&fleet.primary, NULL, flags);
+    return fleet.primary.server;
+}
+
+static const json_t *explain(const char *check)
+{
+    char *path = test_format("/v1/explain?%s", check);
+    const json_t *reply = instance_get(fleet.primary.server, path)->json;
+    free(path);
+    return reply;
+}
+
+static void restart(const char *const *flags)
+{
+    member_stop(&fleet.primary);
+    member_start(&fleet.primary, NULL, flags);
+}
+
+/* The second start reads what the first one migrated. */
+static void each_balance_in_force_is_as_it_was(void **state)
+{
+    char *file = test_format("%s/explain.json", (const char *)*state);
+    char *text = folder_read(FORMATS, file, NULL);
+    json_t *answers = field_parse(text);
+    const char *check = NULL;
+    json_t *wanted = NULL;
+
+    start_copy(*state, AS_IT_STOPPED);
+    for (int start = 0; start < 2; start++) {
+        ask(&fleet.primary, 200, "PUT", "/v1/signals/lag", "{\"value\":9}");
+        json_object_foreach(answers, check, wanted)
+        {
+            const json_t *found = field_find(explain(check), "limits");
+            if (!includes(found, wanted))
+                test_abort("%s differs from %s:\n%s", check, file, field_show(found));
+        }
+        restart(WORDS("--manual-clock", "2030-01-01T00:02:00Z", "--max-buckets",
+                      start == 0 ? "1000" : "1"));
+    }
+    const json_t *answer = instance_check(fleet.primary.server, "{\"user\":\"stranger\"}")->json;
+    assert_field(answer, "overflow", "true");
+    assert_field(answer, "limit.remaining", "86");
+    json_decref(answers);
+    free(text);
+    free(file);
+}
+
+#define FIXED_DAILY(amount)                                \
+    "{\"limits\":{\"request_number\":{\"amount\":" #amount \
+    ",\"per\":\"day\",\"window\":\"fixed\"}}}"
+
+/* Where a holder spent from two buckets, the use is at least the greater and at most their sum. */
+static void use_under_a_limit_not_in_force_is_remembered(void **state)
+{
+    static const struct {
+        const char *why, *method, *path, *body, *check, *field;
+        int64_t least, most;
+    } steps[] = {
+        {"60 under the default, then 10 under a limit that goes", "DELETE",
+         "/v1/quotas/users/moved", NULL, "user=moved", "limits.0.remaining", 30, 40},
+        {"60 under the default, then none under a limit that is raised", "PUT",
+         "/v1/quotas/users/idle", FIXED_DAILY(300), "user=idle", "limits.0.remaining", 240, 240},
+        {"70 before a block of another period", "DELETE", "/v1/quotas/users/banned", NULL,
+         "user=banned", "limits.0.remaining", 30, 30},
+        {"25 under the table's default, then 3", "DELETE", "/v1/quotas/users/narrow/tables/orders",
+         NULL, "user=narrow&table=orders", "limits.0.remaining", 12, 15},
+        {"40 under the default for servers, then 2", "DELETE", "/v1/quotas/servers/rs3", NULL,
+         "user=writer&server=rs3", "limits.1.remaining", 958, 960},
+        {"20, then 70 under an override that is lifted", "PATCH", "/v1/quotas/users/spree",
+         "{\"override\":null}", "user=spree", "limits.0.remaining", 10, 30},
+        {"80, then 15 under an override that ends", "POST", "/v1/clock", "{\"advance_ms\":3600000}",
+         "user=raised", "limits.0.remaining", 5, 20},
+        {"the same under the default", "GET", "/v1/status", NULL, "user=guest",
+         "limits.0.remaining", 5, 20},
+        {"45 before an override of another period", "GET", "/v1/status", NULL, "user=paused",
+         "limits.0.remaining", 55, 55},
+        {"90 before a block by an override", "GET", "/v1/status", NULL, "user=blocked",
+         "limits.0.remaining", 10, 10},
+    };
+    start_copy(*state, AS_IT_STOPPED);
+    restart(AS_IT_STOPPED);
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        struct client *client = fleet.primary.server->client;
+        assert_in_range(client_call(client, steps[i].method, steps[i].path, steps[i].body)->status,
+                        200, 204);
+        int64_t left = field_integer(explain(steps[i].check), steps[i].field);
+        if (left < steps[i].least || left > steps[i].most)
+            test_abort("%s: %lld are left", steps[i].why, (long long)left);
+    }
+}
+
 static void it_takes_writes_and_edits_and_old_writes_can_be_undone(void **state)
 {
     struct instance *server = start_alone();
@@ -194,6 +294,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         OWN_FLEET_TEST(quotas_the_trail_and_balances_are_whole),
         OWN_FLEET_TEST(only_the_newest_of_appended_balances_hold),
+        FOLDER_TEST(each_balance_in_force_is_as_it_was, "2-holders"),
+        FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "2-holders"),
         OWN_FLEET_TEST(it_takes_writes_and_edits_and_old_writes_can_be_undone),
         OWN_FLEET_TEST(a_follower_resumes_its_unfinished_deletion),
         OWN_FLEET_TEST(it_ends_up_with_the_schema_of_a_new_folder),
