@@ -141,7 +141,7 @@ static void edit_several(struct world *world)
     world->model.is_changing = true;
     for (int64_t count = rng_between(&world->rng, 2, 3); count > 0; count--)
         edit(world);
-    engine_change_end(world->engine, world->model.now_ns);
+    engine_change_end(world->engine);
     world->model.is_changing = false;
     model_follow_rules(&world->model);
 }
@@ -366,7 +366,9 @@ static void expect_empty(struct world *world)
     int64_t later_ns = world->model.now_ns + 3600 * NS_PER_SEC;
     struct engine_metrics metrics;
     engine_reload_begin(world->engine);
-    engine_reload_end(world->engine, later_ns);
+    engine_reload_end(world->engine, world->model.now_ns);
+    /* A sweep that replays a missed edit may move use to a bucket that it has passed. */
+    engine_upkeep(world->engine, later_ns - 60 * NS_PER_SEC);
     engine_upkeep(world->engine, later_ns);
     inspect_metrics(world->engine, later_ns, &metrics);
     SAME(world, metrics.quotas, 0);

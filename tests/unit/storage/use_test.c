@@ -203,7 +203,7 @@ static void put(struct world *world, struct rig *rig, unsigned which, int first)
             require(engine_put(rig->engine, &world->documents[i], rig->now_ns, &err));
     }
     if (which == 3)
-        engine_change_end(rig->engine, rig->now_ns);
+        engine_change_end(rig->engine);
 }
 
 static void change(struct world *world)
@@ -307,6 +307,12 @@ static void restart(struct world *world)
     bool goes_wrong = world->steps_clock && world->lag_ns == 0 && rng_percent(rng, 25);
     int64_t lag_ns = goes_wrong ? any_span_ns(world) : 0;
 
+    /* A change while the server is away, such as an override's end, counts as made at the start. */
+    for (int i = 0; world->has_twin && i < SUBJECTS; i++) {
+        int64_t until_ns = world->documents[i].override_until_ms * NS_PER_MS;
+        if (until_ns != 0 && until_ns - system_ns(world) < away_ns)
+            away_ns = until_ns - system_ns(world);
+    }
     stay_limited(world, away_ns + world->lag_ns);
     save(world);
     stop(world);
