@@ -90,6 +90,7 @@ bool balance_records_are_outdated(struct engine *engine)
 enum quota_status balance_collect(struct engine *engine, int64_t now_ns, bool everything,
                                   balance_save_fn *save, void *context)
 {
+    walk_catch_up(engine, now_ns);
     if (everything) {
         state_lock_politely(engine, now_ns);
         engine->ledger.time.has_stepped = engine->has_partial_balances = false;
@@ -239,7 +240,7 @@ static enum quota_status restore_at(struct engine *engine, struct bucket_address
     bool is_void = balance->kind == BALANCE_VOID || balance->kind == BALANCE_VOID_SEED;
     if (balance->kind == BALANCE_PARTIAL || (!bucket->is_saved && !is_void))
         take_back(ledger, bucket, meter, balance);
-    bucket->is_saved = address.holder->was_restored = true;
+    bucket->is_saved = address.holder->was_restored = ledger->has_stragglers = true;
     engine->has_partial_balances |= balance->kind == BALANCE_PARTIAL;
     /* If it were swept now, an older record would be taken for the newest. */
     if (balance->is_correction)

@@ -212,6 +212,7 @@ void engine_refill(struct engine *engine, const struct subject *subject, int64_t
         refill_name(engine, subject, now_ns);
         return;
     }
+    walk_catch_up(engine, now_ns);
     /* The sort keys of a default's buckets all start with its path and a separator. */
     char from[SUBJECT_PATH_SIZE + 1] = {0};
     char to[SUBJECT_PATH_SIZE + 1] = {0};

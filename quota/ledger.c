@@ -64,6 +64,7 @@ static void add_version(struct ledger *ledger, struct holder *holder, struct ver
         ledger->newest_version->next = version;
     ledger->newest_version = holder->latest_version = version;
     holder->references++;
+    ledger->has_stragglers = true;
 }
 
 struct supply ledger_supply(const struct ledger *ledger, const struct holder *holder)

@@ -21,8 +21,9 @@ struct version {
 
 struct ledger {
     struct timeline time;
-    uint32_t edition; /* how many versions there have been */
-    uint16_t change;  /* the number of the change that is open, or else of the next */
+    uint32_t edition;    /* how many versions there have been */
+    uint16_t change;     /* the number of the change that is open, or else of the next */
+    bool has_stragglers; /* some holders may have edits to catch up with */
     struct holders holders;
     struct buckets buckets;
     struct version *oldest_version, *newest_version;

@@ -54,3 +54,20 @@ enum quota_status walk_buckets(struct engine *engine, int64_t now_ns, const stru
     free(items);
     return status;
 }
+
+static bool pick_nothing(struct engine *engine, struct bucket *bucket, void *item,
+                         const void *context)
+{
+    (void)engine, (void)bucket, (void)item, (void)context;
+    return false;
+}
+
+void walk_catch_up(struct engine *engine, int64_t now_ns)
+{
+    state_lock_politely(engine, now_ns);
+    bool is_needed = engine->ledger.has_stragglers;
+    engine->ledger.has_stragglers = false;
+    state_unlock(engine);
+    if (is_needed)
+        (void)walk_buckets(engine, now_ns, &(struct walk){.from = "", .pick = pick_nothing});
+}
