@@ -19,10 +19,39 @@ int64_t forecast_override_ms(const struct timeline *time, const struct rule *rul
     return rule->override_until_ms - timeline_wall_ns(time) / NS_PER_MS;
 }
 
-static void pass_time(struct timeline *time, struct use *use, int64_t to_ns)
+/* The use as of `then`, which is when the bucket's limit becomes `meter`. */
+static struct use use_of_claim(const struct ledger *ledger, const struct claim *claim,
+                               struct holder *holder, const struct meter *meter,
+                               const struct moment *then)
 {
-    timeline_advance(time, to_ns);
-    use_advance(use, &time->now);
+    struct use use =
+        claim->bucket != NULL
+            ? bucket_use(&ledger->buckets, claim->bucket, &ledger->time.now)
+            : edit_first_use(&ledger->buckets, (struct bucket_address){holder, NULL, claim->kind},
+                             claim->meter, &ledger->time.now);
+    use_advance(&use, then);
+    use_convert(&use, &meter->rate, then);
+    return use;
+}
+
+/* What the holder's servers will have used together when their limit becomes a cluster one. */
+static struct use merged_use(const struct ledger *ledger, struct holder *holder,
+                             union bucket_kind kind, const struct meter *meter,
+                             const struct moment *then)
+{
+    const struct buckets *buckets = &ledger->buckets;
+    struct use seed =
+        edit_first_use(buckets, (struct bucket_address){holder, NULL, kind}, meter, then);
+    struct use sum = use_none(&meter->rate, then);
+    for (const struct bucket *at = NULL;
+         holder != NULL && (at = bucket_next_of(holder, at)) != NULL;) {
+        if (at->kind.bits == kind.bits) {
+            struct use part = edit_use_under(buckets, at, meter, then);
+            use_merge(&sum, &part, &seed, then);
+        }
+    }
+    use_merge(&sum, &seed, NULL, then);
+    return sum;
 }
 
 static int64_t wait_under(const struct span *span, struct holder *holder, const struct meter *meter)
@@ -33,24 +62,23 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
         return 0;
     const struct ledger *ledger = span->claimer->ledger;
     struct timeline time = ledger->time;
-    struct claim claim;
-    claim_locate(&claim, span->claimer, &span->claimer->party, holder, meter,
-                 &(struct overflow){0});
-    struct use use = use_none(&meter->rate, &time.now);
-    use.balance = claim.balance;
+    /* Until it ends, an override that replaces this limit has the bucket. */
+    const struct rule *own = holder != NULL ? holder->rule : NULL;
+    struct supply supply = {own, meter->rule};
+    const struct meter *present = supply_meter(
+        holder != NULL ? ledger_supply(ledger, holder) : supply, supply_kind(own, meter));
+    if (present != meter)
+        timeline_advance(&time,
+                         rate_after_ms(0, present->rule->override_until_ms) - time.wall_offset_ns);
 
-    const struct bucket *bucket = claim.bucket;
-    if (bucket != NULL) {
-        use = bucket_use(&ledger->buckets, bucket, &time.now);
-        const struct meter *present =
-            supply_meter(ledger_supply(ledger, bucket->holder), bucket->kind);
-        if (present != meter) {
-            int64_t ends_ns = rate_after_ms(0, present->rule->override_until_ms);
-            pass_time(&time, &use, ends_ns - time.wall_offset_ns);
-            use_convert(&use, &meter->rate, &time.now);
-        }
-    }
-    pass_time(&time, &use, rate_after_ms(ledger->time.now.ns, span->starts_ms));
+    struct claim claim;
+    claim_locate(&claim, span->claimer, &span->claimer->party, holder, present,
+                 &(struct overflow){0});
+    struct use use = claim.kind.place == PLACE_SERVER && meter->kind.place == PLACE_SHARED
+                         ? merged_use(ledger, holder, claim.kind, meter, &time.now)
+                         : use_of_claim(ledger, &claim, holder, meter, &time.now);
+    timeline_advance(&time, rate_after_ms(ledger->time.now.ns, span->starts_ms));
+    use_advance(&use, &time.now);
     int64_t cost = type_cost(meter->kind.type, span->work);
     if (meter->scope == SCOPE_CLUSTER)
         cost = bounded_product(cost, span->nodes);
