@@ -112,7 +112,7 @@ static void move(struct buckets *buckets, struct bucket *bucket, const struct ed
         obtain_heir(buckets, bucket_sibling(buckets, address, meter, to), meter, edit);
     if (heir != NULL) {
         struct use sum = edit_use_under(buckets, heir, meter, edit->at);
-        use_merge(&sum, &part, &base, edit->at);
+        use_merge(&sum, &part, address.kind.place == PLACE_SERVER ? &base : NULL, edit->at);
         bucket_put_under(buckets, heir, meter, &sum);
     }
     bucket_clear(buckets, bucket);
