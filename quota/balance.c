@@ -158,10 +158,9 @@ static union bucket_kind kind_for(const struct balance *balance, const struct ho
         kind.role = BUCKET_SHADOW;
     if (limit->layer == LAYER_OVERRIDE) {
         bool by_default = limit->subject.shape.is_default;
-        const struct meter *meter =
-            rule_find_meter(by_default ? supply.fallback : supply.own, LAYER_OVERRIDE, kind);
         kind.role = by_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
-        if (meter != NULL)
+        const struct meter *meter = supply_override(supply, kind);
+        if (meter != NULL && balance->kind == BALANCE_PARTIAL)
             kind.role = supply_kind(supply.own, meter).role;
     }
     if (balance->key.is_overflow)
@@ -225,7 +224,11 @@ static enum quota_status restore_at(struct engine *engine, struct bucket_address
     struct supply supply = ledger_supply(ledger, address.holder);
     address.kind = kind_for(balance, address.holder, supply);
     const struct meter *meter = supply_meter(supply, address.kind);
-    if (meter == NULL && !supply_keeps(supply, address.kind))
+    /* An override that began to replace after the save still has to bring its use along. */
+    const struct meter *moved = supply_override(supply, address.kind);
+    if (meter == NULL && balance->amount > 0)
+        meter = moved;
+    if (meter == NULL && moved == NULL && !supply_keeps(supply, address.kind))
         return QUOTA_NOT_FOUND;
 
     ledger_replay(ledger, address.holder);

@@ -39,49 +39,45 @@ static struct bucket *obtain_heir(struct buckets *buckets, struct bucket_address
     return heir;
 }
 
-/* An override that starts or stops replacing moves to another bucket, and takes its use along. */
-static void follow_override(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+/* The bucket's limit. An override that starts to replace is still its old bucket's until the last
+ * pass, so that its use is in the right scope by then. */
+static const struct meter *meter_of(const struct bucket *bucket, const struct edit *edit)
 {
-    if (bucket->state != BUCKET_LIVE || !bucket->by_override ||
+    const struct meter *meter = supply_meter(edit->supply, bucket->kind);
+    return meter == NULL && bucket->state == BUCKET_LIVE
+               ? supply_override(edit->supply, bucket->kind)
+               : meter;
+}
+
+/* Gives the bucket at this address the use, unless it has used as much. */
+static void raise_use(struct buckets *buckets, struct bucket_address address,
+                      const struct meter *meter, const struct use *use, const struct edit *edit)
+{
+    struct bucket *heir = obtain_heir(buckets, address, meter, edit);
+    if (heir == NULL)
+        return;
+    struct use own = heir->state != BUCKET_VOID ? edit_use_under(buckets, heir, meter, edit->at)
+                                                : edit_first_use(buckets, address, meter, edit->at);
+    bucket_put_under(buckets, heir, meter, use_total(use) > use_total(&own) ? use : &own);
+}
+
+/* An override that stops replacing moves to a bucket of its own, and takes its use along. */
+static void leave_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    if (bucket->state != BUCKET_LIVE || !bucket->by_override || bucket->kind.role != BUCKET_MAIN ||
         bucket->kind.type == TYPE_CONCURRENCY)
         return;
-    const struct rule *rule = bucket->by_default ? edit->supply.fallback : edit->supply.own;
-    const struct meter *meter = rule_find_meter(rule, LAYER_OVERRIDE, bucket->kind);
-    if (meter == NULL)
-        return;
     struct bucket_address address = bucket_address_of(bucket);
-    address.kind.role = supply_kind(edit->supply.own, meter).role;
-    if (address.kind.role == bucket->kind.role)
-        return;
-
-    struct bucket *heir = obtain_heir(buckets, address, meter, edit);
-    struct use use = edit_use_under(buckets, bucket, meter, edit->at);
-    struct use heirs_use = edit_use_under(buckets, heir, meter, edit->at);
-    if (heir != NULL && use_total(&use) > use_total(&heirs_use))
-        bucket_put_under(buckets, heir, meter, &use);
-}
-
-static bool is_under(const struct bucket *bucket, const struct meter *meter)
-{
-    struct rate rate = bucket_rate(bucket);
-    return bucket->state == BUCKET_LIVE && rate_equal(&rate, &meter->rate) &&
-           bucket->by_default == meter->rule->is_default &&
-           bucket->by_override == (meter->layer == LAYER_OVERRIDE) &&
-           bucket->is_cluster == (meter->scope == SCOPE_CLUSTER);
-}
-
-static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
-{
-    edit_forget_orphan(buckets, bucket, edit->change);
-    const struct meter *meter = supply_meter(edit->supply, bucket->kind);
+    address.kind.role = bucket->by_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
+    const struct meter *meter = supply_meter(edit->supply, address.kind);
     if (meter != NULL) {
-        if (bucket->state != BUCKET_VOID && !is_under(bucket, meter)) {
-            struct use use = edit_use_under(buckets, bucket, meter, edit->at);
-            bucket_put_under(buckets, bucket, meter, &use);
-        }
-        return;
+        struct use use = edit_use_under(buckets, bucket, meter, edit->at);
+        raise_use(buckets, address, meter, &use, edit);
     }
+}
 
+static void lose_limit(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
     bool is_kept = supply_keeps(edit->supply, bucket->kind);
     if (bucket->state == BUCKET_VOID) {
         bucket->life += !is_kept;
@@ -96,13 +92,47 @@ static void follow_rate(struct buckets *buckets, struct bucket *bucket, const st
     bucket->orphaned_in = edit->change;
 }
 
+/* One that starts to replace brings its use to the main bucket. */
+static void enter_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    if (supply_meter(edit->supply, bucket->kind) != NULL)
+        return;
+    if (bucket->state == BUCKET_LIVE && bucket->kind.type != TYPE_CONCURRENCY) {
+        struct bucket_address address = bucket_address_of(bucket);
+        struct use use = bucket_use(buckets, bucket, edit->at);
+        address.kind.role = BUCKET_MAIN;
+        raise_use(buckets, address, meter_of(bucket, edit), &use, edit);
+    }
+    lose_limit(buckets, bucket, edit);
+}
+
+static bool is_under(const struct bucket *bucket, const struct meter *meter)
+{
+    struct rate rate = bucket_rate(bucket);
+    return bucket->state == BUCKET_LIVE && rate_equal(&rate, &meter->rate) &&
+           bucket->by_default == meter->rule->is_default &&
+           bucket->by_override == (meter->layer == LAYER_OVERRIDE) &&
+           bucket->is_cluster == (meter->scope == SCOPE_CLUSTER);
+}
+
+static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
+    edit_forget_orphan(buckets, bucket, edit->change);
+    const struct meter *meter = meter_of(bucket, edit);
+    if (meter == NULL) {
+        lose_limit(buckets, bucket, edit);
+    } else if (bucket->state != BUCKET_VOID && !is_under(bucket, meter)) {
+        struct use use = edit_use_under(buckets, bucket, meter, edit->at);
+        bucket_put_under(buckets, bucket, meter, &use);
+    }
+}
+
 /* Empties a live bucket of the place `from` into that of `to`, if its limit has the place `when`.
  */
 static void move(struct buckets *buckets, struct bucket *bucket, const struct edit *edit,
                  enum bucket_place when, enum bucket_place to)
 {
-    const struct meter *meter =
-        bucket->state == BUCKET_LIVE ? supply_meter(edit->supply, bucket->kind) : NULL;
+    const struct meter *meter = bucket->state == BUCKET_LIVE ? meter_of(bucket, edit) : NULL;
     if (meter == NULL || meter->kind.place != when)
         return;
     struct bucket_address address = bucket_address_of(bucket);
@@ -136,7 +166,7 @@ static void move_seed(struct buckets *buckets, struct bucket *bucket, const stru
 void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)
 {
     static void (*const passes[])(struct buckets *, struct bucket *, const struct edit *) = {
-        follow_override, follow_rate, merge_server, move_seed};
+        leave_main, follow_rate, merge_server, move_seed, enter_main};
 
     for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
         for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)

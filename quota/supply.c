@@ -40,6 +40,14 @@ const struct meter *supply_meter(struct supply supply, union bucket_kind kind)
     return meter;
 }
 
+const struct meter *supply_override(struct supply supply, union bucket_kind kind)
+{
+    if (kind.role != BUCKET_OWN_OVERRIDE && kind.role != BUCKET_DEFAULT_OVERRIDE)
+        return NULL;
+    return rule_find_meter(kind.role == BUCKET_OWN_OVERRIDE ? supply.own : supply.fallback,
+                           LAYER_OVERRIDE, kind);
+}
+
 bool supply_keeps(struct supply supply, union bucket_kind kind)
 {
     enum layer layer = kind.role == BUCKET_SHADOW ? LAYER_SHADOW : LAYER_LIMITS;
