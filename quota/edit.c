@@ -138,9 +138,11 @@ static void move(struct buckets *buckets, struct bucket *bucket, const struct ed
     struct bucket_address address = bucket_address_of(bucket);
     struct use part = bucket_use(buckets, bucket, edit->at);
     struct use base = edit_first_use(buckets, address, meter, edit->at);
-    struct bucket *heir =
-        obtain_heir(buckets, bucket_sibling(buckets, address, meter, to), meter, edit);
-    if (heir != NULL) {
+    struct bucket_address heirs_address = bucket_sibling(buckets, address, meter, to);
+    struct bucket *heir = obtain_heir(buckets, heirs_address, meter, edit);
+    if (edit->is_of_one_server) { /* whose use began as a copy of the heir's */
+        raise_use(buckets, heirs_address, meter, &part, edit);
+    } else if (heir != NULL) {
         struct use sum = edit_use_under(buckets, heir, meter, edit->at);
         use_merge(&sum, &part, address.kind.place == PLACE_SERVER ? &base : NULL, edit->at);
         bucket_put_under(buckets, heir, meter, &sum);
@@ -161,6 +163,31 @@ static void move_seed(struct buckets *buckets, struct bucket *bucket, const stru
         move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
     else if (bucket->kind.place == PLACE_SHARED)
         move(buckets, bucket, edit, PLACE_SERVER, PLACE_SEED);
+}
+
+void edit_leave_shared(struct buckets *buckets, struct holder *server, const struct edit *edit)
+{
+    struct holder *all = buckets->holders->defaults[LEVEL_SERVER];
+    for (struct bucket *at = NULL; all != NULL && (at = bucket_next_of(all, at)) != NULL;) {
+        struct bucket_address address = {server, NULL, at->kind};
+        address.kind.place = PLACE_SERVER;
+        const struct meter *meter = supply_meter((struct supply){NULL, all->rule}, at->kind);
+        edit_forget_orphan(buckets, at, edit->change);
+        if ((at->kind.place != PLACE_SHARED && at->kind.place != PLACE_SEED) ||
+            at->state == BUCKET_VOID || meter != supply_meter(edit->supply, at->kind))
+            continue;
+        struct bucket *copy =
+            bucket_obtain(buckets, address, (struct supplier){true, at->by_override});
+        if (copy != NULL && copy->state == BUCKET_VOID) {
+            struct use use = bucket_use(buckets, at, edit->at);
+            if (meter != NULL)
+                bucket_put_under(buckets, copy, meter, &use);
+            else
+                bucket_put_use(buckets, copy, &use);
+            copy->state = at->state;
+            copy->orphaned_in = at->orphaned_in;
+        }
+    }
 }
 
 void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)

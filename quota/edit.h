@@ -9,11 +9,16 @@ struct edit {
     struct supply supply;    /* the holder's rules after it */
     const struct moment *at; /* not before any of the buckets was last advanced */
     uint16_t change;         /* the number of the change that it is part of */
+    bool is_of_one_server;   /* its own rule changed, after edit_leave_shared */
 };
 
 /* Puts each bucket under the limit that it has now. Applying an edit twice changes nothing. The
  * servers' default must come after each server, since it has the seed that they started from. */
 void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit);
+
+/* Before a server's own rule changes: gives the server a copy of what all servers have used of each
+ * limit that it has from their default, so that a limit of its own starts with what was left. */
+void edit_leave_shared(struct buckets *buckets, struct holder *server, const struct edit *edit);
 
 /* Forgets a bucket that was left with no limit by any change but the one with this number. */
 void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change);

@@ -86,15 +86,22 @@ void ledger_replay(struct ledger *ledger, struct holder *holder)
     }
     for (; missed != NULL; missed = missed->newer) {
         struct supply supply = {holder->is_default ? NULL : holder->rule, missed->rule};
-        edit_apply(&ledger->buckets, holder, &(struct edit){supply, &missed->at, missed->change});
+        edit_apply(&ledger->buckets, holder,
+                   &(struct edit){supply, &missed->at, .change = missed->change});
     }
     holder->edition = ledger->edition;
 }
 
+static struct edit present_edit(struct ledger *ledger, const struct holder *holder)
+{
+    return (struct edit){ledger_supply(ledger, holder), &ledger->time.now,
+                         .change = ledger->change};
+}
+
 static void edit_now(struct ledger *ledger, struct holder *holder)
 {
-    edit_apply(&ledger->buckets, holder,
-               &(struct edit){ledger_supply(ledger, holder), &ledger->time.now, ledger->change});
+    struct edit edit = present_edit(ledger, holder);
+    edit_apply(&ledger->buckets, holder, &edit);
 }
 
 __attribute__((noinline)) static void catch_up(struct ledger *ledger, struct holder *holder)
@@ -128,12 +135,25 @@ static void edit_servers(struct ledger *ledger)
     edit_now(ledger, ledger->holders.defaults[LEVEL_SERVER]);
 }
 
+void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
+{
+    struct holder *all = ledger->holders.defaults[LEVEL_SERVER];
+    ledger_catch_up(ledger, holder);
+    if (holder->level == LEVEL_SERVER && all != NULL && holder != all) {
+        struct edit edit = present_edit(ledger, holder);
+        ledger_catch_up(ledger, all);
+        edit_leave_shared(&ledger->buckets, holder, &edit);
+    }
+}
+
 void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version)
 {
     assert(holder->edition == ledger->edition);
     if (ledger->buckets.count > 0) {
         if (!holder->is_default) {
-            edit_now(ledger, holder);
+            struct edit edit = present_edit(ledger, holder);
+            edit.is_of_one_server = holder->level == LEVEL_SERVER;
+            edit_apply(&ledger->buckets, holder, &edit);
         } else if (holder->level == LEVEL_SERVER) {
             edit_servers(ledger);
         } else {

@@ -55,7 +55,10 @@ void ledger_catch_up(struct ledger *ledger, struct holder *holder);
 /* Catches up with the bucket's holder, and forgets the bucket if a finished change orphaned it. */
 void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket);
 
-/* Says that holder->rule has changed. The holder must have caught up just before that. A default
+/* Call it just before holder->rule changes. */
+void ledger_prepare_edit(struct ledger *ledger, struct holder *holder);
+
+/* Says that holder->rule has changed. A default
  * needs a version, unless there are no buckets. The ledger owns that from here on. */
 void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version);
 

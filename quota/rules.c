@@ -153,7 +153,7 @@ static void replace(struct rules *rules, struct holder *holder, struct rule *rul
                     struct version *version)
 {
     struct rule *old = holder->rule;
-    ledger_catch_up(rules->ledger, holder);
+    ledger_prepare_edit(rules->ledger, holder);
     if (rule_has(old, LAYER_OVERRIDE))
         deadlines_remove(&rules->override_ends, old->deadline_place);
     if (rule_has(rule, LAYER_OVERRIDE))
@@ -204,7 +204,7 @@ static void end_override(struct rules *rules, struct rule *rule)
         replace(rules, holder, NULL, version);
         return;
     }
-    ledger_catch_up(rules->ledger, holder);
+    ledger_prepare_edit(rules->ledger, holder);
     deadlines_remove(&rules->override_ends, rule->deadline_place);
     while (rule->count > 0 && rule->meters[rule->count - 1].layer == LAYER_OVERRIDE)
         remove_last_meter(rules, rule);
