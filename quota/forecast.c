@@ -120,7 +120,7 @@ int64_t forecast_wait_ms(const struct claimer *claimer, const struct work *work,
             return lesser(span.wait_ms, QUOTA_MAX);
         /* The engine's time cannot reach an end that is centuries away. */
         if (span.ends_ms >= (NEVER / 2 - claimer->ledger->time.now.ns / 2) / NS_PER_MS)
-            return span.ends_ms == NEVER ? 0 : span.ends_ms;
+            return span.ends_ms == NEVER ? wait_ms : span.ends_ms;
         starts_ms = span.ends_ms;
     }
 }

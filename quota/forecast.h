@@ -8,7 +8,7 @@
 int64_t forecast_override_ms(const struct timeline *time, const struct rule *rule);
 
 /* The least wait after which the claimer's check has room under the limits that are then in force,
- * or 0 if it is blocked for good. `wait_ms` is the wait under today's limits, and 0 for a block.
+ * or `wait_ms` if it never has. That is the wait under today's limits, and 0 for a block.
  * Cluster-scope costs count `nodes` times. */
 int64_t forecast_wait_ms(const struct claimer *claimer, const struct work *work, int64_t wait_ms,
                          int64_t nodes);
