@@ -140,11 +140,17 @@ static void move(struct buckets *buckets, struct bucket *bucket, const struct ed
     struct use base = edit_first_use(buckets, address, meter, edit->at);
     struct bucket_address heirs_address = bucket_sibling(buckets, address, meter, to);
     struct bucket *heir = obtain_heir(buckets, heirs_address, meter, edit);
-    if (edit->is_of_one_server) { /* whose use began as a copy of the heir's */
+    if (to == PLACE_SEED || edit->is_of_one_server) {
+        /* A server that rejoins the others began with a copy of their use. */
         raise_use(buckets, heirs_address, meter, &part, edit);
     } else if (heir != NULL) {
+        /* The seed counts once: the sum starts from it, and each server adds what it used since. */
         struct use sum = edit_use_under(buckets, heir, meter, edit->at);
-        use_merge(&sum, &part, address.kind.place == PLACE_SERVER ? &base : NULL, edit->at);
+        if (address.kind.place == PLACE_SEED)
+            base = part;
+        if (heir->state == BUCKET_VOID)
+            use_merge(&sum, &base, NULL, edit->at);
+        use_merge(&sum, &part, &base, edit->at);
         bucket_put_under(buckets, heir, meter, &sum);
     }
     bucket_clear(buckets, bucket);
@@ -156,7 +162,6 @@ static void merge_server(struct buckets *buckets, struct bucket *bucket, const s
         move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
 }
 
-/* Each server's part was added without the seed that it started from, which now counts once. */
 static void move_seed(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
 {
     if (bucket->kind.place == PLACE_SEED)

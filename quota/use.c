@@ -130,8 +130,8 @@ void use_merge(struct use *use, const struct use *part, const struct use *base,
         return;
     wide debts = debt(use) + positive(debt(part) - (base != NULL ? debt(base) : 0));
     struct rate fade = joint_fade(use, part);
-    if (base == NULL && use_total(use) > 0)
-        fade = fade_of(fade_of(use).amount > fade_of(part).amount ? use : part);
+    if (base != NULL && use_total(use) <= use_total(base))
+        fade = fade_of(part); /* the base is in the part already, so it adds no rate of its own */
     wide total = use_total(use) + added;
     spread(use, total, rate_full(&use->rate) + debts, fade, now);
 }

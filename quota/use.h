@@ -44,8 +44,7 @@ void use_spend(struct use *use, int64_t tokens);
 /* Edits the limit. The period stays. */
 void use_convert(struct use *use, const struct rate *to, const struct moment *now);
 
-/* Adds what `part` has used beyond `base`, which it started from. Without a base, `part` is what
- * the others started from, and so makes their total fade no faster. */
+/* Adds what `part` has used beyond `base`, which both started from. That may be NULL. */
 void use_merge(struct use *use, const struct use *part, const struct use *base,
                const struct moment *now);
 
