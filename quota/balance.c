@@ -279,3 +279,11 @@ enum quota_status balance_restore(struct engine *engine, const struct balance *b
     state_unlock(engine);
     return status;
 }
+
+/* Other holders follow the edits made since the save when they are next used, each for itself. */
+void balance_restore_end(struct engine *engine)
+{
+    state_lock(engine, 0);
+    ledger_edit_servers(&engine->ledger);
+    state_unlock(engine);
+}

@@ -59,4 +59,7 @@ enum quota_status balance_collect(struct engine *engine, int64_t now_ns, bool ev
 enum quota_status balance_restore(struct engine *engine, const struct balance *balance,
                                   int64_t now_ns);
 
+/* Call it after the last of them. */
+void balance_restore_end(struct engine *engine);
+
 #endif

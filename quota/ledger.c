@@ -123,16 +123,15 @@ void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket)
     edit_forget_orphan(&ledger->buckets, bucket, ledger->change);
 }
 
-/* A change of scope merges the buckets of all servers, so their default cannot be replayed by each
- * in its own time. There are few enough of them to edit at once. */
-static void edit_servers(struct ledger *ledger)
+void ledger_edit_servers(struct ledger *ledger)
 {
     const struct table *servers = &ledger->holders.by_level[LEVEL_SERVER];
     for (size_t slot = 0; slot < servers->slots; slot++) {
         for (struct entry *at = *table_slot(servers, slot); at != NULL; at = at->next)
             edit_now(ledger, OWNER_OF(at, struct holder, entry));
     }
-    edit_now(ledger, ledger->holders.defaults[LEVEL_SERVER]);
+    if (ledger->holders.defaults[LEVEL_SERVER] != NULL)
+        edit_now(ledger, ledger->holders.defaults[LEVEL_SERVER]);
 }
 
 void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
@@ -155,7 +154,7 @@ void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct versi
             edit.is_of_one_server = holder->level == LEVEL_SERVER;
             edit_apply(&ledger->buckets, holder, &edit);
         } else if (holder->level == LEVEL_SERVER) {
-            edit_servers(ledger);
+            ledger_edit_servers(ledger);
         } else {
             add_version(ledger, holder, version);
             return;

@@ -55,6 +55,10 @@ void ledger_catch_up(struct ledger *ledger, struct holder *holder);
 /* Catches up with the bucket's holder, and forgets the bucket if a finished change orphaned it. */
 void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket);
 
+/* A change of scope merges the buckets of all servers, so their default cannot be replayed by each
+ * in its own time. There are few enough of them to edit at once. */
+void ledger_edit_servers(struct ledger *ledger);
+
 /* Call it just before holder->rule changes. */
 void ledger_prepare_edit(struct ledger *ledger, struct holder *holder);
 

@@ -126,6 +126,7 @@ static enum quota_status restore(struct balances *balances, int64_t now_ns, stru
     while (status == QUOTA_OK && cursor_next(&cursor))
         status = restore_row(balances, &cursor, now_ns, err);
     status = cursor_end(&cursor, status, err);
+    balance_restore_end(balances->engine);
     if (status == QUOTA_OK)
         status = db_integer(db, "SELECT coalesce(max(revision), -1) FROM saved_at", DB_NO_ARGS,
                             &balances->report.restored_revision, err);
