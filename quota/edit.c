@@ -92,6 +92,23 @@ static void lose_limit(struct buckets *buckets, struct bucket *bucket, const str
     bucket->orphaned_in = edit->change;
 }
 
+/* An override's seed stands for each server that has only a main bucket. */
+static void raise_to_seed(struct buckets *buckets, const struct bucket *seed, const struct use *use,
+                          const struct edit *edit)
+{
+    union bucket_kind kind = seed->kind;
+    kind.place = PLACE_SERVER;
+    for (struct bucket *at = NULL; (at = bucket_next_of(seed->holder, at)) != NULL;) {
+        struct bucket_address address = bucket_address_of(at);
+        address.kind.role = kind.role;
+        if (at->kind.role != BUCKET_MAIN || address.kind.bits != kind.bits)
+            continue;
+        const struct bucket *twin = bucket_find(buckets, address);
+        if (twin == NULL || twin->state == BUCKET_VOID)
+            raise_use(buckets, bucket_address_of(at), meter_of(seed, edit), use, edit);
+    }
+}
+
 /* One that starts to replace brings its use to the main bucket. */
 static void enter_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
 {
@@ -102,6 +119,8 @@ static void enter_main(struct buckets *buckets, struct bucket *bucket, const str
         struct use use = bucket_use(buckets, bucket, edit->at);
         address.kind.role = BUCKET_MAIN;
         raise_use(buckets, address, meter_of(bucket, edit), &use, edit);
+        if (bucket->kind.place == PLACE_SEED)
+            raise_to_seed(buckets, bucket, &use, edit);
     }
     lose_limit(buckets, bucket, edit);
 }

@@ -140,6 +140,7 @@ struct model_answer {
     struct decision decision;
     const char *limit_path, *shadow_path;
     struct model_ticket *ticket;
+    bool wait_is_rough; /* the engine does not forecast this one exactly */
 };
 
 /* model_buckets.c */

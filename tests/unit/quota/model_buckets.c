@@ -70,14 +70,20 @@ static void fit(const struct limit *limit, struct model_bucket *bucket, __int128
     bucket->total = total > bucket->used ? total : 0;
 }
 
+/* Gives `to` the rate at which the total of `from` is fading under the limit. */
+static void adopt_fade(const struct limit *limit, const struct model_bucket *from,
+                       struct model_bucket *to)
+{
+    bool by_excess = from->total > from->used && from->fade_amount >= limit->amount;
+    to->fade_window = by_excess ? from->fade_window : limit->window;
+    to->fade_amount = by_excess ? from->fade_amount : limit->amount;
+}
+
 void model_edit(const struct limit *from, const struct limit *to, struct model_bucket *bucket)
 {
     if (from->amount == to->amount && from->burst == to->burst && from->window == to->window)
         return;
-    if (bucket->total <= bucket->used || from->amount > bucket->fade_amount) {
-        bucket->fade_amount = from->amount;
-        bucket->fade_window = from->window;
-    }
+    adopt_fade(from, bucket, bucket);
     if (to->amount > bucket->fade_amount) {
         bucket->fade_amount = to->amount;
         bucket->fade_window = to->window;
@@ -89,25 +95,22 @@ void model_merge(const struct limit *limit, struct model_bucket *shared,
                  const struct model_bucket *parts, size_t count)
 {
     const struct model_bucket seed = *shared;
-    __int128 total = 0;
-    __int128 debt = 0;
+    __int128 total = model_total(&seed);
+    __int128 debt = debt_of(limit, &seed);
     __int128 fade_amount = 0;
-    enum window fade_window = limit->window;
 
-    for (size_t i = 0; i <= count; i++) {
-        const struct model_bucket *part = i < count ? &parts[i] : &seed;
-        __int128 added = model_total(part) - (i < count ? model_total(&seed) : 0);
-        debt += most(debt_of(limit, part) - (i < count ? debt_of(limit, &seed) : 0), 0);
-        if (added <= 0)
+    adopt_fade(limit, &seed, shared);
+    for (const struct model_bucket *part = parts; part < parts + count; part++) {
+        if (model_total(part) <= model_total(&seed))
             continue;
-        total += added;
-        fade_amount += part->total > part->used ? part->fade_amount : limit->amount;
-        if (part->total > part->used)
-            fade_window = part->fade_window;
+        total += model_total(part) - model_total(&seed);
+        debt += most(debt_of(limit, part) - debt_of(limit, &seed), 0);
+        adopt_fade(limit, part, shared);
+        fade_amount = least(fade_amount + shared->fade_amount, QUOTA_MAX);
+        shared->fade_amount = (int64_t)fade_amount;
     }
-    shared->fade_amount = (int64_t)least(fade_amount, QUOTA_MAX);
-    shared->fade_window = fade_window;
-    fit(limit, shared, total, least(debt, QUOTA_MAX * model_token(limit)));
+    fit(limit, shared, least(total, 2 * QUOTA_MAX * model_token(limit)),
+        least(debt, QUOTA_MAX * model_token(limit)));
 }
 
 int64_t model_wait_ms(const struct model *model, const struct limit *limit,

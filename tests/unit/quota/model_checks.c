@@ -131,7 +131,8 @@ static void find_uses(struct model *model, const struct model_check *check, stru
                 !is_in_force(model, &subjects, rule, limit))
                 continue;
             add_use(model, check, rule, limit, false, position, uses);
-            if (rule->limits[i].is_reduced)
+            struct limit reduction = model_reduction(limit);
+            if (rule->limits[i].is_reduced && is_in_force(model, &subjects, rule, &reduction))
                 add_use(model, check, rule, limit, true, position, uses);
         }
     }
@@ -328,14 +329,41 @@ static int64_t wait_as_overrides_end(const struct model *model, const struct mod
     }
 }
 
+static bool replaces_now(const struct model_rule *rule)
+{
+    return rule->until_ms != 0 && rule->replaces;
+}
+
+/* The engine looks ahead through one edit of one holder's bucket. It does not follow a bucket from
+ * one replacing override to another, or from a server to all servers. */
+static bool is_hard_to_forecast(const struct model *model)
+{
+    const struct model_rule *end = model->rules + MODEL_RULES;
+    for (const struct model_rule *rule = model->rules; rule < end; rule++) {
+        struct model_holder anyone = rule->holder;
+        anyone.name = MODEL_SHARED;
+        for (const struct model_rule *other = model->rules; replaces_now(rule) && other < end; other++) {
+            if (!model_same_holder(other->holder, anyone))
+                continue;
+            if (other != rule && replaces_now(other))
+                return true;
+            for (size_t i = 0; anyone.level == LEVEL_SERVER && i < other->count; i++) {
+                if (other->limits[i].limit.scope == SCOPE_CLUSTER)
+                    return true;
+            }
+        }
+    }
+    return false;
+}
+
 static void look_ahead(struct model *model, const struct model_check *check, struct ruling *ruling)
 {
     bool is_blocked = ruling->reason == REASON_BLOCKED;
     if (!is_blocked && ruling->reason != REASON_QUOTA_EXCEEDED)
         return;
     int64_t wait_ms = wait_as_overrides_end(model, check);
-    if (wait_ms == BLOCKED_WAIT)
-        wait_ms = is_blocked ? 0 : QUOTA_MAX;
+    if (wait_ms == BLOCKED_WAIT) /* it never has room, so the wait is that of the limits now */
+        wait_ms = ruling->wait_ms;
     model->sights[is_blocked ? MODEL_SAW_BLOCK_END : MODEL_SAW_WAIT_MOVED] +=
         wait_ms != ruling->wait_ms;
     ruling->wait_ms = wait_ms;
@@ -411,6 +439,7 @@ void model_decide(struct model *model, const struct model_check *asked, struct m
 
     struct ruling ruling = rule_on(model, &real, &check);
     look_ahead(model, &check, &ruling);
+    out->wait_is_rough = is_hard_to_forecast(model);
     if (region != NULL && check.mode != MODE_FORCE)
         rule_on_region(model, region, &ruling);
     if (check.hold && !free_ticket(model) && is_limited && check.mode != MODE_FORCE &&

@@ -133,6 +133,8 @@ struct settlement model_settle(struct model *model, struct model_ticket *ticket,
         pay(model, charge, limit, bucket,
             model_cost(limit->type, &ticket->check.work) - model_cost(limit->type, &before));
         int64_t wait_ms = model_wait_ms(model, limit, bucket, 0);
+        if (wait_ms > 0 && limit->amount == 0)
+            wait_ms = account->rule != NULL ? QUOTA_MAX : 0;
         if (!settle->final && account->role != MODEL_SHADOW &&
             wait_ms > settlement.retry_after_ms && model->settings.enforcement == ENFORCEMENT_ON)
             settlement.retry_after_ms = wait_ms;

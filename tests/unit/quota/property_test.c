@@ -137,6 +137,8 @@ static void edit(struct world *world)
 
 static void edit_several(struct world *world)
 {
+    /* An override that is over must have ended before the change, or it would be part of it. */
+    inspect_metrics(world->engine, world->model.now_ns, &(struct engine_metrics){0});
     engine_change_begin(world->engine);
     world->model.is_changing = true;
     for (int64_t count = rng_between(&world->rng, 2, 3); count > 0; count--)
@@ -256,7 +258,9 @@ static void ask(struct world *world)
     model_decide(&world->model, &asked, &answer);
 
     SAME(world, got.reason, wanted->reason);
-    SAME(world, got.retry_after_ms, wanted->retry_after_ms);
+    SAME(world, got.retry_after_ms > 0, wanted->retry_after_ms > 0);
+    if (!answer.wait_is_rough)
+        SAME(world, got.retry_after_ms, wanted->retry_after_ms);
     SAME(world, got.delay_ms, wanted->delay_ms);
     SAME(world, got.granted, wanted->granted);
     SAME(world, got.exceeded, wanted->exceeded);

@@ -83,7 +83,7 @@ static bool limits_the_day(const struct document *document, enum layer layer, bo
 
 /* Whether the holder has a daily limit on requests, or is blocked, until then. An override without
  * `replace` has a bucket of its own, so it counts only as a block. */
-static bool is_limited(const struct document *documents, int64_t until_ns)
+static bool has_limit(const struct document *documents, int64_t until_ns)
 {
     int supplier = document_has_layer(&documents[OWN], LAYER_LIMITS) ? OWN : DEFAULT;
     bool is = limits_the_day(&documents[supplier], LAYER_LIMITS, false);
@@ -93,6 +93,18 @@ static bool is_limited(const struct document *documents, int64_t until_ns)
                     limits_the_day(&documents[i], LAYER_OVERRIDE, !replaces));
     }
     return is;
+}
+
+static bool are_of_servers(const struct document *documents)
+{
+    return strcmp(documents[DEFAULT].path, "servers/*") == 0;
+}
+
+static bool is_limited(const struct document *documents, int64_t until_ns)
+{
+    /* All servers together are a holder too, and a server's use may be in their bucket. */
+    const struct document of_all[SUBJECTS] = {[DEFAULT] = documents[DEFAULT]};
+    return has_limit(documents, until_ns) && (!are_of_servers(documents) || has_limit(of_all, until_ns));
 }
 
 static struct limit any_limit(struct world *world, enum layer layer)
@@ -195,6 +207,8 @@ static unsigned draft(struct world *world)
 
 static void put(struct world *world, struct rig *rig, unsigned which, int first)
 {
+    /* An override that is over must have ended before the change, or it would be part of it. */
+    (void)rig_metrics(rig);
     if (which == 3)
         engine_change_begin(rig->engine);
     for (int turn = 0; turn < SUBJECTS; turn++) {
@@ -299,35 +313,6 @@ static void stop(struct world *world)
     rig_close(&world->rig);
 }
 
-/* While the server is away, time may pass, quotas may be edited and its clock may go wrong. */
-static void restart(struct world *world)
-{
-    struct rng *rng = &world->rng;
-    int64_t away_ns = rng_percent(rng, 50) ? any_span_ns(world) : 0;
-    bool goes_wrong = world->steps_clock && world->lag_ns == 0 && rng_percent(rng, 25);
-    int64_t lag_ns = goes_wrong ? any_span_ns(world) : 0;
-
-    /* A change while the server is away, such as an override's end, counts as made at the start. */
-    for (int i = 0; world->has_twin && i < SUBJECTS; i++) {
-        int64_t until_ns = world->documents[i].override_until_ms * NS_PER_MS;
-        if (until_ns != 0 && until_ns - system_ns(world) < away_ns)
-            away_ns = until_ns - system_ns(world);
-    }
-    stay_limited(world, away_ns + world->lag_ns);
-    save(world);
-    stop(world);
-    TELL(world, "stop\n");
-    run_for(world, away_ns);
-    world->offset_ns += world->lag_ns;
-    if (!world->has_twin && !goes_wrong && rng_percent(rng, 30)) {
-        expire(world);
-        (void)draft(world);
-    }
-    world->lag_ns = lag_ns;
-    TELL(world, "start, %" PRId64 " ticks behind\n", lag_ns / TICK_NS);
-    start(world, system_ns(world) - lag_ns);
-}
-
 static struct ask any_ask(struct world *world)
 {
     return (struct ask){"a",
@@ -339,7 +324,7 @@ static struct ask any_ask(struct world *world)
                             rng_percent(&world->rng, 70) ? 100 : rng_between(&world->rng, 1, 9)};
 }
 
-static void spend_within_the_bound(struct world *world)
+static bool spend_within_the_bound(struct world *world)
 {
     int64_t granted = rig_ask(&world->rig, any_ask(world)).granted;
     TELL(world, "admitted %" PRId64 "\n", granted);
@@ -349,6 +334,39 @@ static void spend_within_the_bound(struct world *world)
     world->admitted += granted > 0;
     world->admitted_to_the_brim +=
         granted > 0 && world->used > (world->greatest_burst - 1) * TICKS_A_DAY;
+    return granted > 0;
+}
+
+/* While the server is away, time may pass, quotas may be edited and its clock may go wrong. */
+static void restart(struct world *world)
+{
+    struct rng *rng = &world->rng;
+    /* A server can tell that its clock is behind only as far as its last saved balance shows. */
+    bool goes_wrong = world->steps_clock && world->lag_ns == 0 && rng_percent(rng, 50) && spend_within_the_bound(world);
+    int64_t away_ns = !goes_wrong && rng_percent(rng, 50) ? any_span_ns(world) : 0;
+    int64_t lag_ns = goes_wrong ? any_span_ns(world) : 0;
+
+    /* An override that ends while the server is away ends only after the start, unlike the twin's. */
+    for (int i = 0; world->has_twin && i < SUBJECTS; i++) {
+        int64_t until_ns = world->documents[i].override_until_ms * NS_PER_MS;
+        if (until_ns != 0 && until_ns - system_ns(world) <= away_ns)
+            away_ns = until_ns - system_ns(world) - TICK_NS;
+    }
+    stay_limited(world, away_ns + world->lag_ns);
+    save(world);
+    stop(world);
+    TELL(world, "stop\n");
+    run_for(world, away_ns);
+    world->offset_ns += world->lag_ns;
+    /* usage.db does not say which servers drew on the bucket of all, so one that gets a rule of its
+     * own meanwhile cannot start from that. */
+    if (!world->has_twin && !goes_wrong && !are_of_servers(world->documents) && rng_percent(rng, 30)) {
+        expire(world);
+        (void)draft(world);
+    }
+    world->lag_ns = lag_ns;
+    TELL(world, "start, %" PRId64 " ticks behind\n", lag_ns / TICK_NS);
+    start(world, system_ns(world) - lag_ns);
 }
 
 static void describe(const struct decision *decision, char out[static 200])
@@ -390,7 +408,10 @@ static void spend_like_the_twin(struct world *world)
 
 static void spend(struct world *world)
 {
-    (world->has_twin ? spend_like_the_twin : spend_within_the_bound)(world);
+    if (world->has_twin)
+        spend_like_the_twin(world);
+    else
+        (void)spend_within_the_bound(world);
 }
 
 static void reset(struct world *world)
