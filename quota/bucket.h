@@ -58,7 +58,8 @@ struct bucket {
     uint64_t has_changed : 1, is_saved : 1;
     uint64_t saved_too_low : 1; /* so it must stay until it is saved again, even if full */
     uint64_t recently_used : 1;
-    uint64_t life : 13; /* how often it was forgotten, so that older tickets leave it alone */
+    uint64_t is_void_orphan : 1; /* orphaned while void, which matters only to its tickets */
+    uint64_t life : 12; /* how often it was forgotten, so that older tickets leave it alone */
     uint64_t refusals : 40;
 };
 

@@ -2,8 +2,10 @@
 
 void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change)
 {
-    if (bucket->state == BUCKET_ORPHANED && bucket->orphaned_in != change) {
+    if ((bucket->state == BUCKET_ORPHANED || bucket->is_void_orphan) &&
+        bucket->orphaned_in != change) {
         bucket_clear(buckets, bucket);
+        bucket->is_void_orphan = false;
         bucket->life++;
     }
 }
@@ -80,7 +82,8 @@ static void lose_limit(struct buckets *buckets, struct bucket *bucket, const str
 {
     bool is_kept = supply_keeps(edit->supply, bucket->kind);
     if (bucket->state == BUCKET_VOID) {
-        bucket->life += !is_kept;
+        bucket->is_void_orphan = !is_kept;
+        bucket->orphaned_in = edit->change;
         return;
     }
     if (bucket->state == BUCKET_LIVE) {
@@ -138,6 +141,7 @@ static void follow_rate(struct buckets *buckets, struct bucket *bucket, const st
 {
     edit_forget_orphan(buckets, bucket, edit->change);
     const struct meter *meter = meter_of(bucket, edit);
+    bucket->is_void_orphan = false;
     if (meter == NULL) {
         lose_limit(buckets, bucket, edit);
     } else if (bucket->state != BUCKET_VOID && !is_under(bucket, meter)) {
