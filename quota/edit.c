@@ -169,6 +169,8 @@ static void move(struct buckets *buckets, struct bucket *bucket, const struct ed
     } else if (heir != NULL) {
         /* The seed counts once: the sum starts from it, and each server adds what it used since. */
         struct use sum = edit_use_under(buckets, heir, meter, edit->at);
+        sum.rate.window = part.rate.window; /* which a limit of 0 leaves as it was */
+        use_set_date(&sum, edit->at);
         if (address.kind.place == PLACE_SEED)
             base = part;
         if (heir->state == BUCKET_VOID)

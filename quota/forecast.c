@@ -43,6 +43,7 @@ static struct use merged_use(const struct ledger *ledger, struct holder *holder,
     struct use seed =
         edit_first_use(buckets, (struct bucket_address){holder, NULL, kind}, meter, then);
     struct use sum = use_none(&meter->rate, then);
+    use_merge(&sum, &seed, NULL, then);
     for (const struct bucket *at = NULL;
          holder != NULL && (at = bucket_next_of(holder, at)) != NULL;) {
         if (at->kind.bits == kind.bits) {
@@ -50,7 +51,6 @@ static struct use merged_use(const struct ledger *ledger, struct holder *holder,
             use_merge(&sum, &part, &seed, then);
         }
     }
-    use_merge(&sum, &seed, NULL, then);
     return sum;
 }
 

@@ -117,8 +117,12 @@ void use_convert(struct use *use, const struct rate *to, const struct moment *no
 static struct rate joint_fade(const struct use *use, const struct use *part)
 {
     struct rate fade = fade_of(part);
-    if (use_total(use) > 0)
-        fade.amount = bounded_sum(fade.amount, fade_of(use).amount);
+    if (use_total(use) > 0) {
+        struct rate so_far = use->has_excess ? use->excess.fade : use->rate;
+        fade.amount = bounded_sum(fade.amount, so_far.amount);
+        if (so_far.window == WINDOW_FIXED) /* so that the order does not matter */
+            fade.window = WINDOW_FIXED;
+    }
     return fade;
 }
 
@@ -134,6 +138,8 @@ void use_merge(struct use *use, const struct use *part, const struct use *base,
         fade = fade_of(part); /* the base is in the part already, so it adds no rate of its own */
     wide total = use_total(use) + added;
     spread(use, total, rate_full(&use->rate) + debts, fade, now);
+    /* Even with no excess yet, the next part must find the rate of those before it. */
+    use->has_excess |= base != NULL && use->rate.amount > 0;
 }
 
 void use_remember(struct use *use, const struct use *part, const struct moment *now)
