@@ -231,8 +231,9 @@ struct overflow claims_gather(struct claimer *claimer, const struct names *names
         claimer->enforced.count = claimer->shadowed.count = 0;
         claimer->meets_override = false;
         party_init(&claimer->party, &claimer->ledger->holders, names);
+        /* Users are the most numerous, so their rule gets the longest to arrive from memory. */
 #pragma GCC unroll 8
-        for (int level = 0; level < LEVEL_COUNT; level++)
+        for (int level = LEVEL_COUNT - 1; level >= 0; level--)
             gather_level(claimer, level, work, &overflow);
 
         bool may_help = claimer->ledger->buckets.count < buckets;

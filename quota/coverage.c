@@ -16,13 +16,13 @@ void party_init(struct party *party, const struct holders *holders, const struct
 {
     party->names = names;
 #pragma GCC unroll 8
-    for (int level = 0; level < LEVEL_COUNT; level++) {
+    for (int level = LEVEL_COUNT - 1; level >= 0; level--) {
         struct holder *holder = party->holders[level] = holder_find(holders, names, level);
         if (holder != NULL && holder->rule != NULL)
             __builtin_prefetch(holder->rule->meters);
     }
     const struct holder *user = party->holders[LEVEL_USER];
-    party->has_bypass = user != NULL && user->rule != NULL && user->rule->bypass;
+    party->has_bypass = user != NULL && user->has_bypass;
 }
 
 /* The types that the rule's override replaces, unless it has ended. */

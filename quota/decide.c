@@ -40,11 +40,14 @@ static void quote(struct quote *out, const struct claim *claim)
         out->remaining = divided_down(out->remaining, claim->nodes);
 }
 
+/* Names the signal of the first level that has a reduction. */
 static void report_reduction(const struct claims *claims, struct decision *decision)
 {
-    for (size_t i = 0; i < claims->count && !decision->reduced; i++) {
+    int level = LEVEL_COUNT;
+    for (size_t i = 0; i < claims->count; i++) {
         const struct meter *meter = claims->items[i].meter;
-        if (meter->kind.is_reduction) {
+        if (meter->kind.is_reduction && meter->rule->level < level) {
+            level = meter->rule->level;
             const struct signal *signal = meter->watch->threshold->signal;
             decision->reduced = true;
             decision->signal_value = signal->value;

@@ -28,7 +28,8 @@ struct holder {
     uint16_t length;
     uint8_t level : 3, within_level : 3, is_default : 1;
     uint8_t was_restored : 1; /* its buckets may be of a scope that its limits no longer have */
-    char name[];              /* a table's is in its long form */
+    bool has_bypass;
+    char name[]; /* a table's is in its long form */
 };
 
 /* It lies just before the holder that it describes. */

@@ -15,6 +15,7 @@ struct meter {
     int64_t queue_ms;
     union bucket_kind kind; /* of its buckets, unless supply_kind says otherwise */
     uint16_t tally;         /* 1 + its place among the tallies, or 0 */
+    uint16_t rank;          /* the least wins a tie for the limit that an answer quotes */
     uint8_t layer, scope;
 };
 
@@ -31,7 +32,7 @@ struct rule {
     uint16_t count;
     uint8_t layers; /* a bit for each that has limits */
     uint8_t level, within;
-    bool is_default, override_replaces, bypass;
+    bool is_default, override_replaces;
     struct meter meters[]; /* by layer, type and period */
 };
 

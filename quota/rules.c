@@ -25,6 +25,13 @@ static enum bucket_role role_of(const struct rule *rule, enum layer layer)
     return rule->is_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
 }
 
+/* By level, type and period, and then the supplier before an override. */
+static uint16_t rank_of(const struct rule *rule, const struct limit *limit)
+{
+    unsigned rank = (rule->level * TYPE_COUNT + limit->type) * PERIOD_COUNT + limit->period;
+    return (uint16_t)(rank * LAYER_COUNT + limit->layer);
+}
+
 static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
 {
     /* A server's own rule has one bucket in either scope. */
@@ -40,6 +47,7 @@ static bool add_meters(struct rules *rules, struct rule *rule, const struct limi
                  .period = limit->period,
                  .role = role_of(rule, limit->layer),
                  .place = is_shared ? PLACE_SHARED : PLACE_SERVER},
+        .rank = rank_of(rule, limit),
         .layer = (uint8_t)limit->layer,
         .scope = (uint8_t)limit->scope,
     };
@@ -104,8 +112,7 @@ static bool build(struct rules *rules, struct holder *holder, const struct docum
                           .level = holder->level,
                           .within = holder->within_level,
                           .is_default = holder->is_default,
-                          .override_replaces = has_override && document->override_replaces,
-                          .bypass = document->bypass};
+                          .override_replaces = has_override && document->override_replaces};
     for (size_t i = 0; i < limits; i++) {
         if (!add_meters(rules, rule, &document->limits[i]))
             return false;
@@ -166,6 +173,7 @@ static void replace(struct rules *rules, struct holder *holder, struct rule *rul
         rules->count++;
     }
     holder->rule = rule;
+    holder->has_bypass = false;
     note_edit(rules, holder, version);
     if (old != NULL) {
         rules->count--;
@@ -187,10 +195,12 @@ bool rules_put(struct rules *rules, const struct subject *subject, const struct 
         version = ledger_new_version(rule != NULL ? rule->count : 0);
         has_memory = version != NULL;
     }
-    if (has_memory)
+    if (has_memory) {
         replace(rules, holder, rule, version);
-    else
+        holder->has_bypass = document->bypass;
+    } else {
         free_rule(rules, rule);
+    }
     holder_release(holders, holder);
     return has_memory;
 }
@@ -200,7 +210,7 @@ static void end_override(struct rules *rules, struct rule *rule)
     struct holder *holder = rule->holder;
     struct version *version = rule->ending;
     rule->ending = NULL;
-    if (rule->layers == 1U << LAYER_OVERRIDE && !rule->bypass) {
+    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass) {
         replace(rules, holder, NULL, version);
         return;
     }

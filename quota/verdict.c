@@ -1,15 +1,8 @@
 #include "quota/verdict.h"
 
-/* The least wins a tie: by level, type and period, then the supplier before an override. */
-static int rank_of(const struct meter *meter)
-{
-    int rank = (meter->rule->level * TYPE_COUNT + meter->kind.type) * PERIOD_COUNT;
-    return (rank + meter->kind.period) * LAYER_COUNT + meter->layer;
-}
-
 static bool wins_tie(const struct claim *claim, const struct claim *best)
 {
-    return rank_of(claim->meter) < rank_of(best->meter);
+    return claim->meter->rank < best->meter->rank;
 }
 
 static const struct claim *longer_wait(const struct claim *best, const struct claim *claim)
