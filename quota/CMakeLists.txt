@@ -1,6 +1,7 @@
 pkg_check_modules(xxhash REQUIRED libxxhash)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(FILTER sources EXCLUDE REGEX "^library/")
 add_library(quota STATIC ${sources})
 target_include_directories(quota PUBLIC ${xxhash_INCLUDE_DIRS})
 # Mostly to unroll the loops over levels and fields.

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "server/os/system.h"
 #include "server/server.h"
-#include "server/system.h"
 
 #define EXIT_USAGE 2
 

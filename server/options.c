@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "api/node_address.h"
-#include "quota/spelling.h"
-#include "server/clock.h"
-#include "server/system.h"
-#include "storage/redis_url.h"
+#include "api/cluster/node_address.h"
+#include "quota/model/spelling.h"
+#include "server/os/clock.h"
+#include "server/os/system.h"
+#include "storage/redis/redis_url.h"
 
 #define MAX_DEFAULT_THREADS 4
 #define VARIABLE_NAME_SIZE 64

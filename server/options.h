@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#include "quota/engine.h"
-#include "server/address.h"
-#include "server/log.h"
+#include "quota/engine/engine.h"
+#include "server/os/address.h"
+#include "server/os/log.h"
 
 #define OPTIONS_MAX_ADDRESSES 16
 #define OPTIONS_MAX_THREADS 64

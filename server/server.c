@@ -4,18 +4,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/failure.h"
-#include "api/metrics.h"
-#include "quota/top.h"
-#include "server/acceptor.h"
+#include "api/core/metrics.h"
+#include "api/json/failure.h"
+#include "quota/counting/top.h"
+#include "server/auth/credentials.h"
 #include "server/cluster/cluster.h"
-#include "server/cluster/courier.h"
-#include "server/credentials.h"
-#include "server/folder.h"
-#include "server/linger.h"
-#include "server/reload.h"
-#include "server/saver.h"
-#include "server/system.h"
+#include "server/http/acceptor.h"
+#include "server/http/linger.h"
+#include "server/jobs/reload.h"
+#include "server/jobs/saver.h"
+#include "server/os/folder.h"
+#include "server/os/system.h"
+#include "server/redis/courier.h"
 
 #define UPKEEP_MS 100
 

@@ -2,13 +2,13 @@
 #ifndef SERVER_SITE_H
 #define SERVER_SITE_H
 
-#include "api/host.h"
-#include "quota/lease.h"
-#include "server/body.h"
-#include "server/clock.h"
+#include "api/core/host.h"
+#include "quota/engine/lease.h"
+#include "server/auth/guard.h"
 #include "server/cluster/membership.h"
-#include "server/guard.h"
-#include "server/shelf.h"
+#include "server/http/body.h"
+#include "server/os/clock.h"
+#include "server/os/shelf.h"
 
 struct site {
     const struct options *options;

@@ -10,16 +10,16 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${sources})
 target_link_libraries(test_support PUBLIC quota PkgConfig::test_libraries PkgConfig::cmocka m)
 
-# Makes a program and a test of each FOLDER/NAME_test.c. The folder's other sources are helpers
-# that all of its tests share. unit/quota/bucket_test.c is the target unit_quota_bucket and the
-# test unit/quota/bucket.
+# Makes a program and a test of each NAME_test.c in or below a folder. The folder's other sources
+# are helpers that all of those share. unit/quota/base/table_test.c is the target
+# unit_quota_base_table and the test unit/quota/base/table.
 function(add_test_folder folder)
     cmake_parse_arguments(PARSE_ARGV 1 folder "" "" "LINK;NEEDS")
     string(REPLACE / _ prefix ${folder})
     set(libraries ${folder_LINK} test_support)
 
     file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)
-    set(programs ${helpers})
+    file(GLOB_RECURSE programs CONFIGURE_DEPENDS ${folder}/*.c)
     list(FILTER programs INCLUDE REGEX "_test\\.c$")
     list(FILTER helpers EXCLUDE REGEX "_test\\.c$")
     if(helpers)
@@ -29,15 +29,16 @@ function(add_test_folder folder)
     endif()
 
     foreach(program ${programs})
-        string(REGEX REPLACE ".*/(.*)_test\\.c$" "\\1" name ${program})
-        add_executable(${prefix}_${name} ${program})
-        target_link_libraries(${prefix}_${name} PRIVATE ${libraries})
+        string(REGEX REPLACE ".*/tests/(.*)_test\\.c$" "\\1" name ${program})
+        string(REPLACE / _ target ${name})
+        add_executable(${target} ${program})
+        target_link_libraries(${target} PRIVATE ${libraries})
         if(folder_NEEDS)
-            add_dependencies(${prefix}_${name} ${folder_NEEDS})
+            add_dependencies(${target} ${folder_NEEDS})
         endif()
-        add_test(NAME ${folder}/${name} COMMAND ${prefix}_${name})
+        add_test(NAME ${name} COMMAND ${target})
         # ctest hides the output of a test that passes, so a skip would go unseen.
-        set_tests_properties(${folder}/${name} PROPERTIES
+        set_tests_properties(${name} PROPERTIES
             TIMEOUT 300 FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
     endforeach()
 endfunction()

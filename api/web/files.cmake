@@ -1,4 +1,4 @@
-# Compiles the dashboard's files into the api library, and writes the table of api/dashboard.h.
+# Compiles the dashboard's files into the api library, and writes the table of api/ops/dashboard.h.
 include(${PROJECT_SOURCE_DIR}/.cmake/embed.cmake)
 
 function(embed_dashboard target)
@@ -20,7 +20,7 @@ function(embed_dashboard target)
     endforeach()
 
     file(CONFIGURE OUTPUT dashboard_files.c CONTENT [[
-#include "api/dashboard.h"
+#include "api/ops/dashboard.h"
 ${symbols}
 const struct dashboard_file dashboard_files[] = {
 ${rows}{0}};

@@ -2,8 +2,8 @@
 #ifndef QUOTA_LIBRARY_BOUNDARY_H
 #define QUOTA_LIBRARY_BOUNDARY_H
 
-#include "quota/engine.h"
-#include "quota/quotad.h"
+#include "quota/engine/engine.h"
+#include "quota/library/quotad.h"
 
 /* Whoever makes the handle supplies the time, since this layer reads no clock. */
 struct quotad {

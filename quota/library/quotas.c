@@ -1,6 +1,6 @@
 /* libquotad's quotas and settings. */
 #include "quota/library/boundary.h"
-#include "quota/spelling.h"
+#include "quota/model/spelling.h"
 
 static const struct layout limit_layout = BOUNDARY_LAYOUT(quotad_limit, shadow, QUOTAD_LIMIT);
 static const struct layout settings_layout =

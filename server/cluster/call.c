@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/parser.h"
-#include "server/clock.h"
-#include "server/secrets.h"
-#include "server/system.h"
-#include "server/tokens.h"
+#include "api/json/parser.h"
+#include "server/auth/secrets.h"
+#include "server/auth/tokens.h"
+#include "server/os/clock.h"
+#include "server/os/system.h"
 
 /* More than a full page of buckets with the longest names. */
 #define MAX_ANSWER_BYTES ((size_t)32 << 20)

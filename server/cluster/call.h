@@ -6,7 +6,7 @@
 #include <curl/curl.h>
 #include <pthread.h>
 
-#include "api/buffer.h"
+#include "api/json/buffer.h"
 #include "server/options.h"
 
 /* What this node shows to the others, and trusts in them. Any thread may use it. */

@@ -3,14 +3,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/handlers.h"
-#include "api/problem.h"
-#include "api/survey.h"
+#include "api/cluster/survey.h"
+#include "api/core/handlers.h"
+#include "api/core/problem.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/slots.h"
 #include "server/cluster/waits.h"
-#include "server/folder.h"
+#include "server/os/folder.h"
 
 struct cluster {
     struct site *site;

@@ -2,10 +2,10 @@
 #ifndef SERVER_CLUSTER_CLUSTER_H
 #define SERVER_CLUSTER_CLUSTER_H
 
-#include "api/routes.h"
+#include "api/core/routes.h"
 #include "server/cluster/parked.h"
 #include "server/site.h"
-#include "storage/refresh.h"
+#include "storage/reload/refresh.h"
 
 /* Settles the role, and fills in the site's node count and its host's `cluster`. Call it after the
  * first catch-up and before the lanes start. The caller owns *out, even after a failure. */

@@ -9,8 +9,8 @@
 #ifndef SERVER_CLUSTER_FEED_H
 #define SERVER_CLUSTER_FEED_H
 
-#include "api/cluster.h"
-#include "api/node_message.h"
+#include "api/cluster/node_message.h"
+#include "api/core/cluster.h"
 
 /* A node that has everything is still sent an empty push this often. That is how each end notices
  * that the other has gone, and the primary that a copy has been edited. */

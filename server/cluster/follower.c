@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/metrics.h"
+#include "api/core/metrics.h"
 #include "server/cluster/intake.h"
 #include "server/cluster/link.h"
-#include "server/thread.h"
+#include "server/os/thread.h"
 
 #define FIRST_COPY_WAIT_MS 2000
 

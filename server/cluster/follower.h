@@ -2,11 +2,11 @@
 #ifndef SERVER_CLUSTER_FOLLOWER_H
 #define SERVER_CLUSTER_FOLLOWER_H
 
-#include "api/node_message.h"
+#include "api/cluster/node_message.h"
 #include "server/cluster/call.h"
 #include "server/site.h"
-#include "storage/refresh.h"
-#include "storage/roster.h"
+#include "storage/cluster/roster.h"
+#include "storage/reload/refresh.h"
 
 struct follower;
 

@@ -5,7 +5,7 @@
 #ifndef SERVER_CLUSTER_INTAKE_H
 #define SERVER_CLUSTER_INTAKE_H
 
-#include "api/node_message.h"
+#include "api/cluster/node_message.h"
 
 /* After this long without a push, a follower registers again. */
 #define INTAKE_SILENCE_MS 3000

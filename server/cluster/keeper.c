@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "api/metrics.h"
+#include "api/core/metrics.h"
 #include "server/cluster/waits.h"
 
 #define SAVE_EVERY_MS 1000

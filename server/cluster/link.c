@@ -1,7 +1,7 @@
 #include "server/cluster/link.h"
 
-#include "server/clock.h"
 #include "server/cluster/feed.h"
+#include "server/os/clock.h"
 
 enum quota_status link_open(struct link *link, struct passport *passport, struct quota_error *err)
 {

@@ -5,9 +5,9 @@
 
 #include <stdatomic.h>
 
-#include "api/node_address.h"
-#include "server/listener.h"
+#include "api/cluster/node_address.h"
 #include "server/options.h"
+#include "server/os/listener.h"
 
 struct membership {
     char node_id[NODE_ID_SIZE];

@@ -3,9 +3,9 @@
 #ifndef SERVER_CLUSTER_PARKED_H
 #define SERVER_CLUSTER_PARKED_H
 
-#include "api/routes.h"
-#include "api/sequel.h"
-#include "quota/list.h"
+#include "api/core/routes.h"
+#include "api/core/sequel.h"
+#include "quota/base/list.h"
 
 struct parked {
     const struct route *route; /* only of one that waits for a lease */

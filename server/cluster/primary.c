@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "api/metrics.h"
+#include "api/core/metrics.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/keeper.h"
 #include "server/cluster/sender.h"

@@ -3,14 +3,14 @@
 #ifndef SERVER_CLUSTER_PRIMARY_H
 #define SERVER_CLUSTER_PRIMARY_H
 
-#include "quota/breaker.h"
-#include "quota/list.h"
+#include "quota/base/breaker.h"
+#include "quota/base/list.h"
 #include "server/cluster/call.h"
 #include "server/cluster/feed.h"
+#include "server/os/thread.h"
 #include "server/site.h"
-#include "server/thread.h"
-#include "storage/refresh.h"
-#include "storage/roster.h"
+#include "storage/cluster/roster.h"
+#include "storage/reload/refresh.h"
 
 /* Why a primary takes no writes. See fence.h. */
 enum fence { FENCE_NONE, FENCE_REPLACED, FENCE_EMPTY };

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "api/metrics.h"
-#include "api/problem.h"
-#include "api/survey.h"
+#include "api/cluster/survey.h"
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
 
 struct poll {
     const struct node_view *node; /* NULL while it is free */

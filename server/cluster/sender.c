@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/metrics.h"
+#include "api/core/metrics.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/link.h"
 #include "server/cluster/waits.h"

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "api/metrics.h"
-#include "api/problem.h"
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
 #include "server/cluster/round.h"
 
 struct slot {

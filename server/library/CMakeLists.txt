@@ -1,7 +1,6 @@
 # libquotad. The engine is compiled again, since the server's copy is not position-independent.
-file(GLOB sources CONFIGURE_DEPENDS
-    ${PROJECT_SOURCE_DIR}/quota/*.c ${PROJECT_SOURCE_DIR}/quota/library/*.c)
-add_library(library_parts OBJECT ${sources} handle.c ${PROJECT_SOURCE_DIR}/server/clock.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/quota/*.c)
+add_library(library_parts OBJECT ${sources} handle.c ${PROJECT_SOURCE_DIR}/server/os/clock.c)
 set_target_properties(library_parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(library_parts PRIVATE $<TARGET_PROPERTY:quota,INCLUDE_DIRECTORIES>)
 target_compile_options(library_parts PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O3>)
@@ -36,5 +35,5 @@ target_link_options(quotad_shared PRIVATE
 
 # The example includes the header as an installed program does. Linters take their flags from here.
 add_executable(library_example EXCLUDE_FROM_ALL example.c)
-target_compile_options(library_example PRIVATE -idirafter ${PROJECT_SOURCE_DIR}/quota)
+target_compile_options(library_example PRIVATE -idirafter ${PROJECT_SOURCE_DIR}/quota/library)
 target_link_libraries(library_example PRIVATE quotad_shared)

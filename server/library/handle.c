@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "quota/library/boundary.h"
-#include "server/clock.h"
+#include "server/os/clock.h"
 
 #define DAY_MS 86400000
 

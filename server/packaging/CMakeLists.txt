@@ -32,7 +32,7 @@ function(install_with_prefix name destination)
 endfunction()
 
 install(TARGETS quotad quotad_shared quotad_static)
-install(FILES ${PROJECT_SOURCE_DIR}/quota/quotad.h TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/quota/library/quotad.h TYPE INCLUDE)
 install_with_prefix(quotad.pc ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 install_with_prefix(quotad.service lib/systemd/system)
 install(FILES quotad.sysusers DESTINATION lib/sysusers.d RENAME quotad.conf)

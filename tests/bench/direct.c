@@ -1,7 +1,7 @@
 #include "tests/bench/direct.h"
 
-#include "quota/instant.h"
-#include "quota/quotad.h"
+#include "quota/base/instant.h"
+#include "quota/library/quotad.h"
 #include "tests/bench/figures.h"
 #include "tests/bench/thread_clock.h"
 #include "tests/support/wait.h"

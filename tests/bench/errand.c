@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "quota/text.h"
+#include "quota/base/text.h"
 #include "tests/support/endpoint.h"
 #include "tests/support/test.h"
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "quota/status.h"
+#include "quota/base/status.h"
 
 #define STEPS (1 << HISTOGRAM_BITS)
 

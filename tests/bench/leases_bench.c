@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/load.h"
 #include "tests/support/fleet.h"

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/support/endpoint.h"
 #include "tests/support/wait.h"
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "quota/text.h"
+#include "quota/base/text.h"
 #include "tests/bench/workload.h"
 
 struct verdicts {

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/load.h"
 #include "tests/support/fleet.h"

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/bench/errand.h"
 #include "tests/bench/scale.h"
 #include "tests/support/folder.h"

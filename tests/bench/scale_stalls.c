@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "quota/inspect.h"
-#include "quota/instant.h"
+#include "quota/base/instant.h"
+#include "quota/engine/inspect.h"
 #include "tests/bench/cores.h"
 #include "tests/bench/errand.h"
 #include "tests/bench/scale.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/bench/scale.h"
 #include "tests/bench/thread_clock.h"
 #include "tests/support/folder.h"

@@ -4,7 +4,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/support/shell.h"
 #include "tests/support/wait.h"
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/endurance/database.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/sweep.h"

@@ -5,12 +5,12 @@
 #include <jansson.h>
 #include <stdlib.h>
 
-#include "api/buffer.h"
-#include "api/hbase/markup.h"
-#include "api/hbase/pasted_json.h"
-#include "api/hbase/script.h"
-#include "api/hbase/transcript.h"
-#include "api/hbase/typography.h"
+#include "api/json/buffer.h"
+#include "api/transfer/hbase/markup.h"
+#include "api/transfer/hbase/pasted_json.h"
+#include "api/transfer/hbase/script.h"
+#include "api/transfer/hbase/transcript.h"
+#include "api/transfer/hbase/typography.h"
 #include "tests/fuzz/oracle.h"
 
 #define BOM "\xEF\xBB\xBF"

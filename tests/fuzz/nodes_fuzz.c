@@ -3,9 +3,9 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
-#include "api/node_message.h"
-#include "api/sequel.h"
-#include "api/survey.h"
+#include "api/cluster/node_message.h"
+#include "api/cluster/survey.h"
+#include "api/core/sequel.h"
 #include "tests/fuzz/oracle.h"
 
 #define SURVEY_ROWS 3

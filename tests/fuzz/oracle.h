@@ -2,8 +2,8 @@
 #ifndef TESTS_FUZZ_ORACLE_H
 #define TESTS_FUZZ_ORACLE_H
 
-#include "quota/status.h"
-#include "quota/text.h"
+#include "quota/base/status.h"
+#include "quota/base/text.h"
 
 #define MUST(condition) ((condition) ? (void)0 : oracle_fail(__FILE__, __LINE__, #condition))
 

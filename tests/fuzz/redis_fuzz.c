@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "storage/redis_url.h"
+#include "storage/redis/redis_url.h"
 #include "tests/fuzz/oracle.h"
 
 #define SECRET "hunter2"

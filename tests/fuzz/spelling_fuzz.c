@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "quota/instant.h"
-#include "quota/spelling.h"
+#include "quota/base/instant.h"
+#include "quota/model/spelling.h"
 #include "tests/fuzz/oracle.h"
 
 /* The number that a text starts with, and in *unit the letter after it, in lower case. */

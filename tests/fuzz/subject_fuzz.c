@@ -1,5 +1,5 @@
 /* Names and subject paths: the rules restated, and round trips between paths, names and checks. */
-#include "quota/check.h"
+#include "quota/model/check.h"
 #include "tests/fuzz/oracle.h"
 
 static bool has(struct text text, char byte)

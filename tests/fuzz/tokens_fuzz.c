@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "api/encoding.h"
-#include "server/tokens.h"
+#include "api/transfer/encoding.h"
+#include "server/auth/tokens.h"
 #include "tests/fuzz/oracle.h"
 
 /* No word of our own messages is as long. */

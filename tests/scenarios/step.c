@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/scenarios/expectation.h"
 #include "tests/scenarios/script.h"
 #include "tests/support/folder.h"

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 

@@ -15,7 +15,7 @@
 
 #include <cmocka.h>
 
-#include "quota/status.h"
+#include "quota/base/status.h"
 
 /* A NULL-ended list of strings, for arguments and environments. */
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

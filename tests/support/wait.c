@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <time.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 
 #define LONGEST_PAUSE_MS 50
 

@@ -1,7 +1,7 @@
 /* The benchmark's arithmetic and its reading of replies, on which its figures rest. */
 #include <signal.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/bench/load.h"
 #include "tests/support/instance.h"
 #include "tests/support/wait.h"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "quota/instant.h"
+#include "quota/base/instant.h"
 #include "tests/support/folder.h"
 #include "tests/support/instance.h"
 #include "tests/support/wait.h"

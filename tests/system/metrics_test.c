@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "quota/inspect.h"
+#include "quota/engine/inspect.h"
 #include "tests/support/folder.h"
 #include "tests/support/instance.h"
 #include "tests/support/shell.h"

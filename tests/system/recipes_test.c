@@ -5,7 +5,7 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include "quota/text.h"
+#include "quota/base/text.h"
 #include "tests/support/folder.h"
 #include "tests/support/instance.h"
 #include "tests/support/shell.h"

@@ -63,7 +63,7 @@ test("the files come with a strict policy, which the browser enforces", async (t
 
 test("the dashboard knows the engine's limit types", async () => {
     const { UNITS } = await import("../../api/web/core/types.js");
-    const header = readFileSync(new URL("../../quota/type.h", import.meta.url), "utf8");
+    const header = readFileSync(new URL("../../quota/model/type.h", import.meta.url), "utf8");
     const units = { COUNT: "count", BYTES: "bytes", CAPACITY: "CU", MS: "ms", SLOTS: "slots" };
     const rows = [...header.matchAll(/X\(\w+, +"(\w+)", +(\w+),/g)];
     assert.deepEqual(

@@ -4,7 +4,7 @@
 #include <assert.h>
 #include <pcre2.h>
 
-#include "api/batch.h"
+#include "api/check/batch.h"
 
 #define BOM "\xEF\xBB\xBF"
 

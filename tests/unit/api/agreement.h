@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_API_AGREEMENT_H
 #define TESTS_UNIT_API_AGREEMENT_H
 
-#include "api/form.h"
+#include "api/check/form.h"
 
 union item {
     struct check check;

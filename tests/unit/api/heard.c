@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/encoding.h"
-#include "api/hbase/transcript.h"
+#include "api/transfer/encoding.h"
+#include "api/transfer/hbase/transcript.h"
 #include "tests/support/test.h"
 
 struct notes {

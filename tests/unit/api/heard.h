@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_API_HEARD_H
 #define TESTS_UNIT_API_HEARD_H
 
-#include "quota/text.h"
+#include "quota/base/text.h"
 
 struct heard {
     /* A line each, such as `users/a read_size 1024/sec cluster`, `users/a read_size none`,

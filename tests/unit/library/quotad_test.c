@@ -1,4 +1,4 @@
-#include "quota/quotad.h"
+#include "quota/library/quotad.h"
 
 #include <pthread.h>
 #include <string.h>

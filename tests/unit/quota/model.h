@@ -4,7 +4,7 @@
 #ifndef TESTS_UNIT_QUOTA_MODEL_H
 #define TESTS_UNIT_QUOTA_MODEL_H
 
-#include "quota/engine.h"
+#include "quota/engine/engine.h"
 
 /* Each level has this many names, numbered from 1; 0 stands for none. Both tables are in the first
  * namespace. */

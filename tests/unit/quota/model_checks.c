@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "quota/status.h"
+#include "quota/base/status.h"
 
 #define BLOCKED_WAIT INT64_MAX
 
@@ -342,7 +342,8 @@ static bool is_hard_to_forecast(const struct model *model)
     for (const struct model_rule *rule = model->rules; rule < end; rule++) {
         struct model_holder anyone = rule->holder;
         anyone.name = MODEL_SHARED;
-        for (const struct model_rule *other = model->rules; replaces_now(rule) && other < end; other++) {
+        for (const struct model_rule *other = model->rules; replaces_now(rule) && other < end;
+             other++) {
             if (!model_same_holder(other->holder, anyone))
                 continue;
             if (other != rule && replaces_now(other))

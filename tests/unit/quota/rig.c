@@ -1,6 +1,6 @@
 #include "tests/unit/quota/rig.h"
 
-#include "quota/spelling.h"
+#include "quota/model/spelling.h"
 
 static void require(enum quota_status status, const struct quota_error *err)
 {

@@ -2,8 +2,8 @@
 #ifndef TESTS_UNIT_QUOTA_RIG_H
 #define TESTS_UNIT_QUOTA_RIG_H
 
-#include "quota/inspect.h"
-#include "quota/instant.h"
+#include "quota/base/instant.h"
+#include "quota/engine/inspect.h"
 #include "tests/support/test.h"
 
 /* 2030-01-01T00:00:00Z */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "storage/redis_lease.h"
+#include "storage/redis/redis_lease.h"
 #include "tests/support/redis_server.h"
 #include "tests/support/wait.h"
 

@@ -3,7 +3,7 @@
 #ifndef TESTS_UNIT_STORAGE_COUNTERS_H
 #define TESTS_UNIT_STORAGE_COUNTERS_H
 
-#include "quota/lease.h"
+#include "quota/engine/lease.h"
 #include "tests/unit/quota/rig.h"
 
 /* A group's setup and teardown. */

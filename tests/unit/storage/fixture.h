@@ -4,10 +4,10 @@
 
 #include <sqlite3.h>
 
-#include "quota/instant.h"
-#include "storage/change.h"
-#include "storage/quotas.h"
-#include "storage/refresh.h"
+#include "quota/base/instant.h"
+#include "storage/quotas/change.h"
+#include "storage/quotas/quotas.h"
+#include "storage/reload/refresh.h"
 #include "tests/support/folder.h"
 #include "tests/support/test.h"
 

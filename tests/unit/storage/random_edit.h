@@ -2,7 +2,7 @@
 #ifndef TESTS_UNIT_STORAGE_RANDOM_EDIT_H
 #define TESTS_UNIT_STORAGE_RANDOM_EDIT_H
 
-#include "quota/document.h"
+#include "quota/model/document.h"
 #include "tests/support/rng.h"
 
 /* Puts three limits in the document, and may first remove a layer. */

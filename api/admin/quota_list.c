@@ -1,0 +1,57 @@
+/* GET /v1/quotas. */
+#include "api/admin/filter.h"
+#include "api/admin/transaction.h"
+#include "api/core/handlers.h"
+#include "api/core/page.h"
+#include "api/json/document_json.h"
+#include "storage/quotas/quotas.h"
+
+struct listing {
+    struct page page;
+    struct filter *filter;
+    int64_t now_ms;
+    struct quota_error *err;
+};
+
+static enum quota_status list_document(void *context, struct document *document)
+{
+    struct listing *listing = context;
+    struct subject subject;
+    document_subject(document, &subject);
+    bool matches = false;
+    TRY(filter_match(listing->filter, &subject, &matches, listing->err));
+    document_expire(document, listing->now_ms);
+    if (!matches || document_is_empty(document))
+        return QUOTA_OK;
+    if (!page_add(&listing->page, document->path))
+        return STORE_STOP;
+
+    buffer_put(listing->page.out, "{");
+    document_json_write(listing->page.out, document);
+    buffer_key(listing->page.out, "revision");
+    buffer_integer(listing->page.out, document->revision);
+    buffer_put(listing->page.out, "}");
+    return QUOTA_OK;
+}
+
+static enum quota_status list_quotas(const struct request *request, struct reply *reply,
+                                     struct quota_error *err)
+{
+    struct listing listing = {.now_ms = request->instant_ms, .err = err};
+    TRY(page_begin(&listing.page, request->query, "quotas", &reply->body, err));
+    TRY(filter_create(request->query, &listing.filter, err));
+
+    struct quota_filter narrowed = {.after = *listing.page.after ? listing.page.after : NULL};
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        narrowed.names[level] = filter_name(listing.filter, level);
+    enum quota_status status = quotas_list(request->store, &narrowed, list_document, &listing, err);
+    filter_destroy(listing.filter);
+    page_end(&listing.page);
+    return status;
+}
+
+enum quota_status handle_list_quotas(const struct request *request, struct reply *reply,
+                                     struct quota_error *err)
+{
+    return transaction_read(request, reply, list_quotas, err);
+}

@@ -1,0 +1,25 @@
+/* POST /v1/revert. */
+#include "api/core/etag.h"
+#include "api/core/handlers.h"
+#include "api/json/changes.h"
+#include "api/json/input.h"
+#include "storage/audit/history.h"
+
+static enum quota_status revert(const struct transaction *transaction, struct reply *reply,
+                                struct quota_error *err)
+{
+    static const char *const fields[] = {"revision", NULL};
+    int64_t revision = 0;
+    TRY(input_object("a revert", transaction->body, fields, err));
+    TRY(input_integer("revision", json_object_get(transaction->body, "revision"), 1, QUOTA_MAX,
+                      &revision, err));
+    TRY(etag_require_latest(transaction->request, err));
+    TRY(history_revert(transaction->request->store, revision, err));
+    return changes_reply(transaction, reply, err);
+}
+
+enum quota_status handle_revert(const struct request *request, struct reply *reply,
+                                struct quota_error *err)
+{
+    return transaction_write_json(request, reply, revert, err);
+}

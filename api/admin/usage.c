@@ -1,0 +1,201 @@
+/* Live buckets: GET /v1/usage and DELETE /v1/usage/SUBJECT. */
+#include <stdio.h>
+
+#include "api/admin/filter.h"
+#include "api/admin/transaction.h"
+#include "api/cluster/survey.h"
+#include "api/core/handlers.h"
+#include "api/core/page.h"
+#include "quota/engine/inspect.h"
+#include "storage/quotas/change.h"
+
+/* Ends a walk early, and is no failure. */
+#define PAUSED QUOTA_FULL
+
+struct listing {
+    struct page page;
+    struct filter *filter;
+    const char *node;         /* "" unless this is one node's part of a list of all */
+    char from[PAGE_KEY_SIZE]; /* where the next walk starts; "" when none is due */
+    struct quota_error *err;
+};
+
+_Static_assert(SORT_KEY_SIZE + NODE_ID_SIZE <= PAGE_KEY_SIZE, "a page's key can name a node");
+
+/* Alice's bucket under a default is found both by `user=*` and by `user=alice`. */
+static enum quota_status match_bucket(struct listing *listing, const struct bucket_key *bucket,
+                                      bool *matches)
+{
+    const struct subject *rule = &bucket->limit.subject;
+    TRY(filter_match(listing->filter, rule, matches, listing->err));
+    if (*matches || !rule->shape.is_default || bucket->holder[0] == '\0')
+        return QUOTA_OK;
+    struct subject holder = *rule;
+    holder.shape.is_default = false;
+    text_copy(holder.name, text_of(bucket->holder));
+    return filter_match(listing->filter, &holder, matches, listing->err);
+}
+
+static void write_name(struct buffer *out, const char *field, const char *name)
+{
+    buffer_key(out, field);
+    buffer_string(out, *name != '\0' ? name : NULL);
+}
+
+static void write_bucket(struct buffer *out, const struct bucket_view *bucket, const char *key,
+                         const char *node)
+{
+    const struct limit_key *limit = &bucket->key.limit;
+    char path[SUBJECT_PATH_SIZE];
+    subject_path(&limit->subject, path);
+
+    buffer_put(out, "{");
+    write_name(out, "subject", path);
+    write_name(out, "holder", bucket->key.holder);
+    write_name(out, "server", bucket->key.server);
+    write_name(out, "layer", limit_layer_names[limit->layer]);
+    write_name(out, "type", type_table[limit->type].name);
+    write_name(out, "per", limit_period_names[limit->period]);
+    write_name(out, "scope", limit_scope_names[limit->scope]);
+    buffer_key(out, "amount");
+    buffer_integer(out, bucket->amount);
+    buffer_key(out, "burst");
+    buffer_integer(out, bucket->burst);
+    buffer_key(out, "balance");
+    buffer_integer(out, bucket->balance);
+    buffer_key(out, "refusals");
+    buffer_integer(out, bucket->refusals);
+    if (limit->is_reduction)
+        buffer_put(out, ",\"reduction\":true");
+    if (bucket->key.is_overflow)
+        buffer_put(out, ",\"overflow\":true");
+    if (*node != '\0') {
+        write_name(out, "node", node);
+        write_name(out, "key", key);
+    }
+    buffer_put(out, "}");
+}
+
+/* Keeps in listing->from the least of the candidates that come after the bucket. */
+static void offer(struct listing *listing, const struct bucket_view *bucket, const char *candidate)
+{
+    if (strcmp(candidate, bucket->sort_key) > 0 &&
+        (listing->from[0] == '\0' || strcmp(candidate, listing->from) < 0))
+        text_copy(listing->from, text_of(candidate));
+}
+
+/* Where the buckets of one name may go on after this one, which is not theirs: under the same
+ * default, under the next, or under their own subjects. */
+static void skip_toward(struct listing *listing, const struct bucket_view *bucket, enum level level,
+                        struct text name)
+{
+    const struct subject *rule = &bucket->key.limit.subject;
+    struct subject subject = {.shape = {level, level, true}, .name = "*"};
+    char path[SUBJECT_PATH_SIZE];
+    char key[PAGE_KEY_SIZE];
+
+    subject_path(&subject, path);
+    offer(listing, bucket, path);
+    text_copy(subject.name, name);
+    size_t length = subject_path(&subject, key);
+    offer(listing, bucket, key);
+    text_copy(key + length, text_of("/"));
+    offer(listing, bucket, key);
+    if (rule->shape.level == level && rule->shape.is_default) {
+        subject_path(rule, path);
+        (void)snprintf(key, sizeof key, "%s%c%s", path, SORT_KEY_SEPARATOR, subject.name);
+        offer(listing, bucket, key);
+        (void)snprintf(key, sizeof key, "%s%c", path, SORT_KEY_SEPARATOR + 1);
+        offer(listing, bucket, key);
+    }
+}
+
+/* A user's or a group's buckets lie in a few runs, so the others need not be read. */
+static enum quota_status pass_over(struct listing *listing, const struct bucket_view *bucket)
+{
+    for (int level = LEVEL_USER; level <= LEVEL_GROUP; level++) {
+        struct text name = filter_name(listing->filter, level);
+        if (name.length == 0 || name.length >= NAME_SIZE ||
+            text_equal(name, text_of(bucket->key.limit.subject.name)) ||
+            text_equal(name, text_of(bucket->key.holder)))
+            continue;
+        skip_toward(listing, bucket, level, name);
+        return PAUSED;
+    }
+    return QUOTA_OK;
+}
+
+static enum quota_status consider(void *context, const struct bucket_view *bucket)
+{
+    struct listing *listing = context;
+    struct page *page = &listing->page;
+    bool matches = false;
+    TRY(match_bucket(listing, &bucket->key, &matches));
+    if (!matches)
+        return pass_over(listing, bucket);
+
+    char key[PAGE_KEY_SIZE];
+    (void)snprintf(key, sizeof key, "%s%s", bucket->sort_key, listing->node);
+    if (strcmp(key, page->count > 0 ? page->last : page->after) <= 0)
+        return QUOTA_OK;
+    if (!page_add(page, key))
+        return PAUSED;
+    write_bucket(page->out, bucket, key, listing->node);
+    return QUOTA_OK;
+}
+
+static enum quota_status list_buckets(const struct request *request, const char *node,
+                                      struct reply *reply, size_t *page_size,
+                                      struct quota_error *err)
+{
+    struct listing listing = {.node = node, .err = err};
+    TRY(page_begin(&listing.page, request->query, "usage", &reply->body, err));
+    *page_size = listing.page.size;
+    TRY(filter_create(request->query, &listing.filter, err));
+
+    quota_describe(err, "no memory to list buckets");
+    enum quota_status status;
+    char from[PAGE_KEY_SIZE];
+    text_copy(from, text_of(listing.page.after));
+    do {
+        listing.from[0] = '\0';
+        status = inspect_buckets(request->host->engine, from, request->now_ns, consider, &listing);
+        text_copy(from, text_of(listing.from));
+    } while (from[0] != '\0');
+    page_end(&listing.page);
+    filter_destroy(listing.filter);
+    return status == PAUSED ? QUOTA_OK : status;
+}
+
+enum quota_status handle_usage_part(const struct request *request, struct reply *reply,
+                                    struct quota_error *err)
+{
+    return list_buckets(request, request->host->cluster.node_id, reply, &(size_t){0}, err);
+}
+
+enum quota_status handle_get_usage(const struct request *request, struct reply *reply,
+                                   struct quota_error *err)
+{
+    size_t page_size = 0;
+    bool of_all = false;
+
+    TRY(survey_is_asked(request->query, &of_all, err));
+    TRY(list_buckets(request, of_all ? request->host->cluster.node_id : "", reply, &page_size,
+                     err));
+    return of_all ? survey_begin(request, reply, &survey_of_usage, page_size, err) : QUOTA_OK;
+}
+
+static enum quota_status reset_usage(const struct transaction *transaction, struct reply *reply,
+                                     struct quota_error *err)
+{
+    struct subject subject;
+    TRY(request_subject(transaction->request, &subject, err));
+    reply_no_content(reply);
+    return change_reset_usage(transaction->request->store, &subject, err);
+}
+
+enum quota_status handle_delete_usage(const struct request *request, struct reply *reply,
+                                      struct quota_error *err)
+{
+    return transaction_write(request, reply, reset_usage, err);
+}

@@ -1,0 +1,145 @@
+/* GET /v1/explain: the limits that cover a check, and those passed over. It changes nothing. */
+#include "api/check/answer.h"
+#include "api/check/form.h"
+#include "api/core/handlers.h"
+#include "api/core/sequel.h"
+#include "api/json/document_json.h"
+#include "quota/engine/inspect.h"
+
+#define AS_ROW(id, reason, detail) {reason, detail},
+static const struct {
+    const char *reason, *detail;
+} omissions[OMISSION_COUNT] = {OMISSIONS(AS_ROW)};
+#undef AS_ROW
+
+struct explanation {
+    const struct check *check;
+    struct buffer *in_force;
+    struct buffer passed_over;
+};
+
+static void write_limit(const struct check *check, const struct explained *explained,
+                        struct buffer *out)
+{
+    const struct limit_key *key = &explained->key;
+    const struct limit *limit = &explained->limit;
+    const struct quote quote = {
+        .shape = key->subject.shape,
+        .type = key->type,
+        .period = key->period,
+        .amount = limit->amount,
+        .remaining = explained->remaining,
+    };
+
+    answer_quote(check, &quote, out);
+    buffer_key(out, "level");
+    buffer_string(out, level_table[key->subject.shape.level].name);
+    buffer_key(out, "layer");
+    buffer_string(out, limit_layer_names[key->layer]);
+    document_json_write_terms(out, limit);
+    if (limit->reduce.signal != NULL && explained->reduced)
+        answer_reduced(limit->reduce.signal, explained->signal_value, out);
+    if (key->is_reduction)
+        buffer_put(out, ",\"reduction\":true");
+    if (key->layer == LAYER_OVERRIDE) {
+        buffer_key(out, "until");
+        buffer_instant(out, explained->override_until_ms);
+        buffer_key(out, "replace");
+        buffer_bool(out, explained->override_replaces);
+    }
+}
+
+static void write_omission(const struct check *check, const struct explained *explained,
+                           struct buffer *out)
+{
+    buffer_key(out, "reason");
+    buffer_string(out, omissions[explained->omission].reason);
+    buffer_key(out, "detail");
+    buffer_string(out, omissions[explained->omission].detail);
+    if (explained->omission == OMISSION_DISPLACED || explained->omission == OMISSION_REPLACED) {
+        char path[SUBJECT_PATH_SIZE];
+        size_t length = subject_path_for(explained->omitted_by, check->names, path);
+
+        buffer_key(out, "by");
+        buffer_text_value(out, (struct text){path, length});
+    }
+}
+
+static enum quota_status write_explained(void *context, const struct explained *explained)
+{
+    struct explanation *explanation = context;
+    bool in_force = explained->omission == OMISSION_NONE;
+    struct buffer *out = in_force ? explanation->in_force : &explanation->passed_over;
+
+    buffer_item(out);
+    buffer_put(out, "{");
+    write_limit(explanation->check, explained, out);
+    if (!in_force) {
+        write_omission(explanation->check, explained, out);
+    } else if (explained->wait_ms < 0) {
+        buffer_put(out, ",\"blocked\":true");
+    } else {
+        buffer_key(out, "wait_ms");
+        buffer_integer(out, explained->wait_ms);
+    }
+    buffer_put(out, "}");
+    return out->failed ? QUOTA_NOMEM : QUOTA_OK;
+}
+
+static bool states_work(const struct check *check)
+{
+    for (int i = 0; i < WORK_FIELD_COUNT; i++) {
+        if (check->work.amounts[i] != WORK_UNSTATED)
+            return true;
+    }
+    return false;
+}
+
+/* The answer also shows what no limit does: a quarantine, borrowing, the cap on tickets. */
+static void write_outcome(const struct request *request, const struct check *check,
+                          const struct decision *decision, struct buffer *out)
+{
+    struct settings settings;
+
+    engine_get_settings(request->host->engine, &settings);
+    buffer_key(out, "enforcement");
+    buffer_string(out, settings_enforcement_names[settings.enforcement]);
+    buffer_put(out, ",\"answer\":{");
+    answer_check(check, decision, out);
+    buffer_put(out, "}");
+}
+
+enum quota_status handle_explain(const struct request *request, struct reply *reply,
+                                 struct quota_error *err)
+{
+    struct buffer *out = &reply->body;
+    struct check check;
+
+    TRY(form_read_query(&form_check, request->query, &check, err));
+    bool any_work = !states_work(&check);
+    TRY(check_prepare(&check, err));
+
+    /* The peek comes first, since it brings the view of shared buckets up to date. */
+    struct progress *progress = &request->sequel->checks;
+    struct decision decision;
+    check.mode = MODE_PEEK;
+    progress->lacks_lease = lease_check(request->host->engine, &check, 1, request->now_ns,
+                                        &decision, &progress->wait) == 0;
+    if (progress->lacks_lease)
+        return QUOTA_OK;
+
+    struct explanation explanation = {.check = &check, .in_force = out};
+    buffer_put(out, "{\"limits\":[");
+    enum quota_status status = inspect_explain(request->host->engine, &check, any_work,
+                                               request->now_ns, write_explained, &explanation);
+    buffer_put(out, "],\"passed_over\":[");
+    buffer_append(out, explanation.passed_over.bytes, explanation.passed_over.length);
+    buffer_put(out, "]");
+    buffer_clear(&explanation.passed_over);
+    if (status != QUOTA_OK)
+        return quota_fail(err, status, "no memory to explain the check");
+
+    write_outcome(request, &check, &decision, out);
+    buffer_put(out, "}");
+    return QUOTA_OK;
+}

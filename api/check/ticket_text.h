@@ -1,0 +1,14 @@
+/* A ticket as callers hold it. They treat it as opaque, so the spelling may change. */
+#ifndef API_CHECK_TICKET_TEXT_H
+#define API_CHECK_TICKET_TEXT_H
+
+#include "api/json/buffer.h"
+#include "quota/model/check.h"
+
+/* Appends it as a JSON string. */
+void ticket_text_write(const struct ticket_id *ticket, struct buffer *out);
+
+/* Text that is no ticket's gives the id of zeros, which is unknown like any other. */
+void ticket_text_read(struct text text, struct ticket_id *out);
+
+#endif

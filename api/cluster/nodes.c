@@ -1,0 +1,102 @@
+/* The followers: /v1/nodes for people, and the two routes by which nodes keep in step. */
+#include <stdlib.h>
+
+#include "api/cluster/node_message.h"
+#include "api/core/handlers.h"
+#include "api/core/problem.h"
+#include "api/core/query.h"
+#include "api/core/sequel.h"
+
+static void write_node(struct buffer *out, const struct cluster_view *view,
+                       const struct node_view *node)
+{
+    buffer_item(out);
+    buffer_put(out, "{\"id\":");
+    buffer_string(out, node->id);
+    buffer_key(out, "url");
+    buffer_string(out, node->url[0] != '\0' ? node->url : NULL);
+    buffer_key(out, "online");
+    buffer_bool(out, node->standing.is_online);
+    buffer_key(out, "revision");
+    buffer_integer(out, node->standing.confirmed.revision);
+    buffer_key(out, "lag");
+    buffer_integer(out, cluster_lag(view, node));
+    buffer_key(out, "error");
+    buffer_string(out, node->standing.has_failed ? node->error.message : NULL);
+    buffer_put(out, "}");
+}
+
+enum quota_status handle_list_nodes(const struct request *request, struct reply *reply,
+                                    struct quota_error *err)
+{
+    const struct cluster_host *cluster = &request->host->cluster;
+    struct buffer *out = &reply->body;
+    struct cluster_status status;
+    struct cluster_view view;
+
+    cluster->status(cluster->context, &status);
+    TRY(cluster->view(cluster->context, &view, err));
+    buffer_put(out, "{\"nodes\":[");
+    for (size_t i = 0; i < view.count; i++)
+        write_node(out, &view, &view.nodes[i]);
+    buffer_put(out, "],\"revision\":");
+    buffer_integer(out, view.revision);
+    buffer_key(out, "epoch");
+    buffer_integer(out, status.epoch);
+    buffer_key(out, "refused");
+    buffer_string(out, view.refusal.message[0] != '\0' ? view.refusal.message : NULL);
+    buffer_put(out, "}");
+    free(view.nodes);
+    return QUOTA_OK;
+}
+
+enum quota_status handle_delete_node(const struct request *request, struct reply *reply,
+                                     struct quota_error *err)
+{
+    const struct cluster_host *cluster = &request->host->cluster;
+    char id[3 * NODE_ID_SIZE];
+    bool dry_run = false;
+
+    if (request->tail.length >= sizeof id)
+        return node_id_check(request->tail, err);
+    TRY(request_decode(request->tail, false, id, err));
+    TRY(node_id_check(text_of(id), err));
+    TRY(query_bool(request->query, "dry_run", &dry_run, err));
+    TRY(sequel_read_wait(request, dry_run, err));
+    reply_no_content(reply);
+    return cluster->forget(cluster->context, id, dry_run, err);
+}
+
+enum quota_status handle_join(const struct request *request, struct reply *reply,
+                              struct quota_error *err)
+{
+    const struct cluster_host *cluster = &request->host->cluster;
+    struct join join;
+
+    TRY(join_read(request->body, &join, err));
+    reply_no_content(reply);
+    return cluster->join(cluster->context, &join, request->peer, err);
+}
+
+enum quota_status handle_push(const struct request *request, struct reply *reply,
+                              struct quota_error *err)
+{
+    const struct cluster_host *cluster = &request->host->cluster;
+    struct receipt receipt;
+    struct push push;
+
+    enum quota_status status = push_read(request->body, &push, err);
+    if (status == QUOTA_OK)
+        status = cluster->receive(cluster->context, &push, &receipt, err);
+    if (status == QUOTA_OK)
+        receipt_write(&reply->body, &receipt);
+    push_clear(&push);
+    if (status != QUOTA_CONFLICT)
+        return status;
+
+    struct cluster_status own;
+    cluster->status(cluster->context, &own);
+    problem_from_status(reply, status, err);
+    rival_write_identity(&reply->body, own.identity);
+    return QUOTA_OK;
+}

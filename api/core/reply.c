@@ -1,0 +1,51 @@
+#include "api/core/reply.h"
+
+#include <assert.h>
+
+void reply_reset(struct reply *reply)
+{
+    reply->status = 200;
+    reply->content_type = "application/json";
+    reply->header_count = 0;
+    buffer_reset(&reply->body);
+    buffer_reset(&reply->header_values);
+}
+
+void reply_clear(struct reply *reply)
+{
+    buffer_clear(&reply->body);
+    buffer_clear(&reply->header_values);
+    *reply = (struct reply){0};
+}
+
+void reply_no_content(struct reply *reply)
+{
+    reply->status = 204;
+    reply->content_type = NULL;
+    buffer_reset(&reply->body);
+}
+
+void reply_header(struct reply *reply, const char *name, const char *format, ...)
+{
+    assert(reply->header_count < REPLY_MAX_HEADERS);
+    struct buffer *values = &reply->header_values;
+    size_t value_at = values->length;
+
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(values, format, arguments);
+    va_end(arguments);
+    buffer_append(values, "", 1);
+
+    if (values->failed) {
+        reply->body.failed = true;
+        return;
+    }
+    reply->headers[reply->header_count].name = name;
+    reply->headers[reply->header_count++].value_at = value_at;
+}
+
+const char *reply_header_value(const struct reply *reply, size_t index)
+{
+    return reply->header_values.bytes + reply->headers[index].value_at;
+}

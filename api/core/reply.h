@@ -1,0 +1,37 @@
+/* What a handler answers. A thread keeps one reply and uses it again, so that a check allocates
+ * nothing. A zeroed reply is ready for reply_reset. */
+#ifndef API_CORE_REPLY_H
+#define API_CORE_REPLY_H
+
+#include "api/json/buffer.h"
+
+#define REPLY_MAX_HEADERS 8
+
+struct reply {
+    int status;
+    const char *content_type; /* a literal; NULL when there is no body */
+    struct buffer body;       /* written for HEAD and a 304 too, which get only its length */
+    size_t header_count;
+    struct {
+        const char *name;
+        size_t value_at;
+    } headers[REPLY_MAX_HEADERS];
+    struct buffer header_values;
+};
+
+/* Starts afresh: 200, JSON, no headers and an empty body. */
+void reply_reset(struct reply *reply);
+
+/* Frees what the reply owns and zeroes it. */
+void reply_clear(struct reply *reply);
+
+/* Makes it a 204. */
+void reply_no_content(struct reply *reply);
+
+/* Adds a header. The name is a literal, and the value must hold no control characters. */
+__attribute__((format(printf, 3, 4))) void reply_header(struct reply *reply, const char *name,
+                                                        const char *format, ...);
+
+const char *reply_header_value(const struct reply *reply, size_t index);
+
+#endif

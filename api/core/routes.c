@@ -1,0 +1,200 @@
+#include "api/core/routes.h"
+
+#include <stdio.h>
+
+#include "api/cluster/node_message.h"
+#include "api/cluster/survey.h"
+#include "api/core/handlers.h"
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
+#include "api/core/query.h"
+#include "api/json/input.h"
+
+const char *const routes_role_names[ROLE_COUNT] = {"none", "caller", "reader", "admin", "node"};
+
+#define BODY ROUTE_MAX_BODY
+#define TOP_QUERY "by type window order limit nodes"
+#define USAGE_QUERY "user group table namespace regex page_size after nodes"
+
+/* The search is in order, so the busiest come first. */
+/* clang-format off */
+const struct route routes_table[] = {
+    {"POST",   "/v1/check",            ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_check},
+    {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_settle},
+    {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_put_signal},
+    {"GET",    "/v1/signals",          ROLE_READER, LANE_READER, BODY, "", handle_get_signals},
+    {"GET",    "/v1/explain",          ROLE_READER, LANE_READER, BODY,
+     "user group table namespace server reads writes scans read_bytes write_bytes handler_ms "
+     "region atomic background mode hold ttl_ms", handle_explain},
+    {"GET",    "/v1/top",              ROLE_READER, LANE_READER, BODY, TOP_QUERY, handle_top},
+    {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR, BODY, "", handle_metrics},
+    {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER, BODY,
+     "user group table namespace regex page_size after", handle_list_quotas},
+    {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER, BODY, "", handle_get_quota},
+    {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_put_quota},
+    {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_patch_quota},
+    {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
+     "cascade dry_run wait", handle_delete_quota},
+    {"GET",    "/v1/usage",            ROLE_READER, LANE_READER, BODY, USAGE_QUERY, handle_get_usage},
+    {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_delete_usage},
+    {"GET",    "/v1/settings",         ROLE_READER, LANE_READER, BODY, "", handle_get_settings},
+    {"PATCH",  "/v1/settings",         ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_patch_settings},
+    {"GET",    "/v1/audit",            ROLE_READER, LANE_READER, BODY,
+     "subject actor since until order page_size after", handle_audit},
+    {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_revert},
+    {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER, ROUTE_MAX_IMPORT,
+     "prune overrides dry_run wait", handle_import},
+    {"GET",    "/v1/export",           ROLE_READER, LANE_READER, BODY,
+     "format at revision", handle_export},
+    {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR, BODY, "", handle_status},
+    {"GET",    "/v1/nodes",            ROLE_READER, LANE_MONITOR, BODY, "", handle_list_nodes},
+    {"DELETE", "/v1/nodes/{id}",       ROLE_ADMIN,  LANE_WRITER, BODY,
+     "dry_run wait", handle_delete_node},
+    {"GET",    "/v1/deletions",        ROLE_READER, LANE_READER, BODY,
+     "page_size after", handle_list_deletions},
+    {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER, BODY, "", handle_join},
+    {"PUT",    NODE_PUSH_PATH,         ROLE_NODE,   LANE_WRITER, ROUTE_MAX_IMPORT, "", handle_push},
+    {"GET",    SURVEY_TOP_PATH,        ROLE_NODE,   LANE_READER, BODY, TOP_QUERY, handle_top_part},
+    {"GET",    SURVEY_USAGE_PATH,      ROLE_NODE,   LANE_READER, BODY,
+     USAGE_QUERY, handle_usage_part},
+    {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE, BODY, "", handle_clock},
+    {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_health},
+    {"GET",    "/readyz",              ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_ready},
+    {"GET",    "/openapi.json",        ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_openapi},
+    {"GET",    "/",                    ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard},
+    {"GET",    "/web/{file}",          ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard_file},
+};
+/* clang-format on */
+
+const size_t routes_count = COUNT_OF(routes_table);
+
+static bool matches(const struct host *host, const struct route *route, struct text path)
+{
+    if (route->handler == handle_clock && host->advance_clock_ns == NULL)
+        return false;
+    const char *pattern = route->pattern;
+    size_t at = 0;
+    while (at < path.length && pattern[at] == path.bytes[at] && pattern[at] != '{' &&
+           pattern[at] != '\0')
+        at++;
+    return at == path.length ? pattern[at] == '\0' : pattern[at] == '{';
+}
+
+const struct route *routes_find(const struct host *host, const char *method, struct text path)
+{
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
+    for (const struct route *route = routes_table; route < routes_table + routes_count; route++) {
+        if (matches(host, route, path) && strcmp(route->method, method) == 0)
+            return route;
+    }
+    return NULL;
+}
+
+void routes_refuse(const struct host *host, const char *method, struct text path,
+                   struct reply *reply)
+{
+    char allowed[64] = "";
+    for (const struct route *route = routes_table; route < routes_table + routes_count; route++) {
+        if (!matches(host, route, path))
+            continue;
+        size_t used = strlen(allowed);
+        (void)snprintf(allowed + used, sizeof allowed - used, "%s%s%s", used > 0 ? ", " : "",
+                       route->method, strcmp(route->method, "GET") == 0 ? ", HEAD" : "");
+    }
+    if (allowed[0] == '\0') {
+        problem_reply(reply, PROBLEM_NOT_FOUND, "there is no route %.*s; /openapi.json lists them",
+                      TEXT_SHOWN(path));
+        return;
+    }
+    problem_reply(reply, PROBLEM_WRONG_METHOD, "%.*s takes %s, not %.32s", TEXT_SHOWN(path),
+                  allowed, method);
+    reply_header(reply, "Allow", "%s", allowed);
+}
+
+/* Options put there, `dry_run` among them, must not be passed over. Some clients always send {}. */
+static enum quota_status refuse_needless_body(const struct route *route, struct text body,
+                                              struct quota_error *err)
+{
+    json_t *value = NULL;
+    if (body.length == 0 ||
+        (strcmp(route->method, "GET") != 0 && strcmp(route->method, "DELETE") != 0))
+        return QUOTA_OK;
+    bool is_empty =
+        input_parse(body, &value, err) == QUOTA_OK &&
+        (json_is_null(value) || (json_is_object(value) && json_object_size(value) == 0));
+    json_decref(value);
+    return is_empty
+               ? QUOTA_OK
+               : quota_fail(err, QUOTA_INVALID, "%s takes no body; this route's query takes: %s",
+                            route->method, *route->parameters != '\0' ? route->parameters : "none");
+}
+
+/* A caller's route ignores its query, but must not act when it was asked to pretend. */
+__attribute__((noinline)) static enum quota_status refuse_dry_run(struct text raw_query,
+                                                                  struct quota_error *err)
+{
+    struct query query;
+    bool is_dry_run = false;
+    TRY(query_parse(query_find(raw_query, "dry_run"), "dry_run", &query, err));
+    TRY(query_bool(&query, "dry_run", &is_dry_run, err));
+    return is_dry_run ? quota_fail(err, QUOTA_INVALID,
+                                   "dry_run is for an admin's writes, and this route has none; "
+                                   "to try a check, send \"mode\": \"peek\"")
+                      : QUOTA_OK;
+}
+
+static enum quota_status run_without_query(const struct route *route, const struct request *request,
+                                           struct reply *reply, struct quota_error *err)
+{
+    if (request->raw_query.length > 0 && route->role == ROLE_CALLER)
+        TRY(refuse_dry_run(request->raw_query, err));
+    return route->handler(request, reply, err);
+}
+
+/* Apart from routes_run, so that a check's stack does not make room for a query. */
+__attribute__((noinline)) static enum quota_status run_with_query(const struct route *route,
+                                                                  struct request request,
+                                                                  struct reply *reply,
+                                                                  struct quota_error *err)
+{
+    struct query query;
+    TRY(query_parse(request.raw_query, route->parameters, &query, err));
+    TRY(refuse_needless_body(route, request.body, err));
+    request.query = &query;
+    TRY(route->handler(&request, reply, err));
+
+    /* People read these with curl, and their prompt should start on a line of its own. */
+    struct buffer *body = &reply->body;
+    if (body->length > 0 && body->bytes[body->length - 1] == '}')
+        buffer_put(body, "\n");
+    return QUOTA_OK;
+}
+
+void routes_run(const struct route *route, struct request *request, struct reply *reply)
+{
+    size_t fixed = strcspn(route->pattern, "{");
+    request->tail = (struct text){request->path.bytes + fixed, request->path.length - fixed};
+    request->query = NULL;
+    reply_reset(reply);
+    routes_resume(route, request, reply);
+}
+
+void routes_resume(const struct route *route, const struct request *request, struct reply *reply)
+{
+    struct quota_error err;
+    enum quota_status status = route->parameters == NULL
+                                   ? run_without_query(route, request, reply, &err)
+                                   : run_with_query(route, *request, reply, &err);
+    if (status == QUOTA_OK && reply->body.failed)
+        status = quota_fail(&err, QUOTA_NOMEM, "no memory for the reply");
+    if (status == QUOTA_STORAGE)
+        metrics_add(request->host->metrics, METRIC_storage_errors_total, 1);
+    if (status != QUOTA_OK)
+        problem_from_status(reply, status, &err);
+}

@@ -1,0 +1,50 @@
+/* Every route, and the way from a request to its handler. The host finds the route, checks the
+ * role and the body's size, and runs it on its lane. Any thread may call these. */
+#ifndef API_CORE_ROUTES_H
+#define API_CORE_ROUTES_H
+
+#include "api/core/request.h"
+
+#define ROUTE_MAX_BODY ((size_t)1 << 20)
+#define ROUTE_MAX_IMPORT ((size_t)64 << 20)
+
+/* Who may use a route. Anyone may use those of ROLE_NONE, and an admin may use all. */
+enum role { ROLE_NONE, ROLE_CALLER, ROLE_READER, ROLE_ADMIN, ROLE_NODE, ROLE_COUNT };
+
+extern const char *const routes_role_names[ROLE_COUNT];
+
+enum lane {
+    LANE_INLINE,  /* on the network thread: quick, and never near a disk */
+    LANE_WRITER,  /* one at a time, with the store that writes */
+    LANE_READER,  /* with a store that only reads; for whatever may take a while */
+    LANE_MONITOR, /* the same, on threads that no export or search can occupy */
+    LANE_COUNT
+};
+
+struct route {
+    const char *method;
+    const char *pattern; /* a last `{name}` matches the rest of the path, if there is any */
+    enum role role;
+    enum lane lane;
+    size_t max_body;
+    const char *parameters; /* with a space between; NULL if the query is ignored */
+    handler_fn *handler;
+};
+
+extern const struct route routes_table[];
+extern const size_t routes_count;
+
+/* The route for a method and an undecoded path, or NULL. HEAD finds the route of GET. */
+const struct route *routes_find(const struct host *host, const char *method, struct text path);
+
+/* Answers a request that has no route: 404, or 405 with `Allow`. */
+void routes_refuse(const struct host *host, const char *method, struct text path,
+                   struct reply *reply);
+
+/* Resets the reply and answers in it, with a problem if anything fails. */
+void routes_run(const struct route *route, struct request *request, struct reply *reply);
+
+/* Runs the handler again, to go on from where its sequel says that it stopped. */
+void routes_resume(const struct route *route, const struct request *request, struct reply *reply);
+
+#endif

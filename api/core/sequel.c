@@ -1,0 +1,48 @@
+#include "api/core/sequel.h"
+
+#include "api/core/problem.h"
+#include "api/core/query.h"
+#include "api/json/failure.h"
+
+enum quota_status sequel_read_wait(const struct request *request, bool dry_run,
+                                   struct quota_error *err)
+{
+    const char *wait = query_get(request->query, "wait");
+    struct sequel *sequel = request->sequel;
+    if (wait == NULL)
+        return QUOTA_OK;
+
+    TRY(failure_in("wait", instant_parse_duration(text_of(wait), &sequel->wait_ms, err), err));
+    if (sequel->wait_ms > SEQUEL_MAX_WAIT_MS)
+        return quota_fail(err, QUOTA_INVALID, "wait may be at most %dm, not '%.255s'",
+                          SEQUEL_MAX_WAIT_MS / 60000, wait);
+    sequel->waits = !dry_run;
+    return QUOTA_OK;
+}
+
+void sequel_list_node(struct buffer *ids, const char *id)
+{
+    if (ids->length > 0)
+        buffer_put(ids, ",");
+    buffer_string(ids, id);
+}
+
+void sequel_add_nodes(struct reply *reply, const char *field, const struct buffer *ids)
+{
+    struct buffer *out = &reply->body;
+    struct text object = text_trim(buffer_text(out));
+
+    reply->content_type = "application/json";
+    if (object.length > 0)
+        out->length = object.length - 1;
+    else
+        buffer_put(out, "{");
+    buffer_key(out, field);
+    buffer_put(out, "[");
+    buffer_append(out, ids->bytes, ids->length);
+    buffer_put(out, "]}\n");
+    if (out->failed || ids->failed)
+        problem_reply(reply, PROBLEM_NOMEM,
+                      "the request was carried out, but there is no memory "
+                      "for its reply");
+}

@@ -1,0 +1,82 @@
+/* Which release is running, and how its copy of the quota table stands. */
+#include "api/core/handlers.h"
+
+static const char *or_null(const struct quota_error *error)
+{
+    return error->message[0] != '\0' ? error->message : NULL;
+}
+
+static void write_reload(struct buffer *out, const struct reload_state *reload)
+{
+    buffer_put(out, "{\"time\":");
+    buffer_instant(out, reload->at_ms);
+    buffer_key(out, "error");
+    buffer_string(out, or_null(&reload->failure));
+    buffer_key(out, "skipped_rows");
+    buffer_integer(out, reload->skipped_rows);
+    buffer_key(out, "first_skipped");
+    buffer_string(out, or_null(&reload->first_skipped));
+    buffer_put(out, "}");
+}
+
+static void write_role(struct buffer *out, const struct cluster_host *cluster)
+{
+    struct cluster_status status;
+    cluster->status(cluster->context, &status);
+
+    buffer_key(out, "role");
+    buffer_string(out, status.primary == NULL ? "primary" : "follower");
+    buffer_key(out, "node_id");
+    buffer_string(out, cluster->node_id);
+    buffer_key(out, "epoch");
+    buffer_integer(out, status.epoch);
+    if (status.primary == NULL) {
+        buffer_key(out, "fenced");
+        buffer_string(out, or_null(&status.error));
+        return;
+    }
+    buffer_put(out, ",\"primary\":{\"url\":");
+    buffer_string(out, status.primary);
+    buffer_key(out, "in_touch");
+    buffer_bool(out, status.is_in_touch);
+    buffer_key(out, "error");
+    buffer_string(out, or_null(&status.error));
+    buffer_put(out, "}");
+}
+
+static void write_redis(struct buffer *out, const struct redis_host *redis)
+{
+    struct quota_error error;
+    bool is_up = redis->is_up(redis->context, &error);
+
+    buffer_put(out, ",\"redis\":{\"up\":");
+    buffer_bool(out, is_up);
+    buffer_key(out, "error");
+    buffer_string(out, is_up ? NULL : error.message);
+    buffer_put(out, "}");
+}
+
+enum quota_status handle_status(const struct request *request, struct reply *reply,
+                                struct quota_error *err)
+{
+    (void)err;
+    const struct host *host = request->host;
+    struct reload_state reload;
+    host->reload_state(host->context, &reload);
+
+    struct buffer *out = &reply->body;
+    buffer_put(out, "{\"version\":\"" QUOTAD_VERSION "\"");
+    write_role(out, &host->cluster);
+    if (host->redis.is_up != NULL)
+        write_redis(out, &host->redis);
+    buffer_key(out, "revision");
+    buffer_integer(out, reload.revision);
+    buffer_key(out, "started");
+    buffer_instant(out, host->started_ms);
+    buffer_key(out, "now");
+    buffer_instant(out, request->instant_ms);
+    buffer_key(out, "last_reload");
+    write_reload(out, &reload);
+    buffer_put(out, "}");
+    return QUOTA_OK;
+}

@@ -1,0 +1,125 @@
+/* GET /v1/top. */
+#include <stdlib.h>
+
+#include "api/cluster/survey.h"
+#include "api/core/handlers.h"
+#include "api/core/query.h"
+#include "quota/counting/top.h"
+
+#define DEFAULT_ROWS 10
+
+#define AS_NAME(id, name, ...) name,
+static const char *const level_names[LEVEL_COUNT] = {LEVELS(AS_NAME)};
+#undef AS_NAME
+
+/* By whether the ranking is by refusals. */
+static const char *const order_names[] = {"total", "refused"};
+
+static enum quota_status read_type(const struct query *query, enum type *out,
+                                   struct quota_error *err)
+{
+    const char *name = query_get(query, "type");
+
+    *out = TYPE_REQUEST_NUMBER;
+    if (name != NULL)
+        TRY(type_parse(text_of(name), out, err));
+    if (*out == TYPE_CONCURRENCY)
+        return quota_fail(err, QUOTA_INVALID,
+                          "concurrency has no total: give a rate type, such as request_number, or "
+                          "see the slots in use at /v1/usage");
+    return QUOTA_OK;
+}
+
+static enum quota_status read_query(const struct query *query, struct top_query *out,
+                                    struct quota_error *err)
+{
+    int level = LEVEL_USER;
+    int window = TOP_MINUTE;
+    int order = 0;
+    int64_t limit = DEFAULT_ROWS;
+
+    TRY(query_choice(query, "by", level_names, LEVEL_COUNT, &level, err));
+    TRY(query_choice(query, "window", top_window_names, TOP_WINDOW_COUNT, &window, err));
+    TRY(query_choice(query, "order", order_names, COUNT_OF(order_names), &order, err));
+    TRY(query_integer(query, "limit", 1, SURVEY_TOP_ROWS, &limit, err));
+    *out = (struct top_query){
+        .level = level, .window = window, .by_refusals = order != 0, .limit = (size_t)limit};
+    return read_type(query, &out->type, err);
+}
+
+static void write_row(const struct top_row *row, struct buffer *out)
+{
+    buffer_item(out);
+    buffer_put(out, "{\"name\":");
+    buffer_string(out, row->name);
+    buffer_key(out, "total");
+    buffer_integer(out, row->total);
+    buffer_key(out, "peak_per_sec");
+    buffer_integer(out, row->peak_per_sec);
+    buffer_key(out, "refused");
+    buffer_integer(out, row->refused);
+    buffer_key(out, "max_error");
+    buffer_integer(out, row->max_error);
+    buffer_put(out, "}");
+}
+
+static void write_report(const struct top_query *query, const struct top_report *report,
+                         struct buffer *out)
+{
+    buffer_put(out, "{\"top\":[");
+    for (size_t i = 0; i < report->count; i++)
+        write_row(&report->rows[i], out);
+    buffer_put(out, "],\"by\":");
+    buffer_string(out, level_names[query->level]);
+    buffer_key(out, "type");
+    buffer_string(out, type_table[query->type].name);
+    buffer_key(out, "window");
+    buffer_string(out, top_window_names[query->window]);
+    buffer_key(out, "order");
+    buffer_string(out, order_names[query->by_refusals]);
+    buffer_key(out, "since");
+    buffer_instant(out, report->since_ms);
+    buffer_key(out, "max_error");
+    buffer_integer(out, report->max_error);
+    buffer_put(out, "}");
+}
+
+static enum quota_status write_ranking(const struct request *request, const struct top_query *query,
+                                       struct reply *reply, struct quota_error *err)
+{
+    struct top_report report;
+
+    if (request->host->top == NULL)
+        return quota_fail(err, QUOTA_CONFLICT, "top is off; start quotad without `--top off`");
+    TRY(top_report(request->host->top, query, request->now_ns, &report, err));
+    if (report.since_ms < request->host->started_ms)
+        report.since_ms = request->host->started_ms;
+    report.since_ms += request->instant_ms - request->now_ns / NS_PER_MS;
+    write_report(query, &report, &reply->body);
+    free(report.rows);
+    return QUOTA_OK;
+}
+
+enum quota_status handle_top_part(const struct request *request, struct reply *reply,
+                                  struct quota_error *err)
+{
+    struct top_query query;
+
+    TRY(read_query(request->query, &query, err));
+    query.limit = SURVEY_TOP_ROWS;
+    return write_ranking(request, &query, reply, err);
+}
+
+enum quota_status handle_top(const struct request *request, struct reply *reply,
+                             struct quota_error *err)
+{
+    struct top_query query;
+    bool of_all = false;
+
+    TRY(read_query(request->query, &query, err));
+    TRY(survey_is_asked(request->query, &of_all, err));
+    if (!of_all)
+        return write_ranking(request, &query, reply, err);
+    TRY(handle_top_part(request, reply, err));
+    return survey_begin(request, reply, &survey_of_top, query.limit, err);
+}

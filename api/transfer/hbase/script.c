@@ -1,0 +1,223 @@
+#include "api/transfer/hbase/script.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "api/transfer/hbase/command.h"
+#include "api/transfer/hbase/ruby.h"
+#include "quota/base/instant.h"
+
+/* A failed write stays in the stream's error flag, for the caller to find. */
+__attribute__((format(printf, 2, 3))) static void put(struct script *script, const char *format,
+                                                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vfprintf(script->out, format, arguments);
+    va_end(arguments);
+}
+
+void script_begin(struct script *script, FILE *out)
+{
+    *script = (struct script){.out = out};
+    put(script, "# Quotas from quotad, for the HBase shell.\n"
+                "# A comment marks whatever HBase cannot say; the JSON export has it all.\n");
+}
+
+/* Writes `100req/sec`, or a size in the largest unit that keeps it whole. */
+static void put_rate(struct script *script, const struct limit *limit)
+{
+    static const char *const suffixes[] = {[UNIT_COUNT] = "req",
+                                           [UNIT_BYTES] = "B",
+                                           [UNIT_CAPACITY] = "CU",
+                                           [UNIT_MS] = "ms",
+                                           [UNIT_SLOTS] = ""};
+    static const char *const sizes[] = {"K", "M", "G", "T", "P"};
+    enum unit unit = type_table[limit->type].unit;
+    const char *suffix = suffixes[unit];
+    int64_t amount = limit->amount;
+
+    for (size_t i = 0;
+         i < COUNT_OF(sizes) && unit == UNIT_BYTES && amount > 0 && amount % 1024 == 0; i++) {
+        amount /= 1024;
+        suffix = sizes[i];
+    }
+    put(script, "%" PRId64 "%s%s%s", amount, suffix, limit->period == PERIOD_NONE ? "" : "/",
+        limit_period_names[limit->period]);
+}
+
+/* HBase allows letters and digits of any script, `_`, and inside a table's own name `-` and `.`. */
+static bool is_hbase_table(struct text table)
+{
+    size_t colon = text_find(table, ":");
+    for (size_t i = 0; i < table.length; i++) {
+        unsigned char byte = (unsigned char)table.bytes[i];
+        bool is_inner_sign = (byte == '-' || byte == '.') && i > colon + 1;
+        if (byte < 0x80 && !isalnum(byte) && byte != '_' && i != colon && !is_inner_sign)
+            return false;
+    }
+    return true;
+}
+
+/* Why HBase cannot have a quota for the subject, or NULL. */
+static const char *subject_obstacle(const struct subject *subject)
+{
+    if (subject->shape.level == LEVEL_SERVER)
+        return subject->shape.is_default ? NULL : "HBase has no quota for one server";
+    if (subject->shape.level == LEVEL_GROUP)
+        return "HBase has no groups";
+    if (subject->shape.is_default)
+        return "HBase has no default quotas";
+    if (!is_hbase_table(subject_name(subject, LEVEL_TABLE)))
+        return "HBase allows no table of this name";
+    return NULL;
+}
+
+/* Why HBase cannot have the limit, or NULL. last_written is the type of the last that it can. */
+static const char *limit_obstacle(const struct subject *subject, const struct limit *limit,
+                                  enum type last_written)
+{
+    if (limit->layer == LAYER_SHADOW)
+        return "HBase has no shadow limits";
+    if (limit->layer == LAYER_OVERRIDE)
+        return "HBase has no overrides";
+    if (type_table[limit->type].nearest_in_hbase != limit->type)
+        return "not one of the nine types that every HBase has";
+    if (limit->amount == 0)
+        return "HBase has no limit of 0";
+    if (subject->shape.level == LEVEL_SERVER && limit->scope == SCOPE_CLUSTER)
+        return "HBase has no cluster scope for servers";
+    return limit->type == last_written ? "HBase has one period for each type" : NULL;
+}
+
+static void put_name(struct script *script, enum level level, const char *name)
+{
+    static const enum argument keys[LEVEL_COUNT] = {[LEVEL_USER] = ARGUMENT_USER,
+                                                    [LEVEL_TABLE] = ARGUMENT_TABLE,
+                                                    [LEVEL_NAMESPACE] = ARGUMENT_NAMESPACE,
+                                                    [LEVEL_SERVER] = ARGUMENT_REGIONSERVER};
+    put(script, "%s => ", arguments_keys[keys[level]]);
+    ruby_write_string(script->out, text_of(level == LEVEL_SERVER ? "all" : name));
+    put(script, ", ");
+}
+
+static void put_command(struct script *script, const struct subject *subject,
+                        const struct limit *limit)
+{
+    enum side side = type_table[limit->type].side;
+
+    put(script, "set_quota TYPE => THROTTLE, ");
+    put_name(script, subject->shape.level, subject->name);
+    if (subject->shape.within != subject->shape.level)
+        put_name(script, subject->shape.within, subject->within);
+    if (side != SIDE_BOTH)
+        put(script, "THROTTLE_TYPE => %s, ", side == SIDE_READ ? "READ" : "WRITE");
+    put(script, "LIMIT => '");
+    put_rate(script, limit);
+    put(script, "'%s\n", limit->scope == SCOPE_CLUSTER ? ", SCOPE => CLUSTER" : "");
+}
+
+static bool has_extras(const struct limit *limit)
+{
+    return limit->burst != limit->amount || limit->window != WINDOW_SMOOTH ||
+           limit->queue_ms != 0 || limit->reduce.signal != NULL;
+}
+
+/* Writes a comment with all of the limit, and why it is one. */
+static void put_comment(struct script *script, const struct document *document,
+                        const struct limit *limit, const char *reason)
+{
+    put(script, "# %s %s.%s ", document->path, limit_layer_names[limit->layer],
+        type_table[limit->type].name);
+    put_rate(script, limit);
+    if (limit->scope != SCOPE_MACHINE)
+        put(script, ", scope %s", limit_scope_names[limit->scope]);
+    if (limit->burst != limit->amount)
+        put(script, ", burst %" PRId64, limit->burst);
+    if (limit->window != WINDOW_SMOOTH)
+        put(script, ", window %s", limit_window_names[limit->window]);
+    if (limit->queue_ms != 0)
+        put(script, ", queue_ms %" PRId64, limit->queue_ms);
+    if (limit->reduce.signal != NULL)
+        put(script, ", reduce to %" PRId64 " when %s reaches %" PRId64, limit->reduce.to,
+            limit->reduce.signal, limit->reduce.at);
+    if (limit->layer == LAYER_OVERRIDE) {
+        char until[INSTANT_SIZE];
+        instant_format(document->override_until_ms, until);
+        put(script, ", until %s", until);
+    }
+    put(script, ": %s.\n", reason);
+}
+
+static void note_server_limit(struct script *script, const struct limit *limit)
+{
+    enum side side = type_table[limit->type].side;
+    script->server_limits_reads |= side != SIDE_WRITE;
+    script->server_limits_writes |= side != SIDE_READ;
+    script->server_has_long_period |= limit->period != PERIOD_SEC;
+}
+
+void script_write_quota(struct script *script, const struct document *document)
+{
+    struct subject subject;
+    document_subject(document, &subject);
+    const char *unsayable = subject_obstacle(&subject);
+    enum type last_written = TYPE_COUNT;
+
+    for (size_t i = 0; i < document->count; i++) {
+        const struct limit *limit = &document->limits[i];
+        const char *obstacle =
+            unsayable != NULL ? unsayable : limit_obstacle(&subject, limit, last_written);
+        if (obstacle != NULL) {
+            put_comment(script, document, limit, obstacle);
+            continue;
+        }
+        if (has_extras(limit))
+            put_comment(script, document, limit, "HBase has only the rate and the scope");
+        put_command(script, &subject, limit);
+        last_written = limit->type;
+        if (subject.shape.level == LEVEL_SERVER)
+            note_server_limit(script, limit);
+    }
+    if (document->bypass) {
+        put(script, "set_quota ");
+        put_name(script, LEVEL_USER, subject.name);
+        put(script, "GLOBAL_BYPASS => true\n");
+    }
+}
+
+static void put_exceed(struct script *script, const struct settings *settings)
+{
+    bool can_lend = script->server_limits_reads && script->server_limits_writes &&
+                    !script->server_has_long_period;
+
+    if (settings->exceed && !can_lend) {
+        put(script, "# exceed true: HBase needs server limits on both reads and writes, all of "
+                    "them per second.\n");
+        return;
+    }
+    if (settings->exceed && settings->exceed_reserve_percent != 0)
+        put(script, "# exceed_reserve_percent %d: HBase keeps no reserve.\n",
+            settings->exceed_reserve_percent);
+    put(script, "%s\n", command_switch_name(STATEMENT_SET_EXCEED, settings->exceed));
+}
+
+void script_end(struct script *script, const struct settings *settings)
+{
+    if (settings->enforcement == ENFORCEMENT_OBSERVE)
+        put(script, "# enforcement observe: HBase's throttle is either on or off.\n");
+    else
+        put(script, "%s\n",
+            command_switch_name(STATEMENT_SET_ENFORCEMENT,
+                                settings->enforcement == ENFORCEMENT_ON));
+    put_exceed(script, settings);
+
+    for (size_t i = 0; i < settings->exempt_count; i++) {
+        if (strcmp(settings->exempt_namespaces[i], "hbase") != 0)
+            put(script, "# exempt_namespaces %s: HBase exempts only its own tables.\n",
+                settings->exempt_namespaces[i]);
+    }
+    if (!settings_is_exempt(settings, text_of("hbase")))
+        put(script, "# exempt_namespaces without hbase: HBase always exempts its own tables.\n");
+}

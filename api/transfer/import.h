@@ -1,0 +1,25 @@
+/* An import under way, and a reader for each format. A reader stores what the file says in the open
+ * change, and leaves `named` sorted. */
+#ifndef API_TRANSFER_IMPORT_H
+#define API_TRANSFER_IMPORT_H
+
+#include "api/core/warnings.h"
+#include "api/transfer/mentions.h"
+#include "quota/model/settings.h"
+#include "storage/quotas/quotas.h"
+
+struct intake {
+    struct store *store;
+    int64_t now_ms;
+    bool prune;
+    bool keeps_overrides;     /* those that are running, unless the file gives its own */
+    struct settings settings; /* as stored at first; a reader changes only this copy */
+    struct mentions named;
+    struct warnings *warnings;
+};
+
+/* Both take decoded text. */
+enum quota_status import_json(struct intake *intake, struct text text, struct quota_error *err);
+enum quota_status import_hbase(struct intake *intake, struct text text, struct quota_error *err);
+
+#endif

@@ -1,0 +1,366 @@
+#include "quota/engine/decide.h"
+
+#include <assert.h>
+
+#include "quota/base/bounds.h"
+#include "quota/claims/forecast.h"
+#include "quota/claims/leasable.h"
+#include "quota/claims/verdict.h"
+
+/* So many checks have their loads from memory started together. */
+#define CHECKS_PER_PREFETCH 16
+
+struct hearing {
+    struct engine *engine;
+    const struct check *check;
+    const struct names *names;
+    struct decision *decision;
+    struct lease_wait *wait; /* NULL on a lone node */
+    bool is_limited;         /* neither off nor exempt */
+    bool is_peek;
+    bool has_region;
+    uint64_t region_key;
+    struct ticket *ticket;
+};
+
+static void quote(struct quote *out, const struct claim *claim)
+{
+    if (claim == NULL)
+        return;
+    const struct meter *meter = claim->meter;
+    *out = (struct quote){
+        .present = true,
+        .shape = rule_shape(meter->rule),
+        .type = meter->kind.type,
+        .period = meter->rate.period,
+        .amount = meter->rate.amount,
+        .remaining = rate_tokens(&meter->rate, claim->balance),
+    };
+    if (claim->nodes > 1)
+        out->remaining = divided_down(out->remaining, claim->nodes);
+}
+
+/* Names the signal of the first level that has a reduction. */
+static void report_reduction(const struct claims *claims, struct decision *decision)
+{
+    int level = LEVEL_COUNT;
+    for (size_t i = 0; i < claims->count; i++) {
+        const struct meter *meter = claims->items[i].meter;
+        if (meter->kind.is_reduction && meter->rule->level < level) {
+            level = meter->rule->level;
+            const struct signal *signal = meter->watch->threshold->signal;
+            decision->reduced = true;
+            decision->signal_value = signal->value;
+            text_copy(decision->signal, text_of(signal->name));
+        }
+    }
+}
+
+static void gather(struct hearing *hearing)
+{
+    struct engine *engine = hearing->engine;
+    struct decision *decision = hearing->decision;
+    if (!hearing->is_limited) {
+        engine->claimer.enforced.count = engine->claimer.shadowed.count = 0;
+        return;
+    }
+    struct overflow overflow = claims_gather(&engine->claimer, hearing->names, &decision->work);
+    decision->overflow = overflow.of_buckets || overflow.of_servers;
+    if (decision->overflow && !hearing->is_peek) {
+        engine->metrics.bucket_overflows_total += overflow.of_buckets;
+        engine->metrics.server_overflows_total += overflow.of_servers;
+    }
+    if (engine->metrics.reduced_limits > 0)
+        report_reduction(&engine->claimer.enforced, decision);
+}
+
+static struct verdict judge(const struct hearing *hearing, struct claims *claims,
+                            const struct settings *settings)
+{
+    const struct work *work = &hearing->decision->work;
+    if (claims_weigh(claims, work, &hearing->engine->ledger.time) ||
+        hearing->check->mode == MODE_FORCE)
+        return (struct verdict){.reason = REASON_NONE};
+    return verdict_reach(claims, settings);
+}
+
+static bool can_refuse(const struct hearing *hearing)
+{
+    return hearing->is_limited && hearing->check->mode != MODE_FORCE;
+}
+
+static void foresee_end_of_overrides(const struct hearing *hearing, struct verdict *verdict)
+{
+    const struct engine *engine = hearing->engine;
+    const struct decision *decision = hearing->decision;
+    if ((verdict->reason == REASON_BLOCKED || verdict->reason == REASON_QUOTA_EXCEEDED) &&
+        engine->claimer.meets_override)
+        verdict->wait_ms = forecast_wait_ms(&engine->claimer, &decision->work, verdict->wait_ms,
+                                            decision->degraded ? engine->leases.nodes : 1);
+}
+
+static void judge_region(const struct hearing *hearing, struct verdict *verdict)
+{
+    if (!hearing->has_region || !can_refuse(hearing) || verdict->reason == REASON_BLOCKED)
+        return;
+    int64_t wait_ms = region_wait_ms(&hearing->engine->regions, hearing->region_key);
+    if (wait_ms == 0)
+        return;
+    if (verdict->reason == REASON_QUOTA_EXCEEDED && verdict->wait_ms > wait_ms)
+        wait_ms = verdict->wait_ms;
+    *verdict = (struct verdict){REASON_REGION_UNAVAILABLE, verdict->culprit, .wait_ms = wait_ms};
+}
+
+static bool is_quarantined(const struct hearing *hearing)
+{
+    return hearing->has_region && can_refuse(hearing) &&
+           region_wait_ms(&hearing->engine->regions, hearing->region_key) > 0;
+}
+
+static bool is_covered(const struct hearing *hearing)
+{
+    struct engine *engine = hearing->engine;
+    return lease_cover(&engine->leases,
+                       &(struct plea){hearing->check, hearing->names, &engine->settings,
+                                      &engine->claimer, hearing->decision, hearing->wait,
+                                      is_quarantined(hearing)});
+}
+
+/* For a check that will be admitted if it gets its ticket. */
+static void prepare_ticket(struct hearing *hearing, struct verdict *verdict)
+{
+    struct engine *engine = hearing->engine;
+    bool has_room = tickets_have_room(&engine->tickets);
+    if (has_room && !hearing->is_peek) {
+        hearing->ticket =
+            ticket_create(&engine->tickets, hearing->check, hearing->names,
+                          engine->claimer.enforced.count + engine->claimer.shadowed.count);
+        has_room = hearing->ticket != NULL;
+    }
+    if (has_room)
+        return;
+    engine->metrics.ticket_overflows_total += !hearing->is_peek;
+    if (can_refuse(hearing) && verdict->reason == REASON_NONE)
+        *verdict = (struct verdict){REASON_NO_SLOT, .wait_ms = UNKNOWN_WAIT_MS};
+}
+
+static void charge(struct hearing *hearing, struct claim *claim)
+{
+    struct engine *engine = hearing->engine;
+    bool spends = claim_is_slot(claim) ? hearing->ticket != NULL : claim->cost > 0;
+    /* A leased claim may have been judged by what the node holds, which is less than the bucket. */
+    if (claim->lease != NULL)
+        claim->balance = claim->bucket->balance;
+    if (spends)
+        claim->balance = rate_spend(&claim->meter->rate, claim->balance, claim->cost);
+    if (hearing->is_peek || (!spends && hearing->ticket == NULL))
+        return;
+
+    if (!claim_obtain_bucket(claim, &engine->ledger, hearing->names)) {
+        engine->metrics.bucket_overflows_total += !hearing->decision->overflow;
+        hearing->decision->overflow = true;
+        return;
+    }
+    bucket_set(claim->bucket, claim->balance);
+    int64_t cost =
+        claim->nodes > 1 ? type_cost(claim->kind.type, &hearing->decision->work) : claim->cost;
+    if (claim->lease != NULL)
+        lease_charge(&engine->leases, claim->lease, cost);
+    if (hearing->ticket != NULL)
+        ticket_add_charge(&engine->tickets, hearing->ticket, claim->bucket, cost);
+}
+
+static void charge_all(struct hearing *hearing, struct claims *claims, bool borrows)
+{
+    for (struct claim *claim = claims->items; claim < claims->items + claims->count; claim++) {
+        if (!borrows || claim->wait_ms == 0)
+            charge(hearing, claim);
+    }
+}
+
+static void count_refusal(const struct hearing *hearing, const struct claims *claims,
+                          const struct verdict *verdict, bool is_shadow)
+{
+    if (hearing->is_peek || verdict->culprit == NULL)
+        return;
+    for (size_t i = 0; i < claims->count; i++) {
+        struct bucket *bucket = claims->items[i].bucket;
+        if (claims->items[i].wait_ms > 0 && bucket != NULL)
+            bucket->refusals += bucket->refusals < BUCKET_MAX_REFUSALS;
+    }
+    tally_count(&hearing->engine->rules.tallies, verdict->culprit->meter, is_shadow);
+}
+
+static void report_shadow(const struct hearing *hearing, const struct claims *claims,
+                          const struct verdict *verdict)
+{
+    hearing->decision->shadow_reason = verdict->reason;
+    quote(&hearing->decision->shadow, verdict->culprit);
+    count_refusal(hearing, claims, verdict, true);
+}
+
+static void admit(struct hearing *hearing, const struct verdict *verdict, int64_t delay_ms)
+{
+    struct engine *engine = hearing->engine;
+    hearing->decision->exceeded = verdict->borrows;
+    hearing->decision->delay_ms = delay_ms;
+    charge_all(hearing, &engine->claimer.enforced, verdict->borrows);
+
+    if (engine->claimer.shadowed.count > 0) {
+        struct verdict on_trial = judge(hearing, &engine->claimer.shadowed, NULL);
+        if (on_trial.reason == REASON_NONE)
+            charge_all(hearing, &engine->claimer.shadowed, false);
+        else
+            report_shadow(hearing, &engine->claimer.shadowed, &on_trial);
+    }
+    if (hearing->has_region && !hearing->is_peek)
+        region_enter(&engine->regions, hearing->region_key, delay_ms,
+                     hearing->ticket != NULL ? &hearing->ticket->watch : NULL);
+}
+
+static void refuse(const struct hearing *hearing, const struct verdict *verdict)
+{
+    hearing->decision->reason = verdict->reason;
+    hearing->decision->retry_after_ms = verdict->wait_ms;
+    quote(&hearing->decision->limit, verdict->culprit);
+    count_refusal(hearing, &hearing->engine->claimer.enforced, verdict, false);
+}
+
+/* Field by field, since most of a decision is room for a signal's name. */
+static void begin(struct decision *decision, const struct check *check)
+{
+    decision->reason = decision->shadow_reason = REASON_NONE;
+    decision->retry_after_ms = decision->delay_ms = decision->granted = 0;
+    decision->limit.present = decision->shadow.present = false;
+    decision->exceeded = decision->overflow = decision->has_ticket = decision->reduced = false;
+    decision->degraded = false;
+    decision->work = check->work;
+}
+
+/* Returns false, having charged nothing, if a lease is lacking. */
+static bool decide(struct engine *engine, const struct check *check, const struct names *names,
+                   struct decision *decision, struct lease_wait *wait)
+{
+    struct hearing hearing = {
+        .engine = engine,
+        .check = check,
+        .names = names,
+        .decision = decision,
+        .wait = wait,
+        .is_limited = coverage_of_settings(&engine->settings, check) == OMISSION_NONE,
+        .is_peek = check->mode == MODE_PEEK,
+    };
+    bool observes = engine->settings.enforcement == ENFORCEMENT_OBSERVE;
+    hearing.has_region = hearing.is_limited && check->region.length > 0;
+    if (hearing.has_region)
+        hearing.region_key = region_key(engine->ledger.holders.seed, names, check->region);
+
+    begin(decision, check);
+    estimate_fill(&engine->estimates, estimate_key(names), !hearing.is_peek, &decision->work);
+    gather(&hearing);
+    if (wait != NULL && !is_covered(&hearing))
+        return false;
+    if (check->mode == MODE_PARTIAL)
+        verdict_cut(&engine->claimer.enforced, &decision->work);
+
+    struct verdict verdict = judge(&hearing, &engine->claimer.enforced, &engine->settings);
+    foresee_end_of_overrides(&hearing, &verdict);
+    judge_region(&hearing, &verdict);
+    if (check->hold && (verdict.reason == REASON_NONE || observes))
+        prepare_ticket(&hearing, &verdict);
+
+    if (verdict.reason == REASON_NONE) {
+        admit(&hearing, &verdict, observes ? 0 : verdict.wait_ms);
+    } else if (observes) {
+        report_shadow(&hearing, &engine->claimer.enforced, &verdict);
+    } else {
+        refuse(&hearing, &verdict);
+        return true;
+    }
+    quote(&decision->limit, verdict_tightest(&engine->claimer.enforced));
+    if (check->mode == MODE_PARTIAL)
+        decision->granted =
+            type_cost(TYPE_REQUEST_NUMBER, observes ? &check->work : &decision->work);
+    if (hearing.ticket != NULL) {
+        decision->leasable =
+            leasable_operations(&engine->settings, &engine->claimer, &decision->work);
+        ticket_issue(&engine->tickets, hearing.ticket, decision);
+    }
+    return true;
+}
+
+/* Among many subjects a check mostly waits for memory: a slot of a table, the holder there, and
+ * then its rule. This starts each of those loads for all levels and checks together. It changes
+ * nothing, so GCC would drop the calls unless it is inlined. */
+__attribute__((always_inline)) static inline void prefetch(const struct holders *holders,
+                                                           const struct names *names, size_t count)
+{
+    struct entry *const *slots[CHECKS_PER_PREFETCH * LEVEL_COUNT];
+    size_t loads = 0;
+    for (size_t i = 0; i < count; i++) {
+#pragma GCC unroll 8
+        for (int level = 0; level < LEVEL_COUNT; level++) {
+            if (names[i].hashes[level] == 0)
+                continue;
+            slots[loads] = table_chain(&holders->by_level[level], names[i].hashes[level]);
+            __builtin_prefetch(slots[loads++]);
+        }
+    }
+    for (size_t i = 0; i < loads; i++) {
+        if (*slots[i] == NULL)
+            continue;
+        const struct holder *holder = OWNER_OF(*slots[i], struct holder, entry);
+        __builtin_prefetch(&holder->entry);
+        __builtin_prefetch(holder->name);
+        __builtin_prefetch(&holder->first_bucket.kind);
+    }
+    for (size_t i = 0; count > 1 && i < loads; i++) {
+        const struct holder *holder = *slots[i] ? OWNER_OF(*slots[i], struct holder, entry) : NULL;
+        if (holder != NULL && holder->rule != NULL)
+            __builtin_prefetch(holder->rule->meters);
+        if (holder != NULL)
+            __builtin_prefetch(holder->entry.next);
+    }
+}
+
+/* Flattened, since calls between the engine's small modules would be a third of its time. */
+__attribute__((flatten)) size_t decide_all(struct engine *engine, const struct check *checks,
+                                           size_t count, int64_t now_ns, struct decision *decisions,
+                                           struct lease_wait *wait)
+{
+    _Static_assert(CHECKS_PER_PREFETCH <= CHECKS_PER_LOCK, "the lock is held for one group");
+    size_t done = 0;
+    for (bool is_stopped = false; done < count && !is_stopped;) {
+        struct names names[CHECKS_PER_PREFETCH];
+        size_t group = count - done < CHECKS_PER_PREFETCH ? count - done : CHECKS_PER_PREFETCH;
+        for (size_t i = 0; i < group; i++)
+            names_init(&names[i], engine->ledger.holders.seed, checks[done + i].names);
+
+        state_lock(engine, now_ns);
+        prefetch(&engine->ledger.holders, names, group);
+        for (size_t i = 0; i < group && !is_stopped; i++) {
+            is_stopped = !decide(engine, &checks[done], &names[i], &decisions[done],
+                                 leases_are_shared(&engine->leases) ? wait : NULL);
+            done += !is_stopped;
+        }
+        state_unlock(engine);
+    }
+    return done;
+}
+
+void decide_later(struct engine *engine, const struct check *check)
+{
+    struct decision decision = {.work = check->work};
+    struct names names;
+
+    assert(state_is_locked(engine));
+    if (check->mode == MODE_FORCE ||
+        coverage_of_settings(&engine->settings, check) != OMISSION_NONE)
+        return;
+    names_init(&names, engine->ledger.holders.seed, check->names);
+    estimate_fill(&engine->estimates, estimate_key(&names), false, &decision.work);
+    (void)claims_gather(&engine->claimer, &names, &decision.work);
+    lease_cover_later(&engine->leases,
+                      &(struct plea){check, &names, &engine->settings, &engine->claimer, &decision,
+                                     .wait = &(struct lease_wait){0}});
+}

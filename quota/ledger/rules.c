@@ -1,0 +1,320 @@
+#include "quota/ledger/rules.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#define TABLE_COUNT (LEVEL_COUNT + 1)
+
+_Static_assert(offsetof(struct rule, count) == CACHE_LINE &&
+                   sizeof(struct rule) + sizeof(struct meter) == 2 * (size_t)CACHE_LINE,
+               "what a check reads of a rule with one limit is one cache line");
+
+void rules_init(struct rules *rules, struct ledger *ledger, struct signals *signals)
+{
+    rules->ledger = ledger;
+    rules->signals = signals;
+    rules->cells.cell_size = rule_size(1);
+}
+
+static enum bucket_role role_of(const struct rule *rule, enum layer layer)
+{
+    if (layer == LAYER_SHADOW)
+        return BUCKET_SHADOW;
+    if (layer == LAYER_LIMITS || rule->override_replaces)
+        return BUCKET_MAIN;
+    return rule->is_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
+}
+
+/* By level, type and period, and then the supplier before an override. */
+static uint16_t rank_of(const struct rule *rule, const struct limit *limit)
+{
+    unsigned rank = (rule->level * TYPE_COUNT + limit->type) * PERIOD_COUNT + limit->period;
+    return (uint16_t)(rank * LAYER_COUNT + limit->layer);
+}
+
+static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
+{
+    /* A server's own rule has one bucket in either scope. */
+    bool is_shared =
+        limit->scope == SCOPE_CLUSTER && (rule->level != LEVEL_SERVER || rule->is_default);
+    struct meter *meter = &rule->meters[rule->count++];
+    *meter = (struct meter){
+        .rate = {limit->amount, limit->burst, limit->period,
+                 limit->period == PERIOD_NONE ? WINDOW_FIXED : limit->window},
+        .rule = rule,
+        .queue_ms = limit->queue_ms,
+        .kind = {.type = limit->type,
+                 .period = limit->period,
+                 .role = role_of(rule, limit->layer),
+                 .place = is_shared ? PLACE_SHARED : PLACE_SERVER},
+        .rank = rank_of(rule, limit),
+        .layer = (uint8_t)limit->layer,
+        .scope = (uint8_t)limit->scope,
+    };
+    rule->layers |= 1U << limit->layer;
+    if (limit->reduce.signal == NULL)
+        return true;
+
+    meter->watch = signal_watch(rules->signals, &limit->reduce);
+    if (meter->watch == NULL)
+        return false;
+    meter->watch->meter = meter;
+    struct meter *reduction = &rule->meters[rule->count++];
+    *reduction = *meter;
+    reduction->rate =
+        (struct rate){limit->reduce.to, limit->reduce.to, limit->period, WINDOW_SMOOTH};
+    reduction->kind.is_reduction = true;
+    return true;
+}
+
+static void remove_last_meter(struct rules *rules, struct rule *rule)
+{
+    struct meter *meter = &rule->meters[--rule->count];
+    tally_remove(&rules->tallies, meter);
+    if (meter->watch != NULL && !meter->kind.is_reduction)
+        signal_unwatch(rules->signals, meter->watch);
+}
+
+/* Accepts NULL. */
+static void free_rule(struct rules *rules, struct rule *rule)
+{
+    if (rule == NULL)
+        return;
+    while (rule->count > 0)
+        remove_last_meter(rules, rule);
+    free(rule->ending);
+    pool_return(&rules->cells, rule, rule->size);
+}
+
+/* Takes all the memory that the rule will need. *out is NULL if nothing of it is in force. */
+static bool build(struct rules *rules, struct holder *holder, const struct document *document,
+                  struct rule **out)
+{
+    bool has_override =
+        timeline_wall_ns(&rules->ledger->time) / NS_PER_MS < document->override_until_ms;
+    size_t limits = 0;
+    size_t meters = 0;
+    for (; limits < document->count &&
+           (has_override || document->limits[limits].layer != LAYER_OVERRIDE);
+         limits++)
+        meters += 1 + (document->limits[limits].reduce.signal != NULL);
+    *out = NULL;
+    if (meters == 0 && !document->bypass)
+        return true;
+
+    struct rule *rule = *out = pool_take(&rules->cells, rule_size(meters));
+    if (rule == NULL)
+        return false;
+    *rule = (struct rule){.holder = holder,
+                          .override_until_ms = document->override_until_ms,
+                          .size = rule_size(meters),
+                          .reload = rules->reload,
+                          .level = holder->level,
+                          .within = holder->within_level,
+                          .is_default = holder->is_default,
+                          .override_replaces = has_override && document->override_replaces};
+    for (size_t i = 0; i < limits; i++) {
+        if (!add_meters(rules, rule, &document->limits[i]))
+            return false;
+    }
+    if (!rule_has(rule, LAYER_OVERRIDE))
+        return true;
+    if (rule->is_default)
+        rule->ending = ledger_new_version(meters);
+    return (!rule->is_default || rule->ending != NULL) && deadlines_reserve(&rules->override_ends);
+}
+
+/* A limit that is edited keeps its count of refusals and, under the same threshold, its episode. */
+static void inherit(struct rules *rules, struct rule *rule, struct rule *old)
+{
+    for (struct meter *meter = rule->meters; meter < rule->meters + rule->count; meter++) {
+        const struct meter *found = rule_find_meter(old, meter->layer, meter->kind);
+        if (found == NULL || meter->kind.is_reduction)
+            continue;
+        struct meter *before = &old->meters[found - old->meters];
+        struct watch *kept = before->watch;
+        tally_move(&rules->tallies, before, meter);
+        if (kept != NULL && meter->watch != NULL && kept->threshold == meter->watch->threshold) {
+            before->watch = meter->watch;
+            meter[0].watch = meter[1].watch = kept;
+            kept->meter = meter;
+        }
+    }
+}
+
+static void note_edit(struct rules *rules, struct holder *holder, struct version *version)
+{
+    ledger_note_edit(rules->ledger, holder, version);
+    if (!rules->is_changing)
+        rules_end_change(rules);
+}
+
+void rules_end_change(struct rules *rules)
+{
+    rules->is_changing = false;
+    rules->ledger->change++;
+}
+
+/* Puts a rule, or none, in place of the holder's. Without one the holder may go. */
+static void replace(struct rules *rules, struct holder *holder, struct rule *rule,
+                    struct version *version)
+{
+    struct rule *old = holder->rule;
+    ledger_prepare_edit(rules->ledger, holder);
+    if (rule_has(old, LAYER_OVERRIDE))
+        deadlines_remove(&rules->override_ends, old->deadline_place);
+    if (rule_has(rule, LAYER_OVERRIDE))
+        deadlines_add(
+            &rules->override_ends,
+            (struct deadline){rate_after_ms(0, rule->override_until_ms), &rule->deadline_place});
+    if (rule != NULL) {
+        inherit(rules, rule, old);
+        holder->references++;
+        rules->count++;
+    }
+    holder->rule = rule;
+    holder->has_bypass = false;
+    note_edit(rules, holder, version);
+    if (old != NULL) {
+        rules->count--;
+        rules->stale -= old->reload != rules->reload;
+        free_rule(rules, old);
+        holder_release(&rules->ledger->holders, holder);
+    }
+}
+
+bool rules_put(struct rules *rules, const struct subject *subject, const struct document *document)
+{
+    struct holders *holders = &rules->ledger->holders;
+    struct holder *holder = holder_acquire_subject(holders, subject);
+    struct version *version = NULL;
+    struct rule *rule = NULL;
+
+    bool has_memory = holder != NULL && build(rules, holder, document, &rule);
+    if (has_memory && holder->is_default) {
+        version = ledger_new_version(rule != NULL ? rule->count : 0);
+        has_memory = version != NULL;
+    }
+    if (has_memory) {
+        replace(rules, holder, rule, version);
+        holder->has_bypass = document->bypass;
+    } else {
+        free_rule(rules, rule);
+    }
+    holder_release(holders, holder);
+    return has_memory;
+}
+
+static void end_override(struct rules *rules, struct rule *rule)
+{
+    struct holder *holder = rule->holder;
+    struct version *version = rule->ending;
+    rule->ending = NULL;
+    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass) {
+        replace(rules, holder, NULL, version);
+        return;
+    }
+    ledger_prepare_edit(rules->ledger, holder);
+    deadlines_remove(&rules->override_ends, rule->deadline_place);
+    while (rule->count > 0 && rule->meters[rule->count - 1].layer == LAYER_OVERRIDE)
+        remove_last_meter(rules, rule);
+    rule->layers &= ~(1U << LAYER_OVERRIDE);
+    rule->override_replaces = false;
+    note_edit(rules, holder, version);
+}
+
+bool rules_end_overrides(struct rules *rules, int64_t by_ns, int steps)
+{
+    struct timeline *time = &rules->ledger->time;
+    const struct deadlines *ends = &rules->override_ends;
+    while (deadlines_due(ends, by_ns + time->wall_offset_ns)) {
+        if (steps-- == 0)
+            return false;
+        timeline_advance(time, ends->heap[0].at_ns - time->wall_offset_ns);
+        end_override(rules, OWNER_OF(ends->heap[0].place, struct rule, deadline_place));
+    }
+    return true;
+}
+
+void rules_begin_reload(struct rules *rules)
+{
+    rules->reload++;
+    rules->stale = rules->count;
+}
+
+/* Whether it did. A default that there is no memory to remove stays until the next reload. */
+static bool remove_if_stale(struct rules *rules, struct holder *holder)
+{
+    if (holder->rule == NULL || holder->rule->reload == rules->reload)
+        return false;
+    bool needs_version = holder->is_default && rules->ledger->buckets.count > 0;
+    struct version *version = needs_version ? ledger_new_version(0) : NULL;
+    if (needs_version && version == NULL)
+        return false;
+    replace(rules, holder, NULL, version);
+    return true;
+}
+
+bool rules_remove_stale(struct rules *rules, struct rules_place *place, size_t steps)
+{
+    struct holders *holders = &rules->ledger->holders;
+    for (; steps > 0 && rules->stale > 0 && place->table < TABLE_COUNT; steps--) {
+        const struct table *table =
+            place->table < LEVEL_COUNT ? &holders->by_level[place->table] : &holders->narrow;
+        if (place->slot == table->slots) {
+            if (place->table < LEVEL_COUNT)
+                (void)remove_if_stale(rules, holders->defaults[place->table]);
+            *place = (struct rules_place){.table = place->table + 1};
+            continue;
+        }
+        struct entry *at = *table_slot(table, place->slot);
+        while (at != NULL && !remove_if_stale(rules, OWNER_OF(at, struct holder, entry)))
+            at = at->next;
+        /* A removal may take other holders of the chain with it, so the slot is read again. */
+        place->slot += at == NULL;
+    }
+    return rules->stale == 0 || place->table == TABLE_COUNT;
+}
+
+void rules_destroy(struct rules *rules)
+{
+    if (rules->count > 0) {
+        buckets_drop_all(&rules->ledger->buckets);
+        rules_begin_reload(rules);
+        (void)rules_remove_stale(rules, &(struct rules_place){0}, SIZE_MAX);
+    }
+    assert(rules->count == 0);
+    free(rules->override_ends.heap);
+    pool_destroy(&rules->cells);
+}
+
+void meter_key(const struct meter *meter, struct limit_key *out)
+{
+    holder_subject(meter->rule->holder, false, &out->subject);
+    out->layer = meter->layer;
+    out->type = meter->kind.type;
+    out->period = meter->kind.period;
+    out->scope = meter->scope;
+    out->is_reduction = meter->kind.is_reduction;
+}
+
+void meter_limit(const struct meter *meter, struct limit *out)
+{
+    const struct rate *rate = &meter->rate;
+    *out = (struct limit){
+        .layer = meter->layer,
+        .type = meter->kind.type,
+        .period = rate->period,
+        .scope = meter->scope,
+        .window = rate->period == PERIOD_NONE ? WINDOW_SMOOTH : rate->window,
+        .amount = rate->amount,
+        .burst = rate->burst,
+        .queue_ms = meter->queue_ms,
+    };
+    if (meter->watch != NULL) {
+        const struct threshold *threshold = meter->watch->threshold;
+        const struct meter *reduction = meter->kind.is_reduction ? meter : meter + 1;
+        out->reduce = (struct reduce){threshold->signal->name, threshold->at,
+                                      reduction->rate.amount, threshold->clear};
+    }
+}

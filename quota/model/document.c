@@ -1,0 +1,207 @@
+#include "quota/model/document.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "quota/base/instant.h"
+
+static enum quota_status out_of_memory(struct quota_error *err)
+{
+    return quota_fail(err, QUOTA_NOMEM, "no memory for a quota");
+}
+
+static void free_signal(const struct limit *limit)
+{
+    free((char *)limit->reduce.signal);
+}
+
+/* Copies a limit with a signal name of its own. */
+static bool copy_limit(const struct limit *limit, struct limit *out)
+{
+    *out = *limit;
+    if (limit->reduce.signal == NULL)
+        return true;
+    out->reduce.signal = strdup(limit->reduce.signal);
+    return out->reduce.signal != NULL;
+}
+
+enum quota_status document_init(struct document *document, const struct subject *subject,
+                                struct quota_error *err)
+{
+    char path[SUBJECT_PATH_SIZE];
+    subject_path(subject, path);
+    *document = (struct document){.path = strdup(path)};
+    return document->path != NULL ? QUOTA_OK : out_of_memory(err);
+}
+
+enum quota_status document_copy(const struct document *document, struct document *out,
+                                struct quota_error *err)
+{
+    struct document copy = *document;
+    copy.path = document->path != NULL ? strdup(document->path) : NULL;
+    copy.limits = NULL;
+    copy.count = 0;
+    if (document->path != NULL && copy.path == NULL)
+        goto fail;
+    if (document->count > 0) {
+        copy.limits = calloc(document->count, sizeof *copy.limits);
+        if (copy.limits == NULL)
+            goto fail;
+    }
+    for (; copy.count < document->count; copy.count++) {
+        if (!copy_limit(&document->limits[copy.count], &copy.limits[copy.count]))
+            goto fail;
+    }
+    *out = copy;
+    return QUOTA_OK;
+fail:
+    document_clear(&copy);
+    *out = copy;
+    return out_of_memory(err);
+}
+
+void document_clear(struct document *document)
+{
+    for (size_t i = 0; i < document->count; i++)
+        free_signal(&document->limits[i]);
+    free(document->limits);
+    free(document->path);
+    *document = (struct document){0};
+}
+
+void document_subject(const struct document *document, struct subject *out)
+{
+    struct quota_error err;
+    enum quota_status status = subject_parse(text_of(document->path), out, &err);
+    assert(status == QUOTA_OK);
+    (void)status;
+}
+
+/* Where the limit with this key is, or belongs. */
+static size_t place_of(const struct document *document, const struct limit *key)
+{
+    size_t place = 0;
+    while (place < document->count && limit_compare(&document->limits[place], key) < 0)
+        place++;
+    return place;
+}
+
+static bool is_at(const struct document *document, size_t place, const struct limit *key)
+{
+    return place < document->count && limit_compare(&document->limits[place], key) == 0;
+}
+
+enum quota_status document_put(struct document *document, const struct limit *limit,
+                               struct quota_error *err)
+{
+    struct limit copy;
+    if (!copy_limit(limit, &copy))
+        return out_of_memory(err);
+
+    size_t place = place_of(document, &copy);
+    if (is_at(document, place, &copy)) {
+        free_signal(&document->limits[place]);
+        document->limits[place] = copy;
+        return QUOTA_OK;
+    }
+    struct limit *limits = realloc(document->limits, (document->count + 1) * sizeof *limits);
+    if (limits == NULL) {
+        free_signal(&copy);
+        return out_of_memory(err);
+    }
+    memmove(limits + place + 1, limits + place, (document->count - place) * sizeof *limits);
+    limits[place] = copy;
+    document->limits = limits;
+    document->count++;
+    return QUOTA_OK;
+}
+
+const struct limit *document_find(const struct document *document, const struct limit *key)
+{
+    size_t place = place_of(document, key);
+    return is_at(document, place, key) ? &document->limits[place] : NULL;
+}
+
+bool document_has_layer(const struct document *document, enum layer layer)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        if (document->limits[i].layer == layer)
+            return true;
+    }
+    return false;
+}
+
+/* TYPE_COUNT stands for every type. */
+/* TYPE_COUNT and PERIOD_COUNT stand for any. */
+static void remove_limits(struct document *document, enum layer layer, enum type type,
+                          enum period period)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < document->count; i++) {
+        const struct limit *limit = &document->limits[i];
+        if (limit->layer == layer && (type == TYPE_COUNT || limit->type == type) &&
+            (period == PERIOD_COUNT || limit->period == period))
+            free_signal(limit);
+        else
+            document->limits[kept++] = *limit;
+    }
+    document->count = kept;
+    if (layer == LAYER_OVERRIDE && !document_has_layer(document, LAYER_OVERRIDE)) {
+        document->override_until_ms = 0;
+        document->override_replaces = false;
+    }
+}
+
+void document_remove(struct document *document, const struct limit *key)
+{
+    remove_limits(document, key->layer, key->type, key->period);
+}
+
+void document_remove_type(struct document *document, enum layer layer, enum type type)
+{
+    remove_limits(document, layer, type, PERIOD_COUNT);
+}
+
+void document_remove_layer(struct document *document, enum layer layer)
+{
+    remove_limits(document, layer, TYPE_COUNT, PERIOD_COUNT);
+}
+
+bool document_expire(struct document *document, int64_t now_ms)
+{
+    if (document->override_until_ms > now_ms || !document_has_layer(document, LAYER_OVERRIDE))
+        return false;
+    document_remove_layer(document, LAYER_OVERRIDE);
+    return true;
+}
+
+bool document_is_empty(const struct document *document)
+{
+    return document->count == 0 && !document->bypass;
+}
+
+static bool is_one_user(const struct document *document)
+{
+    struct subject subject;
+    document_subject(document, &subject);
+    return subject.shape.within == LEVEL_USER && !subject.shape.is_default;
+}
+
+enum quota_status document_validate(const struct document *document, struct quota_error *err)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        const struct limit *limit = &document->limits[i];
+        if (limit_validate(limit, err) != QUOTA_OK)
+            return quota_fail(err, QUOTA_INVALID, "%s.%s: %s", limit_layer_names[limit->layer],
+                              type_table[limit->type].name, err->message);
+    }
+    if (document->bypass && !is_one_user(document))
+        return quota_fail(err, QUOTA_INVALID,
+                          "bypass belongs to one user, as in users/alice, and not to %s",
+                          document->path);
+    if (document_has_layer(document, LAYER_OVERRIDE) &&
+        (document->override_until_ms <= 0 || document->override_until_ms > INSTANT_MAX_MS))
+        return quota_fail(err, QUOTA_INVALID,
+                          "an override needs an end before the year 10000: give `until` or `for`");
+    return QUOTA_OK;
+}

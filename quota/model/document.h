@@ -1,0 +1,55 @@
+/* A subject's whole quota: what the API shows, storage keeps and the engine is given. */
+#ifndef QUOTA_MODEL_DOCUMENT_H
+#define QUOTA_MODEL_DOCUMENT_H
+
+#include "quota/model/limit.h"
+#include "quota/model/subject.h"
+
+/* A zeroed document is empty and owns nothing. It is small, since an import holds very many. */
+struct document {
+    char *path;           /* canonical */
+    struct limit *limits; /* of all layers, in key order; the document owns their signal names */
+    size_t count;
+    int64_t revision;
+    int64_t override_until_ms; /* 0 when there are no override limits */
+    bool override_replaces;
+    bool bypass;
+};
+
+/* Starts an empty document. After a failure it is zeroed. */
+enum quota_status document_init(struct document *document, const struct subject *subject,
+                                struct quota_error *err);
+
+/* Makes out a deep copy. After a failure it is zeroed. */
+enum quota_status document_copy(const struct document *document, struct document *out,
+                                struct quota_error *err);
+
+/* Frees what the document owns and zeroes it. */
+void document_clear(struct document *document);
+
+void document_subject(const struct document *document, struct subject *out);
+
+/* Adds a copy of limit, in place of any with its key. A failure changes nothing. */
+enum quota_status document_put(struct document *document, const struct limit *limit,
+                               struct quota_error *err);
+
+/* The limit with key's layer, type and period, or NULL. */
+const struct limit *document_find(const struct document *document, const struct limit *key);
+
+bool document_has_layer(const struct document *document, enum layer layer);
+
+/* Removing the last override limit also resets override_until_ms and override_replaces. */
+void document_remove(struct document *document, const struct limit *key);
+void document_remove_type(struct document *document, enum layer layer, enum type type);
+void document_remove_layer(struct document *document, enum layer layer);
+
+/* Removes the override if it is over at now_ms, and says whether it did. */
+bool document_expire(struct document *document, int64_t now_ms);
+
+/* No limits and no bypass. Writing an empty document deletes the quota. */
+bool document_is_empty(const struct document *document);
+
+/* Validates each limit, that only `users/U` has a bypass, and that an override has an end. */
+enum quota_status document_validate(const struct document *document, struct quota_error *err);
+
+#endif

@@ -1,0 +1,108 @@
+#include "quota/model/limit.h"
+
+#include <inttypes.h>
+
+#include "quota/base/instant.h"
+#include "quota/model/subject.h"
+
+const char *const limit_layer_names[LAYER_COUNT] = {"limits", "shadow", "override"};
+const char *const limit_period_names[PERIOD_COUNT] = {"sec", "min", "hour", "day", ""};
+const char *const limit_scope_names[SCOPE_COUNT] = {"machine", "cluster"};
+const char *const limit_window_names[WINDOW_COUNT] = {"smooth", "fixed"};
+const int64_t limit_period_ns[PERIOD_COUNT] = {NS_PER_SEC, 60 * NS_PER_SEC, 3600 * NS_PER_SEC,
+                                               86400 * NS_PER_SEC, NS_PER_SEC};
+
+static enum quota_status check_range(const char *field, int64_t value, int64_t least, int64_t most,
+                                     struct quota_error *err)
+{
+    if (value < least || value > most)
+        return quota_fail(err, QUOTA_INVALID,
+                          "%s is %" PRId64 ", but must be from %" PRId64 " to %" PRId64, field,
+                          value, least, most);
+    return QUOTA_OK;
+}
+
+/* The first field that only a rate can have, or NULL. */
+static const char *rate_field(const struct limit *limit)
+{
+    if (limit->period != PERIOD_NONE)
+        return "per";
+    if (limit->burst != limit->amount)
+        return "burst";
+    if (limit->scope != SCOPE_MACHINE)
+        return "scope";
+    if (limit->window != WINDOW_SMOOTH)
+        return "window";
+    if (limit->queue_ms != 0)
+        return "queue_ms";
+    return limit->reduce.signal != NULL ? "reduce" : NULL;
+}
+
+static enum quota_status check_reduce(const struct reduce *reduce, struct quota_error *err)
+{
+    enum quota_status status = subject_check_name("reduce.signal", text_of(reduce->signal), err);
+    if (status == QUOTA_OK)
+        status = check_range("reduce.at", reduce->at, -QUOTA_MAX, QUOTA_MAX, err);
+    if (status == QUOTA_OK)
+        status = check_range("reduce.to", reduce->to, 1, QUOTA_MAX, err);
+    if (status != QUOTA_OK || reduce->clear == reduce->at)
+        return status;
+    if (reduce->at <= 0)
+        return quota_fail(err, QUOTA_INVALID,
+                          "reduce.clear must be from 1 to reduce.at; leave it out while an `at` of "
+                          "0 or less turns the reduction off");
+    return check_range("reduce.clear", reduce->clear, 1, reduce->at, err);
+}
+
+static enum quota_status check_rate(const struct limit *limit, struct quota_error *err)
+{
+    if (limit->period == PERIOD_NONE)
+        return quota_fail(err, QUOTA_INVALID, "%s needs `per`: sec, min, hour or day",
+                          type_table[limit->type].name);
+    enum quota_status status =
+        check_range("burst", limit->burst, limit->amount == 0 ? 0 : 1, QUOTA_MAX, err);
+    if (status == QUOTA_OK)
+        status = check_range("queue_ms", limit->queue_ms, 0, QUOTA_MAX, err);
+    if (status == QUOTA_OK && limit->reduce.signal != NULL)
+        status = check_reduce(&limit->reduce, err);
+    return status;
+}
+
+enum quota_status limit_validate(const struct limit *limit, struct quota_error *err)
+{
+    enum quota_status status = check_range("amount", limit->amount, 0, QUOTA_MAX, err);
+    if (status != QUOTA_OK)
+        return status;
+    if (limit->type != TYPE_CONCURRENCY)
+        return check_rate(limit, err);
+
+    const char *field = rate_field(limit);
+    if (field != NULL)
+        return quota_fail(err, QUOTA_INVALID, "concurrency has only an amount; leave out `%s`",
+                          field);
+    return QUOTA_OK;
+}
+
+int limit_compare(const struct limit *a, const struct limit *b)
+{
+    if (a->layer != b->layer)
+        return (int)a->layer - (int)b->layer;
+    if (a->type != b->type)
+        return (int)a->type - (int)b->type;
+    return (int)a->period - (int)b->period;
+}
+
+static bool reduce_equal(const struct reduce *a, const struct reduce *b)
+{
+    if (a->signal == NULL || b->signal == NULL)
+        return a->signal == b->signal;
+    return strcmp(a->signal, b->signal) == 0 && a->at == b->at && a->to == b->to &&
+           a->clear == b->clear;
+}
+
+bool limit_equal(const struct limit *a, const struct limit *b)
+{
+    return limit_compare(a, b) == 0 && a->scope == b->scope && a->window == b->window &&
+           a->amount == b->amount && a->burst == b->burst && a->queue_ms == b->queue_ms &&
+           reduce_equal(&a->reduce, &b->reduce);
+}

@@ -1,0 +1,48 @@
+/* One limit of a quota: one row of the quota table. */
+#ifndef QUOTA_MODEL_LIMIT_H
+#define QUOTA_MODEL_LIMIT_H
+
+#include "quota/model/type.h"
+
+enum layer { LAYER_LIMITS, LAYER_SHADOW, LAYER_OVERRIDE, LAYER_COUNT };
+/* Shortest first. `concurrency` has PERIOD_NONE, whose name is "". */
+enum period { PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY, PERIOD_NONE, PERIOD_COUNT };
+enum scope { SCOPE_MACHINE, SCOPE_CLUSTER, SCOPE_COUNT };
+enum window { WINDOW_SMOOTH, WINDOW_FIXED, WINDOW_COUNT };
+
+extern const char *const limit_layer_names[LAYER_COUNT];
+extern const char *const limit_period_names[PERIOD_COUNT];
+extern const char *const limit_scope_names[SCOPE_COUNT];
+extern const char *const limit_window_names[WINDOW_COUNT];
+/* PERIOD_NONE has the length of a second, so that no arithmetic needs a special case. */
+extern const int64_t limit_period_ns[PERIOD_COUNT];
+
+struct reduce {
+    const char *signal; /* NULL when the limit has no `reduce` */
+    int64_t at;         /* 0 or less turns the reduction off */
+    int64_t to;
+    int64_t clear; /* equals `at` unless it was given */
+};
+
+/* Within a quota, layer, type and period are the key. `concurrency` has burst equal to amount,
+ * machine scope, a smooth window, and no queue or reduction. */
+struct limit {
+    enum layer layer;
+    enum type type;
+    enum period period;
+    enum scope scope;
+    enum window window;
+    int64_t amount, burst;
+    int64_t queue_ms; /* 0 when unset */
+    struct reduce reduce;
+};
+
+/* Refuses values out of range and fields that do not go together, naming the field. */
+enum quota_status limit_validate(const struct limit *limit, struct quota_error *err);
+
+/* Orders by key. */
+int limit_compare(const struct limit *a, const struct limit *b);
+
+bool limit_equal(const struct limit *a, const struct limit *b);
+
+#endif

@@ -1,0 +1,74 @@
+#include "server/auth/access.h"
+
+#include <strings.h>
+
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
+
+#define SCHEME "Bearer "
+
+static bool deny(struct connection *connection, enum problem problem, const char *why)
+{
+    const struct route *route = connection->exchange.route;
+    problem_reply(&connection->reply, problem, "%s", why);
+    if (problem == PROBLEM_UNAUTHORIZED)
+        reply_header(&connection->reply, "WWW-Authenticate", "Bearer realm=\"quotad\"");
+    metrics_add(connection->site->host.metrics, METRIC_denied_requests_total, 1);
+    log_write(EVENT_request_denied, "%s %s: %s", route->method, route->pattern, why);
+    return false;
+}
+
+static bool admit_by_token(struct connection *connection, const struct tokens *tokens,
+                           struct text authorization)
+{
+    if (authorization.length < strlen(SCHEME) ||
+        strncasecmp(authorization.bytes, SCHEME, strlen(SCHEME)) != 0)
+        return deny(connection, PROBLEM_UNAUTHORIZED,
+                    "this route needs a token: send the header `Authorization: Bearer SECRET`");
+
+    const struct identity *caller =
+        tokens_find(tokens, text_trim(text_after(authorization, strlen(SCHEME))));
+    if (caller == NULL)
+        return deny(connection, PROBLEM_UNAUTHORIZED, "the token is not in the tokens file");
+
+    enum role needed = connection->exchange.route->role;
+    if (caller->role != needed && caller->role != ROLE_ADMIN) {
+        struct quota_error why;
+        quota_describe(&why, "the token %s has the role %s, and this route needs the role %s",
+                       caller->name, routes_role_names[caller->role], routes_role_names[needed]);
+        return deny(connection, PROBLEM_FORBIDDEN, why.message);
+    }
+    connection->exchange.caller = *caller;
+    return true;
+}
+
+/* No browser reaches a Unix socket by a DNS name, and its clients make up a `Host`. */
+static bool admit_by_origin(struct connection *connection, const struct head *head)
+{
+    struct quota_error why;
+    if (head->host.bytes != NULL && !connection->is_unix &&
+        !guard_knows_host(&connection->site->guard, text_trim(head->host)))
+        quota_describe(&why,
+                       "the Host \"%.*s\" is not this server's: use localhost, or start the server "
+                       "with --tokens or --allowed-hosts",
+                       TEXT_SHOWN(head->host));
+    else if (head->origin.bytes != NULL && !guard_is_same_origin(head->origin, head->host))
+        quota_describe(&why,
+                       "the Origin \"%.*s\" is another site, which may not use a server that has "
+                       "no --tokens",
+                       TEXT_SHOWN(head->origin));
+    else
+        return true;
+    return deny(connection, PROBLEM_FORBIDDEN, why.message);
+}
+
+bool access_admit(struct connection *connection, const struct tokens *tokens,
+                  const struct head *head)
+{
+    enum role needed = connection->exchange.route->role;
+    if (tokens != NULL && needed != ROLE_NONE)
+        return admit_by_token(connection, tokens, head->authorization);
+
+    connection->exchange.caller = (struct identity){"local", needed};
+    return needed == ROLE_NONE || needed == ROLE_CALLER || admit_by_origin(connection, head);
+}

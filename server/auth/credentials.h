@@ -1,0 +1,16 @@
+/* The files that SIGHUP rereads. After a failure the shelf keeps what it had. */
+#ifndef SERVER_AUTH_CREDENTIALS_H
+#define SERVER_AUTH_CREDENTIALS_H
+
+#include "server/options.h"
+#include "server/os/shelf.h"
+
+/* Publishes a struct tokens. */
+enum quota_status credentials_read_tokens(const struct options *options, struct shelf *shelf,
+                                          struct quota_error *err);
+
+/* Publishes a gnutls_certificate_credentials_t. */
+enum quota_status credentials_read_certificate(const struct options *options, struct shelf *shelf,
+                                               struct quota_error *err);
+
+#endif

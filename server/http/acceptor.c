@@ -1,0 +1,186 @@
+#include "server/http/acceptor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
+#include "server/http/linger.h"
+#include "server/http/response.h"
+#include "server/os/bell.h"
+#include "server/os/system.h"
+#include "server/os/thread.h"
+
+/* From one listener, before the others get a turn. */
+#define ACCEPTS_AT_ONCE 256
+#define PAUSE_MS 100
+/* Descriptors that clients may not use up, so that the databases can always be opened. */
+#define FILES_RESERVED (48 + LINGER_MAX_SOCKETS)
+#define FILES_PER_THREAD 8
+
+struct acceptor {
+    struct site *site;
+    const struct listener *listeners;
+    struct worker *const *workers;
+    int64_t max_connections;
+    struct thread thread;
+    int bell;
+    int spare_fd; /* given up for a moment to refuse a client when no descriptor is left */
+};
+
+/* A TLS client is only hung up on: a handshake is too dear for a server that is already full. */
+static void refuse(const struct acceptor *acceptor, const struct listener *listener, int fd,
+                   const char *why)
+{
+    const struct site *site = acceptor->site;
+    metrics_add(site->host.metrics, METRIC_refused_connections_total, 1);
+    log_write(EVENT_overloaded, "connections are refused: %s", why);
+    if (site->options->tls_cert == NULL || listener->address.is_unix) {
+        struct reply reply = {0};
+        problem_reply(&reply, PROBLEM_BUSY, "too many connections: %s", why);
+        response_turn_away(fd, &reply);
+        reply_clear(&reply);
+    }
+}
+
+static void place(const struct acceptor *acceptor, const struct listener *listener, int fd)
+{
+    struct worker *idlest = NULL;
+    int64_t fewest = INT64_MAX;
+    int64_t total = 0;
+
+    for (int64_t i = 0; i < acceptor->site->options->threads; i++) {
+        int64_t count = worker_connection_count(acceptor->workers[i]);
+        total += count;
+        if (count < fewest) {
+            fewest = count;
+            idlest = acceptor->workers[i];
+        }
+    }
+    if (total < acceptor->max_connections) {
+        worker_adopt(idlest, fd, listener->address.is_unix);
+        return;
+    }
+    struct quota_error why;
+    quota_describe(&why, "the server holds its limit of %" PRId64, acceptor->max_connections);
+    refuse(acceptor, listener, fd, why.message);
+    linger_close(acceptor->site->linger, fd);
+}
+
+static int accept_one(const struct listener *listener)
+{
+    return accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+}
+
+/* Returns 0 if a client was refused, or else why none could be accepted. */
+static int refuse_with_spare(struct acceptor *acceptor, const struct listener *listener)
+{
+    system_close(acceptor->spare_fd);
+    int fd = accept_one(listener);
+    int code = fd < 0 ? errno : 0;
+    if (fd >= 0)
+        refuse(acceptor, listener, fd, "the server has run out of file descriptors");
+    system_close(fd);
+    acceptor->spare_fd = fcntl(acceptor->bell, F_DUPFD_CLOEXEC, 0);
+    return code;
+}
+
+/* Returns false if the system is short of something, and trying again at once would only spin. */
+static bool accept_waiting(struct acceptor *acceptor, const struct listener *listener)
+{
+    for (int i = 0; i < ACCEPTS_AT_ONCE; i++) {
+        int fd = accept_one(listener);
+        int code = fd < 0 ? errno : 0;
+        if (fd >= 0)
+            place(acceptor, listener, fd);
+        else if (code == EMFILE || code == ENFILE)
+            code = refuse_with_spare(acceptor, listener);
+
+        if (code == EAGAIN)
+            break;
+        if (code != 0 && code != ECONNABORTED && code != EINTR) {
+            struct quota_error why;
+            system_describe(&why, code, "cannot accept connections");
+            log_write(EVENT_overloaded, "%s", why.message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void run(void *context)
+{
+    struct acceptor *acceptor = context;
+    size_t count = acceptor->site->options->listen.count;
+    struct pollfd polled[OPTIONS_MAX_ADDRESSES + 1];
+    struct pollfd *bell = &polled[count];
+
+    for (size_t i = 0; i < count; i++)
+        polled[i] = (struct pollfd){.fd = acceptor->listeners[i].fd, .events = POLLIN};
+    *bell = (struct pollfd){.fd = acceptor->bell, .events = POLLIN};
+
+    while (bell->revents == 0) {
+        (void)poll(polled, count + 1, -1);
+        for (size_t i = 0; i < count; i++) {
+            if (polled[i].revents != 0 && !accept_waiting(acceptor, &acceptor->listeners[i]))
+                (void)poll(bell, 1, PAUSE_MS);
+        }
+    }
+}
+
+static int64_t affordable_connections(const struct options *options)
+{
+    int64_t files = system_raise_file_limit();
+    int64_t spare = files - FILES_RESERVED - FILES_PER_THREAD * options->threads;
+    int64_t affordable = spare > files / 4 ? spare : files / 4;
+    if (affordable >= options->max_connections)
+        return options->max_connections;
+    log_write(EVENT_file_limit_low,
+              "the limit of %" PRId64 " open files leaves room for %" PRId64
+              " connections, not %" PRId64 ": raise it with ulimit -n or LimitNOFILE",
+              files, affordable, options->max_connections);
+    return affordable;
+}
+
+enum quota_status acceptor_start(struct site *site, const struct listener *listeners,
+                                 struct worker *const *workers, struct acceptor **out,
+                                 struct quota_error *err)
+{
+    *out = NULL;
+    struct acceptor *acceptor = malloc(sizeof *acceptor);
+    if (acceptor == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to start");
+    *acceptor = (struct acceptor){
+        .site = site,
+        .listeners = listeners,
+        .workers = workers,
+        .max_connections = affordable_connections(site->options),
+        .thread = {"acceptor", PRIORITY_NETWORK, run, .context = acceptor},
+        .spare_fd = -1,
+    };
+    enum quota_status status = bell_open(&acceptor->bell, err);
+    if (status == QUOTA_OK) {
+        acceptor->spare_fd = fcntl(acceptor->bell, F_DUPFD_CLOEXEC, 0);
+        status = thread_start(&acceptor->thread, err);
+    }
+    if (status == QUOTA_OK)
+        *out = acceptor;
+    else
+        acceptor_stop(acceptor);
+    return status;
+}
+
+void acceptor_stop(struct acceptor *acceptor)
+{
+    if (acceptor == NULL)
+        return;
+    bell_ring(acceptor->bell);
+    thread_join(&acceptor->thread);
+    system_close(acceptor->spare_fd);
+    system_close(acceptor->bell);
+    free(acceptor);
+}

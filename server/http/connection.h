@@ -1,0 +1,80 @@
+/* One client's connection and the request that is open on it. Its network thread alone uses it,
+ * except that a lane has the request while the phase is PHASE_SUSPENDED. */
+#ifndef SERVER_HTTP_CONNECTION_H
+#define SERVER_HTTP_CONNECTION_H
+
+#include <microhttpd.h>
+
+#include "quota/base/list.h"
+#include "server/auth/tokens.h"
+#include "server/cluster/parked.h"
+#include "server/jobs/lanes.h"
+#include "server/site.h"
+
+enum phase {
+    PHASE_QUIET,     /* no request has begun, as far as we can tell */
+    PHASE_HEADERS,   /* the request line has come */
+    PHASE_BODY,      /* the headers have come */
+    PHASE_COMPLETE,  /* all of the request has come */
+    PHASE_SUSPENDED, /* another thread is answering it */
+    PHASE_REPLYING,
+    PHASE_CUT_OFF, /* we have said all that we will, and wait for libmicrohttpd to notice */
+};
+
+struct exchange {
+    const struct route *route;
+    const char *method;
+    struct request request;
+    struct identity caller;
+    struct buffer query;
+    struct body body;
+    size_t most_bytes;  /* that the body can have: as declared, or the route's limit if chunked */
+    bool is_answered;   /* the reply is written, and any more of the body is discarded */
+    int64_t started_ns; /* steady, when its handler was first run */
+    struct job job;
+    struct parked parked;
+};
+
+/* The last response, which is sent again if the next reply fits it. See response.c. */
+struct kept_response {
+    struct MHD_Response *response;
+    struct text body;
+    const char *content_type;
+};
+
+struct connection {
+    struct site *site;
+    struct worker *worker;
+    struct MHD_Connection *http;
+    int fd;
+    bool is_unix;
+    bool should_linger;          /* the client may still be sending when we close */
+    struct edition *certificate; /* NULL without TLS */
+
+    enum phase phase;
+    /* For timeout.c. A request sets the first two only, and so reads no clock for them. */
+    bool has_moved_on; /* a new wait has begun since the last look */
+    size_t wait_bytes; /* of the body received, or of the reply to send */
+    bool is_expected;  /* though quiet, the client owes us a request */
+    bool is_watched;
+    int64_t waiting_since_ms;
+
+    struct exchange exchange;
+    struct reply reply;
+    struct kept_response kept;
+    size_t backlog_bytes; /* what the reply counts as, or 0. See backlog.h. */
+    struct list in_backlog;
+
+    struct list siblings;
+    struct connection *next_in_inbox;
+};
+
+/* Starts a new wait, with a deadline of its own. */
+static inline void connection_enter(struct connection *connection, enum phase phase)
+{
+    connection->phase = phase;
+    connection->has_moved_on = true;
+    connection->wait_bytes = 0;
+}
+
+#endif

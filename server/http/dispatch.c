@@ -1,0 +1,250 @@
+#include "server/http/dispatch.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "api/cluster/survey.h"
+#include "api/core/handlers.h"
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
+#include "api/json/parser.h"
+#include "server/cluster/cluster.h"
+#include "server/http/worker.h"
+#include "server/os/system.h"
+#include "server/redis/courier.h"
+#include "storage/quotas/store.h"
+
+/* A read that has been open for this long is checked for a client that has gone, this often. */
+#define CLIENT_PATIENCE_MS 250
+#define CLIENT_LOOK_MS 10
+
+struct client_watch {
+    const struct connection *connection;
+    int64_t look_at_ms;
+    bool is_probed, is_gone;
+};
+
+static void run_route(struct connection *connection, struct store *store, int64_t steady_ns)
+{
+    struct exchange *exchange = &connection->exchange;
+    exchange->started_ns = steady_ns;
+    exchange->request.store = store;
+    exchange->request.now_ns = clock_at_ns(&connection->site->clock, steady_ns);
+    exchange->request.instant_ms =
+        clock_instant_ms(&connection->site->clock, exchange->request.now_ns);
+    if (!cluster_fence_off(connection->site->cluster, exchange->route, &exchange->request,
+                           &connection->reply))
+        routes_run(exchange->route, &exchange->request, &connection->reply);
+    parser_tidy();
+    exchange->is_answered = true;
+}
+
+static void time_check(const struct connection *connection)
+{
+    const struct exchange *exchange = &connection->exchange;
+    if (exchange->route->handler == handle_check)
+        metrics_time_check(connection->site->host.metrics,
+                           clock_steady_ns() - exchange->started_ns);
+}
+
+/* The body may lie in libmicrohttpd's buffer. With no room for a copy, the request cannot wait. */
+static void prepare_to_wait(struct connection *connection)
+{
+    struct exchange *exchange = &connection->exchange;
+    struct text body = exchange->request.body;
+
+    if (exchange->body.length > 0 ||
+        body_append(&exchange->body, body, body.length, &connection->site->body_budget)) {
+        exchange->request.body.bytes = exchange->body.bytes;
+        exchange->is_answered = false;
+        return;
+    }
+    exchange->parked.sequel.checks.wait.is_out_of_time = true;
+    routes_resume(exchange->route, &exchange->request, &connection->reply);
+    time_check(connection);
+}
+
+void dispatch_inline(struct connection *connection, struct text body)
+{
+    struct exchange *exchange = &connection->exchange;
+
+    exchange->parked.sequel.checks = (struct progress){0};
+    exchange->request.sequel = &exchange->parked.sequel;
+    exchange->request.body = body;
+    run_route(connection, NULL, clock_steady_ns());
+    if (exchange->parked.sequel.checks.lacks_lease)
+        prepare_to_wait(connection);
+    else
+        time_check(connection);
+}
+
+static void resume_check(void *context)
+{
+    struct connection *connection = context;
+    time_check(connection);
+    connection->exchange.is_answered = true;
+    worker_resume(connection);
+}
+
+static void wait_for_lease(struct connection *connection)
+{
+    struct exchange *exchange = &connection->exchange;
+    const struct site *site = connection->site;
+
+    exchange->parked = (struct parked){.route = exchange->route,
+                                       .request = &exchange->request,
+                                       .reply = &connection->reply,
+                                       .sequel.checks = exchange->parked.sequel.checks,
+                                       .resume = resume_check,
+                                       .context = connection,
+                                       .deadline_ms = exchange->started_ns / NS_PER_MS +
+                                                      site->options->redis_timeout_ms};
+    courier_park(site->courier, &exchange->parked);
+}
+
+void dispatch_to_wait(struct connection *connection)
+{
+    worker_suspend(connection);
+    wait_for_lease(connection);
+}
+
+static int64_t revision_in_force(const struct host *host)
+{
+    struct reload_state state;
+    host->reload_state(host->context, &state);
+    return state.revision;
+}
+
+/* The query stays out of the log: someone may have put a secret in it. */
+static void log_outcome(const struct connection *connection, int64_t elapsed_ns)
+{
+    const struct exchange *exchange = &connection->exchange;
+    const struct reply *reply = &connection->reply;
+
+    log_write(EVENT_request, "%s %.*s by %s: %d in %" PRId64 " ms", exchange->method,
+              TEXT_SHOWN(exchange->request.path), exchange->caller.name, reply->status,
+              elapsed_ns / NS_PER_MS);
+    if (reply->status < MHD_HTTP_INTERNAL_SERVER_ERROR)
+        return;
+    json_t *problem = parser_load(buffer_text(&reply->body), 0, NULL);
+    const char *detail = json_string_value(json_object_get(problem, "detail"));
+    log_write(EVENT_request_failed, "%s %s: %s", exchange->route->method, exchange->route->pattern,
+              detail == NULL ? "no memory" : detail);
+    json_decref(problem);
+}
+
+static void resume_parked(void *context)
+{
+    struct connection *connection = context;
+    survey_destroy(connection->exchange.parked.sequel.survey);
+    worker_resume(connection);
+}
+
+/* Over TCP a client that has gone looks like one that has only closed its sending half and still
+ * waits. One urgent byte tells them apart: the first answers with a reset, and the second never
+ * reads it, since it is outside the stream. That holds under TLS and for any version of HTTP. */
+static bool has_client_gone(void *context)
+{
+    struct client_watch *watch = context;
+    struct pollfd polled = {.fd = watch->connection->fd, .events = POLLRDHUP};
+    int64_t now_ms = clock_steady_ms();
+
+    if (watch->is_gone || now_ms < watch->look_at_ms)
+        return watch->is_gone;
+    watch->look_at_ms = now_ms + CLIENT_LOOK_MS;
+    if (poll(&polled, 1, 0) == 1 && !watch->is_probed && !watch->connection->is_unix) {
+        watch->is_probed = true;
+        (void)send(polled.fd, "\n", 1, MSG_OOB | MSG_NOSIGNAL | MSG_DONTWAIT);
+        (void)poll(&polled, 1, 0);
+    }
+    watch->is_gone = (polled.revents & (POLLHUP | POLLERR)) != 0;
+    return watch->is_gone;
+}
+
+/* A write is not watched: once it has arrived whole, it is made whether or not its client waits. */
+static void run_read(struct connection *connection, struct store *store, int64_t steady_ns)
+{
+    struct exchange *exchange = &connection->exchange;
+    struct client_watch watch = {connection,
+                                 .look_at_ms = exchange->job.queued_ms + CLIENT_PATIENCE_MS};
+
+    store_stop_when(store, has_client_gone, &watch);
+    if (!has_client_gone(&watch))
+        run_route(connection, store, steady_ns);
+    store_stop_when(store, NULL, NULL);
+    if (!watch.is_gone)
+        return;
+    problem_reply(&connection->reply, PROBLEM_TIMEOUT, "the client has gone");
+    exchange->is_answered = true;
+    metrics_add(connection->site->host.metrics, METRIC_abandoned_reads_total, 1);
+}
+
+static bool run_job(void *context, struct store *store)
+{
+    struct connection *connection = context;
+    struct exchange *exchange = &connection->exchange;
+    const struct host *host = &connection->site->host;
+    int64_t revision_before = revision_in_force(host);
+    int64_t started_ns = clock_steady_ns();
+    char peer[INET6_ADDRSTRLEN] = "";
+
+    if (exchange->route->role == ROLE_NODE)
+        system_peer_address(connection->fd, peer);
+    exchange->parked = (struct parked){.request = &exchange->request,
+                                       .reply = &connection->reply,
+                                       .resume = resume_parked,
+                                       .context = connection};
+    exchange->request.peer = peer;
+    exchange->request.sequel = &exchange->parked.sequel;
+    if (exchange->route->lane == LANE_WRITER)
+        run_route(connection, store, started_ns);
+    else
+        run_read(connection, store, started_ns);
+    exchange->request.peer = NULL;
+    log_outcome(connection, clock_steady_ns() - started_ns);
+    int64_t revision = revision_in_force(host);
+    if (exchange->route->lane == LANE_WRITER && revision != revision_before)
+        log_write(EVENT_changed, "%s %.*s by %s: revision %" PRId64 " is in force",
+                  exchange->method, TEXT_SHOWN(exchange->request.path), exchange->caller.name,
+                  revision);
+
+    bool went_well = connection->reply.status != MHD_HTTP_SERVICE_UNAVAILABLE;
+    exchange->request.store = NULL;
+    if (exchange->parked.sequel.checks.lacks_lease)
+        wait_for_lease(connection);
+    else
+        cluster_finish(connection->site->cluster, &exchange->parked);
+    return went_well;
+}
+
+static void refuse_as_busy(struct connection *connection, const char *why)
+{
+    problem_reply(&connection->reply, PROBLEM_BUSY, "the request was not tried, since %s", why);
+    connection->exchange.is_answered = true;
+    metrics_add(connection->site->host.metrics, METRIC_refused_requests_total, 1);
+    log_write(EVENT_overloaded, "a request was not tried, since %s", why);
+}
+
+static void abandon_job(void *context, const char *why)
+{
+    refuse_as_busy(context, why);
+    worker_resume(context);
+}
+
+bool dispatch_to_lane(struct connection *connection, struct text body)
+{
+    struct exchange *exchange = &connection->exchange;
+    exchange->request.body = body;
+    for (size_t i = 0; i < HEADER_COUNT; i++)
+        exchange->request.headers[i] =
+            MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, request_header_names[i]);
+
+    exchange->job = (struct job){.run = run_job, .abandon = abandon_job, .context = connection};
+    if (!lanes_submit(connection->site->lanes, exchange->route->lane, &exchange->job)) {
+        refuse_as_busy(connection, "too many others are waiting for the database");
+        return false;
+    }
+    worker_suspend(connection);
+    return true;
+}

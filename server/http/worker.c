@@ -1,0 +1,311 @@
+#include "server/http/worker.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+
+#include "api/core/metrics.h"
+#include "server/http/http.h"
+#include "server/http/linger.h"
+#include "server/http/response.h"
+#include "server/http/timeout.h"
+#include "server/os/bell.h"
+#include "server/os/system.h"
+#include "server/os/thread.h"
+
+/* What the loop polls. */
+enum source { SOURCE_PLAIN, SOURCE_TLS, SOURCE_INBOX, SOURCE_WATCH, SOURCE_TIMER, SOURCE_COUNT };
+#define DAEMON_COUNT (SOURCE_TLS + 1)
+
+struct worker {
+    struct site *site;
+    struct thread thread;
+    struct MHD_Daemon *daemons[DAEMON_COUNT]; /* the second is NULL without TLS */
+    struct pollfd polled[SOURCE_COUNT];
+    struct list connections, backlog;
+    struct list newcomers; /* given to libmicrohttpd, which has yet to say that they started */
+    struct edition *tokens;
+    int64_t gives_up_at_ms; /* 0 until it is stopping */
+    _Atomic int64_t connection_count;
+
+    pthread_mutex_t mutex;    /* guards the rest */
+    struct connection *inbox; /* new connections, and suspended ones to resume; the latest first */
+    bool is_asked_to_stop;
+};
+
+static void count_connection(struct worker *worker, int64_t change)
+{
+    atomic_fetch_add(&worker->connection_count, change);
+    metrics_add(worker->site->host.metrics, METRIC_connections, change);
+}
+
+static void free_connection(struct connection *connection)
+{
+    list_remove(&connection->siblings);
+    count_connection(connection->worker, -1);
+    response_clear(connection);
+    shelf_release(connection->certificate);
+    free(connection);
+}
+
+/* libmicrohttpd 0.9 announces a connection within MHD_add_connection, and 1.0 in the next MHD_run,
+ * so ours is found by its socket. They come in order, which makes the search short. */
+static struct connection *find_newcomer(struct worker *worker, struct MHD_Connection *http)
+{
+    int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    for (struct list *at = worker->newcomers.next;; at = at->next) {
+        assert(at != &worker->newcomers);
+        struct connection *connection = OWNER_OF(at, struct connection, siblings);
+        if (connection->fd == fd)
+            return connection;
+    }
+}
+
+static void on_connection(void *context, struct MHD_Connection *http, void **state,
+                          enum MHD_ConnectionNotificationCode code)
+{
+    struct worker *worker = context;
+    struct connection *connection = *state;
+
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        *state = connection = find_newcomer(worker, http);
+        connection->http = http;
+        http_present_certificate(connection);
+        list_move_last(&worker->connections, &connection->siblings);
+        return;
+    }
+    timeout_forget(connection, worker->polled[SOURCE_WATCH].fd);
+    /* libmicrohttpd is about to close its descriptor, and a copy keeps the socket open. */
+    int copy = connection->should_linger ? fcntl(connection->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (copy >= 0)
+        linger_close(worker->site->linger, copy);
+    free_connection(connection);
+}
+
+/* The bell rings under the mutex, because the worker may end as soon as it has the connection. */
+static void post(struct connection *connection)
+{
+    struct worker *worker = connection->worker;
+    pthread_mutex_lock(&worker->mutex);
+    connection->next_in_inbox = worker->inbox;
+    worker->inbox = connection;
+    if (connection->next_in_inbox == NULL)
+        bell_ring(worker->polled[SOURCE_INBOX].fd);
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+void worker_adopt(struct worker *worker, int fd, bool is_unix)
+{
+    struct connection *connection = malloc(sizeof *connection);
+    if (connection == NULL) {
+        system_close(fd);
+        return;
+    }
+    *connection = (struct connection){.site = worker->site,
+                                      .worker = worker,
+                                      .fd = fd,
+                                      .is_unix = is_unix,
+                                      .is_expected = true,
+                                      .has_moved_on = true};
+    count_connection(worker, 1);
+    post(connection);
+}
+
+int64_t worker_connection_count(const struct worker *worker)
+{
+    return atomic_load(&worker->connection_count);
+}
+
+const struct tokens *worker_tokens(struct worker *worker)
+{
+    struct site *site = worker->site;
+    return site->options->tokens == NULL ? NULL : shelf_take(&site->tokens, &worker->tokens);
+}
+
+struct list *worker_backlog(struct worker *worker)
+{
+    return &worker->backlog;
+}
+
+void worker_suspend(struct connection *connection)
+{
+    connection_enter(connection, PHASE_SUSPENDED);
+    MHD_suspend_connection(connection->http);
+}
+
+void worker_resume(struct connection *connection)
+{
+    post(connection);
+}
+
+static void welcome(struct worker *worker, struct connection *connection)
+{
+    bool has_tls = worker->daemons[SOURCE_TLS] != NULL && !connection->is_unix;
+    /* Nothing here uses the peer's address. */
+    struct sockaddr peer = {.sa_family = AF_UNSPEC};
+    list_init(&connection->siblings);
+    list_move_last(&worker->newcomers, &connection->siblings);
+    (void)MHD_add_connection(worker->daemons[has_tls ? SOURCE_TLS : SOURCE_PLAIN], connection->fd,
+                             &peer, sizeof peer);
+}
+
+/* One that is still unannounced after MHD_run has failed, and the library has closed its socket. */
+static void free_failed_newcomers(struct worker *worker)
+{
+    for (struct list *at = worker->newcomers.next, *next; at != &worker->newcomers; at = next) {
+        next = at->next;
+        free_connection(OWNER_OF(at, struct connection, siblings));
+    }
+}
+
+static void resume(struct worker *worker, struct connection *connection)
+{
+    connection_enter(connection, PHASE_COMPLETE);
+    MHD_resume_connection(connection->http);
+    /* A write that outlasted the grace period still gets to say that it is done. */
+    if (worker->gives_up_at_ms != 0 && worker->gives_up_at_ms < clock_steady_ms() + 1000)
+        worker->gives_up_at_ms = clock_steady_ms() + 1000;
+}
+
+static void empty_inbox(struct worker *worker)
+{
+    bell_hush(worker->polled[SOURCE_INBOX].fd);
+    pthread_mutex_lock(&worker->mutex);
+    struct connection *next = worker->inbox;
+    worker->inbox = NULL;
+    if (worker->is_asked_to_stop && worker->gives_up_at_ms == 0)
+        worker->gives_up_at_ms = clock_steady_ms() + WORKER_GRACE_MS;
+    pthread_mutex_unlock(&worker->mutex);
+
+    while (next != NULL) {
+        struct connection *connection = next;
+        next = connection->next_in_inbox;
+        if (connection->http == NULL)
+            welcome(worker, connection);
+        else
+            resume(worker, connection);
+    }
+}
+
+static void review_connections(struct worker *worker)
+{
+    int64_t now_ms = clock_steady_ms();
+    bell_hush(worker->polled[SOURCE_TIMER].fd);
+    for (struct list *at = worker->connections.next; at != &worker->connections; at = at->next)
+        timeout_review(OWNER_OF(at, struct connection, siblings), worker->polled[SOURCE_WATCH].fd,
+                       now_ms);
+}
+
+/* Stopping the library with a suspended connection aborts the process, so those are always waited
+ * for. A client that has only just connected is about to ask something. */
+static bool is_finished(const struct worker *worker)
+{
+    if (worker->gives_up_at_ms == 0)
+        return false;
+    bool is_patient = clock_steady_ms() < worker->gives_up_at_ms;
+    for (struct list *at = worker->connections.next; at != &worker->connections; at = at->next) {
+        const struct connection *each = OWNER_OF(at, struct connection, siblings);
+        bool is_open = each->phase != PHASE_QUIET || (each->is_expected && each->has_moved_on);
+        if (each->phase == PHASE_SUSPENDED || (is_open && is_patient))
+            return false;
+    }
+    return true;
+}
+
+static void run(void *context)
+{
+    struct worker *worker = context;
+    const struct pollfd *polled = worker->polled;
+    bool has_work = false;
+
+    while (!is_finished(worker)) {
+        (void)poll(worker->polled, SOURCE_COUNT, has_work ? 0 : -1);
+        if (polled[SOURCE_WATCH].revents != 0)
+            timeout_notice_stirring(polled[SOURCE_WATCH].fd);
+        if (polled[SOURCE_INBOX].revents != 0)
+            empty_inbox(worker);
+
+        has_work = false;
+        for (size_t i = 0; i < DAEMON_COUNT && worker->daemons[i] != NULL; i++) {
+            (void)MHD_run(worker->daemons[i]);
+            has_work |= http_has_work(worker->daemons[i]);
+        }
+        free_failed_newcomers(worker);
+        if (polled[SOURCE_TIMER].revents != 0)
+            review_connections(worker);
+    }
+}
+
+static enum quota_status open_sources(struct worker *worker, struct quota_error *err)
+{
+    struct pollfd *polled = worker->polled;
+    size_t daemon_count = worker->site->options->tls_cert == NULL ? 1 : DAEMON_COUNT;
+
+    for (size_t i = 0; i < daemon_count; i++) {
+        TRY(http_start(i == SOURCE_TLS, on_connection, worker, &worker->daemons[i], err));
+        polled[i].fd = http_poll_fd(worker->daemons[i]);
+    }
+    TRY(bell_open(&polled[SOURCE_INBOX].fd, err));
+    polled[SOURCE_WATCH].fd = epoll_create1(EPOLL_CLOEXEC);
+    if (polled[SOURCE_WATCH].fd < 0)
+        return system_fail(err, errno, "cannot make an epoll set");
+
+    struct timespec period = {.tv_nsec = TIMEOUT_REVIEW_MS * NS_PER_MS};
+    int timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    polled[SOURCE_TIMER].fd = timer;
+    if (timer < 0 || timerfd_settime(timer, 0, &(struct itimerspec){period, period}, NULL) != 0)
+        return system_fail(err, errno, "cannot make a timer");
+    return QUOTA_OK;
+}
+
+enum quota_status worker_start(struct site *site, struct worker **out, struct quota_error *err)
+{
+    *out = NULL;
+    struct worker *worker = malloc(sizeof *worker);
+    if (worker == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to start");
+    *worker = (struct worker){.site = site,
+                              .thread = {"network", PRIORITY_NETWORK, run, .context = worker},
+                              .mutex = PTHREAD_MUTEX_INITIALIZER};
+    list_init(&worker->connections);
+    list_init(&worker->newcomers);
+    list_init(&worker->backlog);
+    for (size_t i = 0; i < SOURCE_COUNT; i++)
+        worker->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
+
+    enum quota_status status = open_sources(worker, err);
+    if (status == QUOTA_OK)
+        status = thread_start(&worker->thread, err);
+    if (status == QUOTA_OK)
+        *out = worker;
+    else
+        worker_destroy(worker);
+    return status;
+}
+
+void worker_ask_to_stop(struct worker *worker)
+{
+    if (worker == NULL)
+        return;
+    pthread_mutex_lock(&worker->mutex);
+    worker->is_asked_to_stop = true;
+    bell_ring(worker->polled[SOURCE_INBOX].fd);
+    pthread_mutex_unlock(&worker->mutex);
+}
+
+void worker_destroy(struct worker *worker)
+{
+    if (worker == NULL)
+        return;
+    thread_join(&worker->thread);
+    for (size_t i = 0; i < DAEMON_COUNT && worker->daemons[i] != NULL; i++)
+        MHD_stop_daemon(worker->daemons[i]);
+    for (size_t i = DAEMON_COUNT; i < SOURCE_COUNT; i++)
+        system_close(worker->polled[i].fd);
+    shelf_release(worker->tokens);
+    free(worker);
+}

@@ -1,0 +1,33 @@
+#include "server/jobs/chore.h"
+
+#include <poll.h>
+
+#include "server/os/bell.h"
+#include "server/os/system.h"
+
+static void repeat(void *context)
+{
+    const struct chore *chore = context;
+    struct pollfd bell = {.fd = chore->bell, .events = POLLIN};
+    while (poll(&bell, 1, (int)chore->every_ms) <= 0)
+        chore->run(chore->context);
+}
+
+enum quota_status chore_start(struct chore *chore, struct quota_error *err)
+{
+    TRY(bell_open(&chore->bell, err));
+    chore->thread = (struct thread){chore->name, chore->priority, repeat, .context = chore};
+    enum quota_status status = thread_start(&chore->thread, err);
+    if (status != QUOTA_OK)
+        system_close(chore->bell);
+    return status;
+}
+
+void chore_stop(struct chore *chore)
+{
+    if (!chore->thread.is_running)
+        return;
+    bell_ring(chore->bell);
+    thread_join(&chore->thread);
+    system_close(chore->bell);
+}

@@ -1,0 +1,25 @@
+/* Work that is done again and again, on a thread of its own. */
+#ifndef SERVER_JOBS_CHORE_H
+#define SERVER_JOBS_CHORE_H
+
+#include "server/os/thread.h"
+
+/* It must stay where it is until it is stopped. A zeroed one is not running. */
+struct chore {
+    const char *name;
+    enum priority priority;
+    int64_t every_ms; /* from the end of one run to the start of the next */
+    void (*run)(void *context);
+    void *context;
+
+    struct thread thread;
+    int bell;
+};
+
+/* Starts a chore whose first five fields are set. */
+enum quota_status chore_start(struct chore *chore, struct quota_error *err);
+
+/* Waits for a run that has begun. Accepts one that is not running. */
+void chore_stop(struct chore *chore);
+
+#endif

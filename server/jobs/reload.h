@@ -1,0 +1,33 @@
+/* Keeping the engine in step with quota.db, and telling the log, the metrics and /v1/status how
+ * that goes. Only the thread that has the writer may call these, but for reload_read_state. */
+#ifndef SERVER_JOBS_RELOAD_H
+#define SERVER_JOBS_RELOAD_H
+
+#include "server/site.h"
+#include "storage/reload/refresh.h"
+
+struct reload;
+
+/* Loads every quota. Borrows the site and the writer. The caller owns *out, which is NULL after a
+ * failure. */
+enum quota_status reload_open(const struct site *site, struct store *writer, struct reload **out,
+                              struct quota_error *err);
+
+/* Accepts NULL. */
+void reload_close(struct reload *reload);
+
+/* Puts in force whatever has been committed. */
+enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err);
+
+/* See refresh_replay. */
+enum quota_status reload_replay(struct reload *reload, int64_t revision, struct quota_error *err);
+
+/* Picks up edits made in SQL, and clears away overrides that have ended. */
+void reload_run_chore(struct reload *reload);
+
+/* Lasts until the next catch-up. */
+const struct refresh_report *reload_report(const struct reload *reload);
+
+void reload_read_state(struct reload *reload, struct reload_state *out);
+
+#endif

@@ -1,0 +1,67 @@
+#include "server/jobs/saver.h"
+
+#include "api/core/metrics.h"
+#include "server/os/folder.h"
+#include "storage/usage/balances.h"
+
+static void save(void *context)
+{
+    struct saver *saver = context;
+    struct quota_error err;
+    struct reload_state state;
+    reload_read_state(saver->reload, &state);
+    bool has_failed = balances_save(saver->balances, state.revision,
+                                    clock_now_ns(&saver->site->clock), &err) != QUOTA_OK;
+    const struct balances_report *report = balances_report(saver->balances);
+
+    metrics_add(saver->site->host.metrics, METRIC_storage_errors_total, has_failed);
+    if (has_failed && !saver->is_failing)
+        log_write(EVENT_save_failed, "%s", err.message);
+    if (!has_failed && saver->is_failing)
+        log_write(EVENT_recovered, "balances are being saved again");
+    if (report->set_aside != saver->set_aside)
+        log_write(EVENT_balances_lost, "%s", report->note.message);
+    saver->is_failing = has_failed;
+    saver->set_aside = report->set_aside;
+}
+
+enum quota_status saver_start(struct saver *saver, const struct site *site, struct reload *reload,
+                              struct quota_error *err)
+{
+    char path[PATH_MAX];
+    folder_file(site->options->data, "usage.db", path);
+    *saver = (struct saver){
+        .site = site,
+        .reload = reload,
+        .chore = {"saver", PRIORITY_BACKGROUND, BALANCES_SAVE_MS, save, .context = saver},
+    };
+    TRY(balances_open(path, site->host.engine, clock_now_ns(&site->clock), &saver->balances, err));
+
+    const struct balances_report *report = balances_report(saver->balances);
+    saver->set_aside = report->set_aside;
+    if (report->note.message[0] != '\0') {
+        metrics_add(site->host.metrics, METRIC_storage_errors_total, 1);
+        log_write(EVENT_balances_lost, "%s", report->note.message);
+    }
+    enum quota_status status = report->restored_revision >= 0
+                                   ? reload_replay(reload, report->restored_revision, err)
+                                   : QUOTA_OK;
+    if (status != QUOTA_OK) {
+        /* Not saved, which would mark those writes as taken. */
+        balances_close(saver->balances);
+        saver->balances = NULL;
+        return status;
+    }
+    return chore_start(&saver->chore, err);
+}
+
+void saver_stop(struct saver *saver)
+{
+    if (saver->balances == NULL)
+        return;
+    chore_stop(&saver->chore);
+    saver->is_failing = false; /* so that a failure of the last save is always logged */
+    save(saver);
+    balances_close(saver->balances);
+    saver->balances = NULL;
+}

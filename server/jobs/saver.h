@@ -1,0 +1,26 @@
+/* Saving balances to usage.db, on a thread that nothing else waits for. */
+#ifndef SERVER_JOBS_SAVER_H
+#define SERVER_JOBS_SAVER_H
+
+#include "server/jobs/chore.h"
+#include "server/jobs/reload.h"
+
+/* It must stay where it is until it is stopped. A zeroed one is not running. */
+struct saver {
+    const struct site *site;
+    struct reload *reload;
+    struct balances *balances;
+    struct chore chore;
+    int64_t set_aside; /* damaged files, as of the last save */
+    bool is_failing;
+};
+
+/* Gives the engine, whose quotas must be loaded, the balances that were saved last, less those
+ * that writes have refilled since. Borrows the reload, and must be on its writer's thread. */
+enum quota_status saver_start(struct saver *saver, const struct site *site, struct reload *reload,
+                              struct quota_error *err);
+
+/* Saves once more. Accepts one that is not running. */
+void saver_stop(struct saver *saver);
+
+#endif

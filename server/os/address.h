@@ -1,0 +1,19 @@
+/* Where to listen, as people write it: `HOST:PORT`, `[IPV6]:PORT` or `unix:PATH`. */
+#ifndef SERVER_OS_ADDRESS_H
+#define SERVER_OS_ADDRESS_H
+
+#include "quota/base/status.h"
+#include "quota/base/text.h"
+
+#define ADDRESS_NAME_SIZE 256
+
+struct address {
+    bool is_unix;
+    char name[ADDRESS_NAME_SIZE]; /* the path, or the host without brackets */
+    uint16_t port;
+};
+
+/* Looks nothing up. `:PORT` stands for every IPv4 interface. */
+enum quota_status address_parse(struct text text, struct address *out, struct quota_error *err);
+
+#endif

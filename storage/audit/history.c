@@ -1,0 +1,241 @@
+#include "storage/audit/history.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+#include "storage/audit/audit.h"
+#include "storage/quotas/connection.h"
+#include "storage/quotas/expiry.h"
+#include "storage/quotas/gather.h"
+#include "storage/quotas/stored_settings.h"
+
+/* clang-format off */
+/* The entries that have the key of the one called `entry`. */
+#define SAME_KEY                                                                          \
+    "FROM quota_audit WHERE subject = entry.subject AND layer = entry.layer "             \
+    "AND type = entry.type AND per = entry.per "
+
+/* The rows as they were after an entry can be found from every key that the trail has ever had, or
+ * from every entry up to that one. The third statement says whether the second way is far shorter. */
+#define ALL_KEYS SQL_KEYS("1", "(subject, layer, type, per) >= (+this.subject, " SQL_PAST ")")
+
+static const char rows_by_key_sql[] =
+    ALL_KEYS "SELECT " ROW_COLUMNS_OF("after") " FROM (SELECT latest.*" SQL_FROM_LATEST ") "
+    "WHERE layer != 'settings' AND json_valid(after)";
+
+static const char rows_by_entry_sql[] =
+    "SELECT " ROW_COLUMNS_OF("after") " FROM quota_audit AS entry NOT INDEXED "
+    "WHERE id <= ?1 AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > entry.id AND id <= ?1) "
+    "AND layer != 'settings' AND json_valid(after) ORDER BY subject, layer, type, per";
+
+static const char is_early_sql[] =
+    ALL_KEYS "SELECT CASE WHEN ?1 < (SELECT max(id) / 8 FROM quota_audit) "
+    "THEN (SELECT 1 FROM key LIMIT 1 OFFSET ?1 / 8) END";
+
+/* A key whose value is no longer the last that a range of entries gave it, unless that value was
+ * an override and has only run its course. */
+static const char conflict_sql[] =
+    "SELECT subject, type, (SELECT revision " SAME_KEY "ORDER BY id DESC LIMIT 1) "
+    "FROM quota_audit AS entry "
+    "WHERE id > ?1 AND id <= ?2 "
+    "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > entry.id AND id <= ?2) "
+    "AND after IS NOT (SELECT after " SAME_KEY "ORDER BY id DESC LIMIT 1) "
+    "AND after IS NOT (SELECT after " SAME_KEY "AND actor != '" EXPIRY_ACTOR "' "
+    "                  ORDER BY id DESC LIMIT 1)";
+
+/* The same, for an override row that undoing the range has put beside those of a later override.
+ * An override has one end and one `replace`, so each would change the other. */
+static const char mixture_sql[] =
+    "SELECT entry.subject, 'the override', later.revision FROM quota_audit AS entry "
+    "CROSS JOIN quota AS restored USING (subject, layer, type, per) "
+    "CROSS JOIN quota AS other USING (subject, layer) "
+    "CROSS JOIN quota_audit AS later ON later.id = (SELECT max(id) FROM quota_audit "
+    "    WHERE subject = other.subject AND layer = other.layer AND type = other.type "
+    "    AND per = other.per) "
+    "WHERE entry.id > ?1 AND entry.id <= ?2 AND entry.layer = 'override' "
+    "AND later.id > ?2 AND later.id <= ?3 AND " SQL_MS_OF("other.until") " > ?4 "
+    "AND (julianday(other.until), other.replace) != (julianday(restored.until), restored.replace) "
+    "ORDER BY later.id DESC";
+
+/* Each row as it was before a range of entries, and whether it existed. */
+static const char earlier_rows_sql[] =
+    "SELECT " ROW_COLUMNS_OF("old") ", old IS NOT NULL "
+    "FROM (SELECT *, CASE WHEN json_valid(before) THEN before END AS old FROM quota_audit) AS entry "
+    "WHERE id > ?1 AND id <= ?2 AND layer != 'settings' AND layer != 'usage' "
+    "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > ?1 AND id < entry.id)";
+/* clang-format on */
+
+/* The entries of one revision: those after after_id, up to last_id. */
+struct span {
+    int64_t revision, after_id, last_id;
+};
+
+static enum quota_status take_revision(void *revision, const struct audit_entry *entry)
+{
+    *(int64_t *)revision = entry->revision;
+    return STORE_STOP;
+}
+
+enum quota_status history_revision_at(struct store *store, int64_t time_ms, int64_t *revision,
+                                      struct quota_error *err)
+{
+    struct audit_filter filter = {.until_ms = time_ms + 1, .has_until = true, .descending = true};
+
+    *revision = 0;
+    return audit_list(store, &filter, take_revision, revision, err);
+}
+
+static enum quota_status find_end(struct store *store, int64_t revision, int64_t *last_id,
+                                  struct quota_error *err)
+{
+    struct position position;
+    enum quota_status status = audit_position(store, &position, err);
+
+    if (status != QUOTA_OK)
+        return status;
+    if (revision < 0 || revision > position.revision)
+        return quota_fail(err, QUOTA_NOT_FOUND,
+                          "there is no revision %" PRId64 "; the latest is %" PRId64, revision,
+                          position.revision);
+    return trail_last_id(&store->db, revision, last_id, err);
+}
+
+enum quota_status history_time_of(struct store *store, int64_t revision, int64_t *time_ms,
+                                  struct quota_error *err)
+{
+    int64_t last_id = 0;
+    enum quota_status status = find_end(store, revision, &last_id, err);
+
+    if (status != QUOTA_OK)
+        return status;
+    return db_integer(&store->db, "SELECT " SQL_MS_OF("time") " FROM quota_audit WHERE id = ?",
+                      DB_ARGS(DB_INT(last_id)), time_ms, err);
+}
+
+enum quota_status history_quotas(struct store *store, int64_t revision, quotas_visit_fn *visit,
+                                 void *context, struct quota_error *err)
+{
+    struct showing showing = {&store->db, 0, visit, context, err};
+    enum quota_status status = find_end(store, revision, &showing.last_id, err);
+
+    if (status != QUOTA_OK)
+        return status;
+    struct db_args args = DB_ARGS(DB_INT(showing.last_id));
+    int64_t is_early = 0;
+    TRY(db_integer(&store->db, is_early_sql, args, &is_early, err));
+    struct cursor cursor =
+        cursor_start(&store->db, is_early ? rows_by_entry_sql : rows_by_key_sql, args);
+    status = gather_all(&cursor, gather_show, &showing, err);
+    return status == STORE_STOP ? QUOTA_OK : status;
+}
+
+enum quota_status history_settings(struct store *store, int64_t revision, struct settings *out,
+                                   struct quota_error *err)
+{
+    struct quota_error fault;
+    int64_t last_id = 0;
+    enum quota_status status = find_end(store, revision, &last_id, err);
+
+    if (status != QUOTA_OK)
+        return status;
+    return stored_settings_without(store, last_id, TRAIL_END, out, &fault, err);
+}
+
+static struct cursor cursor_span(struct db *db, const char *sql, const struct span *span)
+{
+    return cursor_start(db, sql, DB_ARGS(DB_INT(span->after_id), DB_INT(span->last_id)));
+}
+
+static enum quota_status refuse_conflict(struct cursor cursor, const struct span *span,
+                                         struct quota_error *err)
+{
+    enum quota_status status = QUOTA_OK;
+
+    if (cursor_next(&cursor))
+        status = quota_fail(err, QUOTA_CONFLICT,
+                            "revision %" PRId64 " cannot be undone: %s of %.400s has changed "
+                            "since, last in revision %" PRId64 "; undo that first",
+                            span->revision, cursor_text(&cursor, 1).bytes,
+                            cursor_text(&cursor, 0).bytes, cursor_int(&cursor, 2));
+    return cursor_end(&cursor, status, err);
+}
+
+static enum quota_status refuse_mixture(struct store *store, const struct span *span,
+                                        struct quota_error *err)
+{
+    struct db_args args = DB_ARGS(DB_INT(span->after_id), DB_INT(span->last_id),
+                                  DB_INT(store->id_before), DB_INT(store->now_ms));
+    return refuse_conflict(cursor_start(&store->db, mixture_sql, args), span, err);
+}
+
+/* A row that was unusable, or whose time is over, would have no effect and is not brought back. */
+static enum quota_status restore_row(struct store *store, struct cursor *cursor,
+                                     struct quota_error *err)
+{
+    struct quota_error reason;
+    struct subject subject;
+    struct row row;
+
+    if (cursor_int(cursor, COLUMN_COUNT) &&
+        subject_parse(cursor_text(cursor, COLUMN_SUBJECT), &subject, &reason) == QUOTA_OK &&
+        row_read(cursor, &subject, &row, &reason) == QUOTA_OK &&
+        (row.until_ms == 0 || row.until_ms > store->now_ms))
+        return row_write(&store->db, &subject, &row, err);
+    return row_delete(cursor, err);
+}
+
+static enum quota_status restore_rows(struct store *store, const struct span *span,
+                                      struct quota_error *err)
+{
+    struct cursor cursor = cursor_span(&store->db, earlier_rows_sql, span);
+    enum quota_status status = QUOTA_OK;
+
+    while (status == QUOTA_OK && cursor_next(&cursor))
+        status = restore_row(store, &cursor, err);
+    return cursor_end(&cursor, status, err);
+}
+
+static enum quota_status restore_settings(struct store *store, const struct span *span,
+                                          struct quota_error *err)
+{
+    struct quota_error fault;
+    struct settings settings;
+    int64_t revision = 0;
+    enum quota_status status =
+        trail_revision_of(&store->db, AUDIT_SETTINGS, span->last_id, &revision, err);
+
+    if (status != QUOTA_OK || revision != span->revision)
+        return status;
+    status = stored_settings_without(store, span->after_id, span->last_id, &settings, &fault, err);
+    return status == QUOTA_OK ? stored_settings_put(store, &settings, err) : status;
+}
+
+enum quota_status history_revert(struct store *store, int64_t revision, struct quota_error *err)
+{
+    assert(store->changing);
+    struct db *db = &store->db;
+    struct span span = {.revision = revision};
+    int64_t last_id = 0;
+
+    enum quota_status status = find_end(store, revision, &span.last_id, err);
+    if (status == QUOTA_OK)
+        status = trail_last_id(db, revision - 1, &span.after_id, err);
+    if (status == QUOTA_OK && span.after_id == span.last_id)
+        return quota_fail(err, QUOTA_NOT_FOUND, "there is no revision %" PRId64, revision);
+    if (status == QUOTA_OK)
+        status = refuse_conflict(cursor_span(db, conflict_sql, &span), &span, err);
+    if (status == QUOTA_OK)
+        status = restore_rows(store, &span, err);
+    if (status == QUOTA_OK)
+        status = refuse_mixture(store, &span, err);
+    if (status == QUOTA_OK)
+        status = restore_settings(store, &span, err);
+    if (status == QUOTA_OK)
+        status = trail_last_id(db, INT64_MAX, &last_id, err);
+    if (status == QUOTA_OK && last_id == store->id_before)
+        return quota_fail(err, QUOTA_CONFLICT,
+                          "revision %" PRId64 " has nothing to undo: it reset usage, or changed "
+                          "only what has ended or could not be used",
+                          revision);
+    return status;
+}

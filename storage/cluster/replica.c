@@ -1,0 +1,188 @@
+#include "storage/cluster/replica.h"
+
+#include <assert.h>
+
+#include "storage/quotas/connection.h"
+#include "storage/quotas/row.h"
+
+#define ENTRY_COLUMNS \
+    "id, revision, stamp, time, actor, comment, subject, layer, type, per, before, after"
+
+static enum quota_status read_base(struct db *db, struct position *out, struct quota_error *err)
+{
+    return trail_position(db, "SELECT id, revision, stamp FROM quota_incoming ORDER BY id LIMIT 1",
+                          out, err);
+}
+
+enum quota_status replica_read(struct store *store, struct copy *out, struct quota_error *err)
+{
+    struct position base;
+
+    *out = (struct copy){0};
+    enum quota_status status = audit_position(store, &out->applied, err);
+    if (status == QUOTA_OK)
+        status = audit_identity(store, &out->identity, err);
+    if (status == QUOTA_OK)
+        status = read_base(&store->db, &base, err);
+    /* An edit in SQL may have moved the trail on from the position that they were to follow. */
+    if (status == QUOTA_OK && (base.id == 0 || position_equal(base, out->applied)))
+        status = trail_position(
+            &store->db, "SELECT id, revision, stamp FROM quota_incoming ORDER BY id DESC LIMIT 1",
+            &out->staged, err);
+    return status;
+}
+
+bool replica_fits(const struct copy *copy, const struct replica_batch *batch)
+{
+    return batch->after.id == 0 || position_equal(batch->after, copy->staged) ||
+           position_equal(batch->after, copy->applied);
+}
+
+static enum quota_status start_staging(struct db *db, struct position base, struct quota_error *err)
+{
+    enum quota_status status = db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err);
+    if (status != QUOTA_OK)
+        return status;
+    return db_run(db, "INSERT INTO quota_incoming (id, revision, stamp) VALUES (?, ?, ?)",
+                  DB_ARGS(DB_INT(base.id), DB_INT(base.revision), DB_INT(base.stamp)), err);
+}
+
+static enum quota_status stage(struct db *db, const struct audit_entry *entry,
+                               struct quota_error *err)
+{
+    /* clang-format off */
+    static const char sql[] = "INSERT INTO quota_incoming (" ENTRY_COLUMNS ") "
+                              "VALUES (?, ?, ?, " SQL_TIME_OF("?") ", ?, ?, ?, ?, ?, ?, ?, ?)";
+    /* clang-format on */
+    return db_run(db, sql,
+                  DB_ARGS(DB_INT(entry->id), DB_INT(entry->revision), DB_INT(entry->stamp),
+                          DB_INT(entry->time_ms), db_string(entry->actor),
+                          db_string(entry->comment), db_string(entry->subject),
+                          db_string(entry->layer), db_string(entry->type), db_string(entry->per),
+                          db_string(entry->before), db_string(entry->after)),
+                  err);
+}
+
+/* A row that the primary skips as unusable is left out. */
+static enum quota_status replay_row(struct cursor *cursor, struct quota_error *err)
+{
+    struct quota_error reason;
+    struct subject subject;
+    struct row row;
+
+    if (cursor_is_null(cursor, COLUMN_COUNT) ||
+        subject_parse(cursor_text(cursor, COLUMN_SUBJECT), &subject, &reason) != QUOTA_OK ||
+        row_read(cursor, &subject, &row, &reason) != QUOTA_OK)
+        return row_delete(cursor, err);
+    return row_write(cursor->db, &subject, &row, err);
+}
+
+static enum quota_status replay_rows(struct db *db, struct quota_error *err)
+{
+    /* clang-format off */
+    static const char sql[] =
+        "SELECT " ROW_COLUMNS_OF("after") ", after FROM quota_incoming "
+        "WHERE layer != '" AUDIT_SETTINGS "' AND layer != '" AUDIT_USAGE "' ORDER BY id";
+    /* clang-format on */
+    struct cursor cursor = cursor_start(db, sql, DB_NO_ARGS);
+    enum quota_status status = QUOTA_OK;
+
+    while (status == QUOTA_OK && cursor_next(&cursor))
+        status = replay_row(&cursor, err);
+    return cursor_end(&cursor, status, err);
+}
+
+static enum quota_status replay_settings(struct db *db, struct quota_error *err)
+{
+    /* clang-format off */
+#define SET(name, value) name " = CASE ?1 WHEN '" name "' THEN " value " ELSE " name " END"
+    static const char sql[] =
+        "UPDATE OR IGNORE quota_settings SET "
+        SET("enforcement", "json_extract(?2, '$')") ", "
+        SET("exceed", "json_extract(?2, '$')") ", "
+        SET("exceed_reserve_percent", "json_extract(?2, '$')") ", "
+        SET("exempt_namespaces", "?2");
+#undef SET
+    /* clang-format on */
+    struct cursor cursor = cursor_start(
+        db, "SELECT type, after FROM quota_incoming WHERE layer = '" AUDIT_SETTINGS "' ORDER BY id",
+        DB_NO_ARGS);
+    enum quota_status status = QUOTA_OK;
+
+    while (status == QUOTA_OK && cursor_next(&cursor))
+        status = db_run(db, sql,
+                        DB_ARGS(DB_SPAN(cursor_text(&cursor, 0)), DB_SPAN(cursor_text(&cursor, 1))),
+                        err);
+    return cursor_end(&cursor, status, err);
+}
+
+static enum quota_status apply(struct db *db, bool *replaces, struct quota_error *err)
+{
+    struct position base;
+    enum quota_status status = read_base(db, &base, err);
+
+    *replaces = base.id == 0;
+    if (status == QUOTA_OK && *replaces)
+        status = db_script(db,
+                           "DELETE FROM quota; DELETE FROM quota_audit; DELETE FROM quota_settings;"
+                           "INSERT INTO quota_settings DEFAULT VALUES",
+                           err);
+    /* OR FAIL needs no journal for the statement, which would be in memory and as large as it. */
+    if (status == QUOTA_OK)
+        status = db_run(db,
+                        "INSERT OR FAIL INTO quota_audit (" ENTRY_COLUMNS ") SELECT " ENTRY_COLUMNS
+                        " FROM quota_incoming WHERE id > ?",
+                        DB_ARGS(DB_INT(base.id)), err);
+    if (status == QUOTA_OK)
+        status = replay_rows(db, err);
+    if (status == QUOTA_OK)
+        status = replay_settings(db, err);
+    return status == QUOTA_OK ? db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err) : status;
+}
+
+static enum quota_status take(struct store *writer, const struct replica_batch *batch,
+                              bool *is_rebuilt, struct quota_error *err)
+{
+    struct db *db = &writer->db;
+    struct copy copy;
+    bool replaces = false;
+
+    enum quota_status status = replica_read(writer, &copy, err);
+    if (status != QUOTA_OK)
+        return status;
+    if (!replica_fits(&copy, batch))
+        return quota_fail(err, QUOTA_STALE, "the entries do not follow those in %s", writer->path);
+
+    if (batch->after.id == 0 || !position_equal(batch->after, copy.staged))
+        status = start_staging(db, batch->after, err);
+    for (size_t i = 0; status == QUOTA_OK && i < batch->count; i++)
+        status = stage(db, &batch->entries[i], err);
+    if (status == QUOTA_OK && batch->is_last)
+        status = apply(db, &replaces, err);
+    if (status == QUOTA_OK)
+        status = db_run(db, "COMMIT", DB_NO_ARGS, err);
+    *is_rebuilt = status == QUOTA_OK && replaces && copy.applied.id != 0;
+    return status;
+}
+
+/* The triggers would write entries of their own, and guard the trail against ours. They are turned
+ * off for this connection alone, so an edit from another is still audited, and so noticed. */
+enum quota_status replica_take(struct store *writer, const struct replica_batch *batch,
+                               bool *is_rebuilt, struct quota_error *err)
+{
+    assert(writer->writer == NULL && !writer->reading && !writer->changing);
+    struct db *db = &writer->db;
+
+    *is_rebuilt = false;
+    enum quota_status status = connection_ready(writer, err);
+    if (status == QUOTA_OK)
+        status = db_run(db, "BEGIN IMMEDIATE", DB_NO_ARGS, err);
+    if (status == QUOTA_OK) {
+        writer->changing = true;
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+        status = take(writer, batch, is_rebuilt, err);
+        sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
+    }
+    connection_release(writer);
+    return status;
+}

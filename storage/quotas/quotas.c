@@ -1,0 +1,228 @@
+#include "storage/quotas/quotas.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+#include "storage/quotas/connection.h"
+#include "storage/quotas/gather.h"
+
+enum quota_status quotas_get(struct store *store, const struct subject *subject,
+                             struct document *out, struct quota_error *err)
+{
+    char path[SUBJECT_PATH_SIZE];
+    struct gathered gathered;
+
+    subject_path(subject, path);
+    enum quota_status status = gather_one(&store->db, text_of(path), &gathered, err);
+    *out = gathered.document;
+    if (status == QUOTA_OK)
+        status = trail_revision_of(&store->db, path, TRAIL_END, &out->revision, err);
+    if (status != QUOTA_OK)
+        document_clear(out);
+    return status;
+}
+
+/* Which parts of a document are stored already, just as they should be. */
+struct stored {
+    bool bypass;
+    bool limits[LAYER_COUNT * TYPE_COUNT * PERIOD_COUNT];
+};
+
+/* Says whether the document has the row's key, and notes it if the values match too. */
+static bool compare_row(const struct document *document, const struct row *row,
+                        struct stored *stored)
+{
+    if (row->is_bypass) {
+        stored->bypass = true;
+        return document->bypass;
+    }
+    const struct limit *limit = document_find(document, &row->limit);
+    if (limit == NULL)
+        return false;
+
+    struct row wanted = row_for(document, limit);
+    stored->limits[limit - document->limits] = limit_equal(limit, &row->limit) &&
+                                               wanted.until_ms == row->until_ms &&
+                                               wanted.replaces == row->replaces;
+    return true;
+}
+
+/* Spares the rows of an override that ends after spared_after_ms. */
+static enum quota_status delete_unwanted(struct db *db, const struct subject *subject,
+                                         const struct document *document, int64_t spared_after_ms,
+                                         struct stored *stored, struct quota_error *err)
+{
+    struct cursor cursor = gather_rows_of(db, text_of(document->path));
+    enum quota_status status = QUOTA_OK;
+
+    while (status == QUOTA_OK && cursor_next(&cursor)) {
+        struct quota_error reason;
+        struct row row;
+        if (row_read(&cursor, subject, &row, &reason) != QUOTA_OK ||
+            (!compare_row(document, &row, stored) &&
+             (row.is_bypass || row.limit.layer != LAYER_OVERRIDE ||
+              row.until_ms <= spared_after_ms)))
+            status = row_delete(&cursor, err);
+    }
+    return cursor_end(&cursor, status, err);
+}
+
+static enum quota_status write_rows(struct store *store, const struct document *document,
+                                    int64_t spared_after_ms, struct quota_error *err)
+{
+    assert(store->changing);
+    struct db *db = &store->db;
+    struct stored stored = {0};
+    struct subject subject;
+
+    document_subject(document, &subject);
+    enum quota_status status = document_validate(document, err);
+    if (status == QUOTA_OK)
+        status = delete_unwanted(db, &subject, document, spared_after_ms, &stored, err);
+    if (status == QUOTA_OK && document->bypass && !stored.bypass)
+        status = row_write(db, &subject, &(struct row){.is_bypass = true}, err);
+    for (size_t i = 0; status == QUOTA_OK && i < document->count; i++) {
+        struct row row = row_for(document, &document->limits[i]);
+        if (!stored.limits[i])
+            status = row_write(db, &subject, &row, err);
+    }
+    return status;
+}
+
+enum quota_status quotas_write(struct store *store, const struct document *document,
+                               struct quota_error *err)
+{
+    return write_rows(store, document, INT64_MAX, err);
+}
+
+enum quota_status quotas_write_beside_override(struct store *store, const struct document *document,
+                                               struct quota_error *err)
+{
+    assert(!document_has_layer(document, LAYER_OVERRIDE));
+    return write_rows(store, document, store->now_ms, err);
+}
+
+enum quota_status quotas_put(struct store *store, struct document *document,
+                             struct quota_error *err)
+{
+    TRY(quotas_write(store, document, err));
+    return trail_revision_of(&store->db, document->path, TRAIL_END, &document->revision, err);
+}
+
+static enum quota_status delete_rows(struct store *store, const char *sql, struct db_args args,
+                                     int64_t *deleted, struct quota_error *err)
+{
+    assert(store->changing);
+    enum quota_status status = db_run(&store->db, sql, args, err);
+
+    *deleted = status == QUOTA_OK ? sqlite3_changes(store->db.handle) : 0;
+    return status;
+}
+
+static enum quota_status delete_path(struct store *store, struct text path, int64_t *deleted,
+                                     struct quota_error *err)
+{
+    return delete_rows(store, "DELETE FROM quota WHERE subject = ?", DB_ARGS(DB_SPAN(path)),
+                       deleted, err);
+}
+
+enum quota_status quotas_delete(struct store *store, const struct subject *subject, bool cascade,
+                                int64_t *deleted, struct quota_error *err)
+{
+    static const char *const cascade_sql[LEVEL_COUNT] = {
+        [LEVEL_USER] = "DELETE FROM quota WHERE user = ?",
+        [LEVEL_TABLE] = "DELETE FROM quota WHERE subject_table = ?",
+        [LEVEL_NAMESPACE] = "DELETE FROM quota WHERE subject_namespace = ?",
+    };
+    const struct shape *shape = &subject->shape;
+    char path[SUBJECT_PATH_SIZE];
+
+    if (cascade && shape->within == shape->level && cascade_sql[shape->level] != NULL)
+        return delete_rows(store, cascade_sql[shape->level], DB_ARGS(db_string(subject->name)),
+                           deleted, err);
+    if (cascade && shape->within == LEVEL_NAMESPACE)
+        return delete_rows(store, "DELETE FROM quota WHERE user = ? AND +subject_namespace = ?",
+                           DB_ARGS(db_string(subject->name), db_string(subject->within)), deleted,
+                           err);
+    subject_path(subject, path);
+    return delete_path(store, text_of(path), deleted, err);
+}
+
+/* Undoes the percent-encoding that a stored path lacks. */
+static struct text as_stored(struct text path, char *out)
+{
+    size_t length = 0;
+
+    while (path.length > 0) {
+        struct text byte;
+        bool is_decoded = path.bytes[0] == '%' &&
+                          text_percent_decode(path, out + length, 1, &byte) &&
+                          strchr("/%?# ", out[length]) == NULL;
+        if (!is_decoded)
+            out[length] = path.bytes[0];
+        length++;
+        path = text_after(path, is_decoded ? strlen("%XX") : 1);
+    }
+    return (struct text){out, length};
+}
+
+enum quota_status quotas_delete_unusable(struct store *store, struct text path, int64_t *deleted,
+                                         struct quota_error *err)
+{
+    char *buffer = malloc(path.length + 1);
+
+    *deleted = 0;
+    if (buffer == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to delete a quota");
+    enum quota_status status = delete_path(store, as_stored(path, buffer), deleted, err);
+    free(buffer);
+    return status;
+}
+
+/* The rows that a prune may delete, given whether to spare overrides and the time. */
+#define PRUNABLE \
+    "FROM quota WHERE (? AND layer = 'override' AND " SQL_MS_OF("until") " > ?) IS NOT 1"
+
+enum quota_status quotas_count(struct store *store, bool spare_overrides, int64_t *out,
+                               struct quota_error *err)
+{
+    assert(store->changing);
+    return db_integer(&store->db, "SELECT count(DISTINCT subject) " PRUNABLE,
+                      DB_ARGS(DB_INT(spare_overrides), DB_INT(store->now_ms)), out, err);
+}
+
+enum quota_status quotas_prune(struct store *store, bool spare_overrides, quotas_keep_fn *keep,
+                               void *context, struct quota_error *err)
+{
+    assert(store->changing);
+    /* SQLite allows deleting the row that a cursor stands on. */
+    struct cursor cursor =
+        cursor_start(&store->db, "SELECT subject, layer, type, per " PRUNABLE " ORDER BY subject",
+                     DB_ARGS(DB_INT(spare_overrides), DB_INT(store->now_ms)));
+    enum quota_status status = QUOTA_OK;
+
+    while (status == QUOTA_OK && cursor_next(&cursor)) {
+        if (!keep(context, cursor_text(&cursor, COLUMN_SUBJECT).bytes))
+            status = row_delete(&cursor, err);
+    }
+    return cursor_end(&cursor, status, err);
+}
+
+enum quota_status quotas_have_server_rate(struct store *store, bool *out, struct quota_error *err)
+{
+    struct cursor cursor = cursor_start(&store->db,
+                                        "SELECT " ROW_COLUMNS " FROM quota "
+                                        "WHERE subject > 'servers/' AND subject < 'servers0' "
+                                        "AND layer = 'limits' AND per != ''",
+                                        DB_NO_ARGS);
+
+    *out = false;
+    while (!*out && cursor_next(&cursor)) {
+        struct quota_error reason;
+        struct subject subject;
+        struct row row;
+        *out = subject_parse(cursor_text(&cursor, COLUMN_SUBJECT), &subject, &reason) == QUOTA_OK &&
+               row_read(&cursor, &subject, &row, &reason) == QUOTA_OK;
+    }
+    return cursor_end(&cursor, QUOTA_OK, err);
+}

@@ -1,0 +1,182 @@
+#include "storage/quotas/row.h"
+
+static enum quota_status read_choice(struct cursor *cursor, enum row_column column,
+                                     const char *what, const char *const *names, size_t count,
+                                     int *out, struct quota_error *err)
+{
+    if (cursor_choice(cursor, (int)column, names, count, out))
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_INVALID, "%s cannot be '%.255s'", what,
+                      cursor_text(cursor, (int)column).bytes);
+}
+
+static enum quota_status read_words(struct cursor *cursor, struct limit *out,
+                                    struct quota_error *err)
+{
+    int layer = 0;
+    int period = 0;
+    int scope = 0;
+    int window = 0;
+    struct text type = cursor_text(cursor, COLUMN_TYPE);
+
+    enum quota_status status = type_parse(type, &out->type, err);
+    if (status == QUOTA_OK && !text_equal(type, text_of(type_table[out->type].name)))
+        status =
+            quota_fail(err, QUOTA_INVALID, "type must be spelled %s", type_table[out->type].name);
+    if (status == QUOTA_OK)
+        status =
+            read_choice(cursor, COLUMN_LAYER, "layer", limit_layer_names, LAYER_COUNT, &layer, err);
+    if (status == QUOTA_OK)
+        status =
+            read_choice(cursor, COLUMN_PER, "per", limit_period_names, PERIOD_COUNT, &period, err);
+    if (status == QUOTA_OK)
+        status =
+            read_choice(cursor, COLUMN_SCOPE, "scope", limit_scope_names, SCOPE_COUNT, &scope, err);
+    if (status == QUOTA_OK)
+        status = read_choice(cursor, COLUMN_WINDOW, "window", limit_window_names, WINDOW_COUNT,
+                             &window, err);
+    out->layer = (enum layer)layer;
+    out->period = (enum period)period;
+    out->scope = (enum scope)scope;
+    out->window = (enum window)window;
+    return status;
+}
+
+/* SQLite would read 'ten' as 0, which blocks, so nothing is converted. */
+static enum quota_status read_numbers(struct cursor *cursor, struct row *out,
+                                      struct quota_error *err)
+{
+    struct limit *limit = &out->limit;
+    bool reduces = limit->reduce.signal != NULL;
+    const struct {
+        const char *name;
+        enum row_column column;
+        bool used;
+        int64_t *value;
+    } numbers[] = {
+        {"amount", COLUMN_AMOUNT, true, &limit->amount},
+        {"burst", COLUMN_BURST, true, &limit->burst},
+        {"queue_ms", COLUMN_QUEUE_MS, true, &limit->queue_ms},
+        {"reduce_at", COLUMN_REDUCE_AT, reduces, &limit->reduce.at},
+        {"reduce_to", COLUMN_REDUCE_TO, reduces, &limit->reduce.to},
+        {"reduce_clear", COLUMN_REDUCE_CLEAR, reduces, &limit->reduce.clear},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (!numbers[i].used)
+            continue;
+        if (sqlite3_column_type(cursor->statement, (int)numbers[i].column) != SQLITE_INTEGER)
+            return quota_fail(err, QUOTA_INVALID, "%s must be a whole number", numbers[i].name);
+        *numbers[i].value = cursor_int(cursor, (int)numbers[i].column);
+    }
+    return QUOTA_OK;
+}
+
+static enum quota_status read_bypass(struct cursor *cursor, const struct subject *subject,
+                                     struct row *out, struct quota_error *err)
+{
+    const struct shape *shape = &subject->shape;
+
+    if (shape->within != LEVEL_USER || shape->is_default ||
+        !text_equal(cursor_text(cursor, COLUMN_LAYER), text_of(limit_layer_names[LAYER_LIMITS])))
+        return quota_fail(err, QUOTA_INVALID, "a bypass names just one user, in the layer limits");
+    out->is_bypass = true;
+    return QUOTA_OK;
+}
+
+enum quota_status row_read(struct cursor *cursor, const struct subject *subject, struct row *out,
+                           struct quota_error *err)
+{
+    *out = (struct row){0};
+    if (text_equal(cursor_text(cursor, COLUMN_TYPE), text_of(ROW_BYPASS)))
+        return read_bypass(cursor, subject, out, err);
+    if (!cursor_is_null(cursor, COLUMN_REDUCE_SIGNAL))
+        out->limit.reduce.signal = cursor_text(cursor, COLUMN_REDUCE_SIGNAL).bytes;
+
+    enum quota_status status = read_words(cursor, &out->limit, err);
+    if (status == QUOTA_OK)
+        status = read_numbers(cursor, out, err);
+    if (status == QUOTA_OK)
+        status = limit_validate(&out->limit, err);
+    if (status != QUOTA_OK || out->limit.layer != LAYER_OVERRIDE)
+        return status;
+
+    out->until_ms = cursor_int(cursor, COLUMN_UNTIL_MS);
+    out->replaces = cursor_int(cursor, COLUMN_REPLACE) != 0;
+    if (out->until_ms <= 0 || out->until_ms > INSTANT_MAX_MS)
+        return quota_fail(err, QUOTA_INVALID,
+                          "an override needs an until, such as 2030-01-01T12:00:00Z");
+    return QUOTA_OK;
+}
+
+/* A table is stored in its long form alone, without a separate namespace. */
+static struct db_value name_column(const struct subject *subject, enum level level)
+{
+    if (subject->shape.level == level)
+        return db_string(subject->name);
+    return db_string(subject->shape.within == level ? subject->within : "");
+}
+
+struct row row_for(const struct document *document, const struct limit *limit)
+{
+    bool overrides = limit->layer == LAYER_OVERRIDE;
+
+    return (struct row){.limit = *limit,
+                        .until_ms = overrides ? document->override_until_ms : 0,
+                        .replaces = overrides && document->override_replaces};
+}
+
+enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
+                            struct quota_error *err)
+{
+    static const struct limit of_bypass = {.layer = LAYER_LIMITS,
+                                           .period = PERIOD_NONE,
+                                           .scope = SCOPE_MACHINE,
+                                           .window = WINDOW_SMOOTH};
+    const struct limit *limit = row->is_bypass ? &of_bypass : &row->limit;
+    const struct reduce *reduce = &limit->reduce;
+    bool reduces = reduce->signal != NULL;
+    bool overrides = limit->layer == LAYER_OVERRIDE;
+    char until[INSTANT_SIZE];
+
+    if (overrides)
+        instant_format(row->until_ms, until);
+    const struct db_value values[] = {
+        db_string(limit_layer_names[limit->layer]),
+        db_string(row->is_bypass ? ROW_BYPASS : type_table[limit->type].name),
+        db_string(limit_period_names[limit->period]),
+        name_column(subject, LEVEL_USER),
+        name_column(subject, LEVEL_GROUP),
+        name_column(subject, LEVEL_NAMESPACE),
+        name_column(subject, LEVEL_TABLE),
+        name_column(subject, LEVEL_SERVER),
+        db_int_if(!row->is_bypass, limit->amount),
+        db_int_if(limit->burst != limit->amount, limit->burst),
+        db_string(limit_scope_names[limit->scope]),
+        db_string(limit_window_names[limit->window]),
+        db_int_if(limit->queue_ms != 0, limit->queue_ms),
+        db_string(reduce->signal),
+        db_int_if(reduces, reduce->at),
+        db_int_if(reduces, reduce->to),
+        db_int_if(reduces && reduce->clear != reduce->at, reduce->clear),
+        db_string(overrides ? until : NULL),
+        DB_INT(overrides && row->replaces),
+    };
+    return db_run(db,
+                  "REPLACE INTO quota (layer, type, per, user, user_group, namespace, table_name, "
+                  "server, amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, "
+                  "reduce_to, reduce_clear, until, replace) "
+                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  (struct db_args){values, COUNT_OF(values)}, err);
+}
+
+enum quota_status row_delete(struct cursor *cursor, struct quota_error *err)
+{
+    struct db_value key[COLUMN_PER + 1];
+
+    for (int column = COLUMN_SUBJECT; column <= COLUMN_PER; column++)
+        key[column] = DB_SPAN(cursor_text(cursor, column));
+    return db_run(cursor->db,
+                  "DELETE FROM quota WHERE subject = ? AND layer = ? AND type = ? AND per = ?",
+                  (struct db_args){key, COUNT_OF(key)}, err);
+}

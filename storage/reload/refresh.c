@@ -1,0 +1,195 @@
+#include "storage/reload/refresh.h"
+
+#include <stdlib.h>
+
+#include "quota/base/instant.h"
+#include "storage/quotas/connection.h"
+#include "storage/quotas/gather.h"
+#include "storage/quotas/stored_settings.h"
+#include "storage/reload/fresh_starts.h"
+#include "storage/reload/marks.h"
+#include "storage/reload/skips.h"
+#include "storage/sqlite/format.h"
+
+struct refresh {
+    struct store *store;
+    struct engine *engine;
+    bool loaded; /* the engine has been at a position */
+    bool torn;   /* it has taken some of what came after that position, but not all */
+    struct skips skips;
+    struct refresh_report report;
+};
+
+/* One catch-up. */
+struct pass {
+    struct refresh *refresh;
+    struct db *db;
+    int64_t now_ns;
+    struct quota_error *err;
+};
+
+enum quota_status refresh_create(struct store *writer, struct engine *engine, struct refresh **out,
+                                 struct quota_error *err)
+{
+    *out = calloc(1, sizeof **out);
+    if (*out == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to load the quotas");
+    (*out)->store = writer;
+    (*out)->engine = engine;
+    return QUOTA_OK;
+}
+
+void refresh_destroy(struct refresh *refresh)
+{
+    if (refresh == NULL)
+        return;
+    skips_clear(&refresh->skips);
+    free(refresh);
+}
+
+const struct refresh_report *refresh_report(const struct refresh *refresh)
+{
+    return &refresh->report;
+}
+
+static enum quota_status take_subject(void *context, struct gathered *gathered)
+{
+    struct pass *pass = context;
+    struct refresh *refresh = pass->refresh;
+    enum quota_status status = skips_set(&refresh->skips, gathered->path, gathered->skipped_rows,
+                                         gathered->reason.message, pass->err);
+
+    if (status != QUOTA_OK || gathered->document.path == NULL)
+        return status;
+    return engine_put(refresh->engine, &gathered->document, pass->now_ns, pass->err);
+}
+
+static enum quota_status take_settings(struct pass *pass)
+{
+    struct refresh *refresh = pass->refresh;
+    struct quota_error fault;
+    struct settings settings;
+    enum quota_status status =
+        stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err);
+
+    if (status != QUOTA_OK)
+        return status;
+    engine_put_settings(refresh->engine, &settings);
+    return skips_set(&refresh->skips, AUDIT_SETTINGS, fault.message[0] != '\0', fault.message,
+                     pass->err);
+}
+
+static enum quota_status take_everything(struct pass *pass)
+{
+    struct refresh *refresh = pass->refresh;
+
+    /* Damage must show before the engine has been given half of a restored backup. */
+    enum quota_status status = refresh->loaded ? format_check_pages(pass->db, pass->err) : QUOTA_OK;
+    if (status != QUOTA_OK)
+        return status;
+
+    skips_clear(&refresh->skips);
+    engine_reload_begin(refresh->engine);
+    struct cursor cursor =
+        cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
+    status = gather_all(&cursor, take_subject, pass, pass->err);
+    if (status == QUOTA_OK)
+        status = take_settings(pass);
+    if (status == QUOTA_OK)
+        engine_reload_end(refresh->engine, pass->now_ns);
+    return status;
+}
+
+static enum quota_status take_change(void *context, struct gathered *gathered)
+{
+    return strcmp(gathered->path, AUDIT_SETTINGS) == 0 ? take_settings(context)
+                                                       : take_subject(context, gathered);
+}
+
+static enum quota_status take_changes(struct pass *pass)
+{
+    struct cursor paths = cursor_start(pass->db, "SELECT subject FROM quota_audit WHERE id > ?",
+                                       DB_ARGS(DB_INT(pass->refresh->report.position.id)));
+    engine_change_begin(pass->refresh->engine);
+    TRY(gather_each(&paths, take_change, pass, pass->err));
+    engine_change_end(pass->refresh->engine);
+    return QUOTA_OK;
+}
+
+static enum quota_status catch_up(struct pass *pass, bool *idle)
+{
+    struct refresh *refresh = pass->refresh;
+    struct refresh_report *report = &refresh->report;
+    struct position end;
+    bool on_trail = false;
+    int64_t identity = 0;
+
+    enum quota_status status = audit_position(refresh->store, &end, pass->err);
+    if (status == QUOTA_OK && refresh->loaded)
+        status = audit_passes(refresh->store, report->position, &on_trail, pass->err);
+    if (status != QUOTA_OK)
+        return status;
+
+    bool full = !on_trail || refresh->torn;
+    *idle = !full && end.id == report->position.id;
+    if (*idle)
+        return QUOTA_OK;
+    TRY(audit_identity(refresh->store, &identity, pass->err));
+    refresh->torn = true;
+    status = marks_load(pass->db, on_trail ? report->position.id : 0, refresh->engine, pass->err);
+    if (status == QUOTA_OK)
+        status = full ? take_everything(pass) : take_changes(pass);
+    if (status == QUOTA_OK && on_trail)
+        status = fresh_starts_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
+                                   pass->err);
+    if (status != QUOTA_OK)
+        return status;
+
+    refresh->torn = false;
+    refresh->loaded = true;
+    report->position = end;
+    report->identity = identity;
+    report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
+    report->reloads++;
+    report->full_reloads += full;
+    skips_report(&refresh->skips, report);
+    return QUOTA_OK;
+}
+
+enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns, struct quota_error *err)
+{
+    struct pass pass = {refresh, &refresh->store->db, now_ns, .err = err};
+    bool idle = false;
+
+    enum quota_status status = store_read_begin(refresh->store, err);
+    if (status == QUOTA_OK)
+        status = catch_up(&pass, &idle);
+    store_read_end(refresh->store);
+
+    /* A quiet moment: make the main file whole, so that a copy of it alone misses nothing. */
+    if (idle)
+        connection_checkpoint(refresh->store);
+    refresh->report.failing = status != QUOTA_OK;
+    if (status != QUOTA_OK) {
+        refresh->report.failures++;
+        refresh->report.error = *err;
+    }
+    return status;
+}
+
+enum quota_status refresh_replay(struct refresh *refresh, int64_t revision, int64_t now_ns,
+                                 struct quota_error *err)
+{
+    struct db *db = &refresh->store->db;
+    int64_t after_id = 0;
+
+    enum quota_status status = store_read_begin(refresh->store, err);
+    if (status != QUOTA_OK && connection_freeze(refresh->store))
+        status = store_read_begin(refresh->store, err);
+    if (status == QUOTA_OK)
+        status = trail_last_id(db, revision, &after_id, err);
+    if (status == QUOTA_OK)
+        status = fresh_starts_take(db, after_id, refresh->engine, now_ns, err);
+    store_read_end(refresh->store);
+    return status;
+}

@@ -1,0 +1,244 @@
+#include "storage/usage/balances.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "quota/base/instant.h"
+#include "quota/engine/inspect.h"
+#include "storage/sqlite/file.h"
+#include "storage/sqlite/format.h"
+#include "storage/usage/balance_row.h"
+
+#define BUSY_MS 1000
+/* Past this many rows for each live bucket, the table is written afresh. */
+#define ROWS_PER_BUCKET 2
+
+extern const char balances_1_sql[], balances_2_sql[], balances_3_sql[];
+
+static const char *const migrations[] = {balances_1_sql, balances_2_sql, balances_3_sql};
+static const struct format format = {
+    .application_id = 0x71757365, /* "quse" */
+    .migrations = migrations,
+    .version = COUNT_OF(migrations),
+};
+
+struct balances {
+    struct db db;
+    struct engine *engine;
+    bool behind;      /* the file lacks something that the engine will not offer again unasked */
+    bool is_restored; /* until then the file has balances that the engine lacks */
+    struct stat seen; /* the file as we left it */
+    struct balances_report report;
+    char path[];
+};
+
+/* One save. */
+struct saving {
+    struct balances *balances;
+    bool is_afresh;
+    struct quota_error *err;
+};
+
+/* Renames the file, with its log, to the first free PATH.damaged-N. */
+static enum quota_status set_aside(struct balances *balances, struct quota_error *err)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", ""};
+    char from[PATH_MAX];
+    char to[PATH_MAX];
+    int number = 0;
+
+    do
+        snprintf(to, sizeof to, "%s.damaged-%d", balances->path, ++number);
+    while (access(to, F_OK) == 0);
+
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        snprintf(from, sizeof from, "%s%s", balances->path, suffixes[i]);
+        snprintf(to, sizeof to, "%s.damaged-%d%s", balances->path, number, suffixes[i]);
+        if (rename(from, to) != 0 && errno != ENOENT)
+            return quota_fail(err, QUOTA_STORAGE, "%s, and cannot be renamed to %s", err->message,
+                              to);
+    }
+    balances->report.set_aside++;
+    quota_describe(&balances->report.note, "%s; it was kept as %s", err->message, to);
+    return QUOTA_OK;
+}
+
+static enum quota_status open_as_it_is(struct db *db, struct quota_error *err)
+{
+    enum quota_status status = db_open(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
+
+    if (status == QUOTA_OK)
+        status = format_check_pages(db, err);
+    if (status == QUOTA_OK) /* Debian's SQLite would write zeroes over each page that it frees */
+        status = db_script(db, "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = FAST", err);
+    if (status == QUOTA_OK)
+        status = format_adopt(db, &format, true, err);
+    if (status != QUOTA_OK)
+        db_close(db);
+    return status;
+}
+
+static enum quota_status open_file(struct balances *balances, struct quota_error *err)
+{
+    enum quota_status status = open_as_it_is(&balances->db, err);
+
+    if (status == QUOTA_OK || balances->db.fault != DB_FAULT_DAMAGED)
+        return status;
+    status = set_aside(balances, err);
+    return status == QUOTA_OK ? open_as_it_is(&balances->db, err) : status;
+}
+
+/* The next save opens the file afresh, sets it aside if it is damaged, and stores everything. */
+static void abandon_file(struct balances *balances)
+{
+    db_leave_log(&balances->db);
+    db_close(&balances->db);
+    balances->behind = true;
+}
+
+static enum quota_status restore_row(struct balances *balances, struct cursor *cursor,
+                                     int64_t now_ns, struct quota_error *err)
+{
+    struct balance balance;
+    enum quota_status status = balance_row_read(cursor, &balance)
+                                   ? balance_restore(balances->engine, &balance, now_ns)
+                                   : QUOTA_INVALID;
+
+    if (status == QUOTA_INVALID || status == QUOTA_NOT_FOUND)
+        return db_is_writable(&balances->db) ? balance_row_delete(cursor, err) : QUOTA_OK;
+    if (status != QUOTA_OK)
+        return quota_fail(err, status, "no memory for the balances in %s", balances->path);
+    balances->report.restored++;
+    return QUOTA_OK;
+}
+
+static enum quota_status restore(struct balances *balances, int64_t now_ns, struct quota_error *err)
+{
+    struct db *db = &balances->db;
+    enum quota_status status = db_script(db, "BEGIN", err);
+
+    if (status != QUOTA_OK)
+        return status;
+    struct cursor cursor = balance_rows_at(db, now_ns / NS_PER_MS);
+    while (status == QUOTA_OK && cursor_next(&cursor))
+        status = restore_row(balances, &cursor, now_ns, err);
+    status = cursor_end(&cursor, status, err);
+    balance_restore_end(balances->engine);
+    if (status == QUOTA_OK)
+        status = db_integer(db, "SELECT coalesce(max(revision), -1) FROM saved_at", DB_NO_ARGS,
+                            &balances->report.restored_revision, err);
+    balances->is_restored = status == QUOTA_OK;
+    return status == QUOTA_OK ? db_script(db, "COMMIT", err) : status;
+}
+
+enum quota_status balances_open(const char *path, struct engine *engine, int64_t now_ns,
+                                struct balances **out, struct quota_error *err)
+{
+    struct balances *balances = calloc(1, sizeof *balances + strlen(path) + 1);
+
+    *out = NULL;
+    if (balances == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to open %s", path);
+    text_copy(balances->path, text_of(path));
+    balances->db.path = balances->path;
+    balances->db.busy_ms = BUSY_MS;
+    balances->engine = engine;
+    balances->report.restored_revision = -1;
+
+    enum quota_status status = open_file(balances, err);
+    if (status == QUOTA_OK || format_open_frozen(&balances->db, &format))
+        status = restore(balances, now_ns, err);
+    if (balances->db.fault == DB_FAULT_NEWER) {
+        balances_close(balances);
+        return status;
+    }
+    if (status != QUOTA_OK)
+        balances->report.note = *err;
+    if (status != QUOTA_OK || !db_is_writable(&balances->db))
+        abandon_file(balances);
+    balances->seen = file_look(path);
+    *out = balances;
+    return QUOTA_OK;
+}
+
+void balances_close(struct balances *balances)
+{
+    if (balances == NULL)
+        return;
+    db_close(&balances->db);
+    free(balances);
+}
+
+static enum quota_status save_balance(void *context, const struct balance *balance)
+{
+    const struct saving *saving = context;
+    TRY(balance_row_append(&saving->balances->db, balance, saving->err));
+    saving->balances->report.saved++;
+    return QUOTA_OK;
+}
+
+static enum quota_status empty_if_due(struct saving *saving, int64_t now_ns)
+{
+    struct balances *balances = saving->balances;
+    struct engine_metrics metrics;
+    int64_t rows = 0;
+
+    TRY(db_integer(&balances->db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, saving->err));
+    inspect_metrics(balances->engine, now_ns, &metrics);
+    saving->is_afresh = balances->behind || balance_records_are_outdated(balances->engine) ||
+                        rows > ROWS_PER_BUCKET * metrics.buckets;
+    return saving->is_afresh ? db_script(&balances->db, "DELETE FROM balance", saving->err)
+                             : QUOTA_OK;
+}
+
+static enum quota_status save(struct balances *balances, int64_t revision, int64_t now_ns,
+                              struct quota_error *err)
+{
+    struct db *db = &balances->db;
+    struct saving saving = {.balances = balances, .err = err};
+
+    enum quota_status status = db_script(db, "BEGIN IMMEDIATE", err);
+    if (status == QUOTA_OK)
+        status = empty_if_due(&saving, now_ns);
+    if (status == QUOTA_OK) {
+        /* The engine's own failure comes with no message. */
+        quota_describe(err, "no memory to collect the balances");
+        status = balance_collect(balances->engine, now_ns, saving.is_afresh, save_balance, &saving);
+    }
+    if (status == QUOTA_OK)
+        status = db_run(db,
+                        "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "
+                        "SET revision = ?1 WHERE revision != ?1",
+                        DB_ARGS(DB_INT(revision)), err);
+    return status == QUOTA_OK ? db_script(db, "COMMIT", err) : status;
+}
+
+enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
+                                struct quota_error *err)
+{
+    struct stat now = file_look(balances->path);
+    if (!file_is_unchanged(&balances->seen, &now))
+        abandon_file(balances);
+
+    enum quota_status status = balances->db.handle == NULL ? open_file(balances, err) : QUOTA_OK;
+    if (status == QUOTA_OK && !balances->is_restored)
+        status = restore(balances, now_ns, err);
+    if (status == QUOTA_OK)
+        status = save(balances, revision, now_ns, err);
+    balances->seen = file_look(balances->path);
+    if (status != QUOTA_OK) {
+        balances->report.failures++;
+        abandon_file(balances);
+        return status;
+    }
+    balances->behind = false;
+    return QUOTA_OK;
+}
+
+const struct balances_report *balances_report(const struct balances *balances)
+{
+    return &balances->report;
+}

@@ -1,0 +1,37 @@
+/* usage.db: the balances of slow buckets, kept across a restart. It is apart from quota.db, so
+ * saving delays no write and losing it loses no quota. One thread at a time may use it. */
+#ifndef STORAGE_USAGE_BALANCES_H
+#define STORAGE_USAGE_BALANCES_H
+
+#include "quota/engine/engine.h"
+
+#define BALANCES_SAVE_MS 5000
+
+struct balances_report {
+    int64_t restored, saved;   /* rows since the start, superseded ones included */
+    int64_t restored_revision; /* the one given to the save that was restored, or -1 */
+    int64_t failures;          /* saves that failed */
+    int64_t set_aside;         /* damaged files that were renamed to PATH.damaged-N */
+    struct quota_error note; /* about the last of those, or why nothing could be restored; or "" */
+};
+
+struct balances;
+
+/* Opens or creates path and gives its balances to the engine, whose quotas must be loaded. A file
+ * that is damaged or cannot be opened is no failure: see the report's note, and the first save that
+ * can read it restores them. One from a newer release is refused untouched. Borrows the engine. The
+ * caller owns *out, which is NULL after a failure. */
+enum quota_status balances_open(const char *path, struct engine *engine, int64_t now_ns,
+                                struct balances **out, struct quota_error *err);
+
+/* Accepts NULL. It does not save. */
+void balances_close(struct balances *balances);
+
+/* Stores the balances that have changed, all or none. What a failed save missed, the next one
+ * stores. `revision` is one that the engine has already. */
+enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
+                                struct quota_error *err);
+
+const struct balances_report *balances_report(const struct balances *balances);
+
+#endif
