@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "api/cluster/node_address.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 #include "server/os/clock.h"
 #include "server/os/system.h"
 #include "storage/redis/redis_url.h"
@@ -46,7 +46,7 @@ static enum quota_status read_switch(const char *value, bool *out, struct quota_
 {
     static const char *const words[] = {"off", "on", "false", "true", "no", "yes", "0", "1"};
     int index = 0;
-    if (spelling_choice("a switch", text_of(value), words, COUNT_OF(words), &index, err) !=
+    if (limit_parse_choice("a switch", text_of(value), words, COUNT_OF(words), &index, err) !=
         QUOTA_OK)
         return quota_fail(err, QUOTA_INVALID, "\"%s\" is neither on nor off", value);
     *out = index % 2 == 1;
@@ -98,7 +98,8 @@ static enum quota_status read_value(const struct option_row *row, const char *va
     case OPTION_INSTANT:
         return read_instant(value, field, err);
     case OPTION_CHOICE:
-        return spelling_choice("value", text_of(value), row->choices, (size_t)row->max, field, err);
+        return limit_parse_choice("value", text_of(value), row->choices, (size_t)row->max, field,
+                                  err);
     case OPTION_SWITCH:
         return read_switch(value, field, err);
     }

@@ -15,12 +15,12 @@
 #include "server/jobs/saver.h"
 #include "server/os/folder.h"
 #include "server/os/system.h"
-#include "server/redis/courier.h"
+#include "server/redis/redis_thread.h"
 
 #define UPKEEP_MS 100
 
 struct server {
-    struct site site;
+    struct server_context server_context;
     int folder_lock;
     struct listener listeners[OPTIONS_MAX_ADDRESSES];
     size_t listener_count;
@@ -35,14 +35,14 @@ struct server {
 static int64_t advance_clock_ns(void *context, int64_t by_ns)
 {
     struct server *server = context;
-    return clock_advance_ns(&server->site.clock, by_ns);
+    return clock_advance_ns(&server->server_context.clock, by_ns);
 }
 
 static enum quota_status catch_up(void *context, struct quota_error *err)
 {
     struct server *server = context;
     enum quota_status status = reload_catch_up(server->reload, err);
-    cluster_note_reload(server->site.cluster, reload_report(server->reload));
+    cluster_note_reload(server->server_context.cluster, reload_report(server->reload));
     return status;
 }
 
@@ -55,120 +55,126 @@ static void read_reload_state(void *context, struct reload_state *out)
 static bool is_ready(void *context)
 {
     struct server *server = context;
-    return !atomic_load(&server->site.is_stopping);
+    return !atomic_load(&server->server_context.is_stopping);
 }
 
 static void run_refresh(void *context)
 {
     struct server *server = context;
     reload_run_chore(server->reload);
-    cluster_note_reload(server->site.cluster, reload_report(server->reload));
+    cluster_note_reload(server->server_context.cluster, reload_report(server->reload));
 }
 
 static void run_upkeep(void *context)
 {
-    struct site *site = context;
-    int64_t now_ns = clock_now_ns(&site->clock);
-    int64_t offset_ns = site->clock.wall_offset_ns;
-    if (clock_follow_system(&site->clock)) {
-        engine_set_wall_offset(site->host.engine, site->clock.wall_offset_ns, now_ns);
+    struct server_context *server_context = context;
+    int64_t now_ns = clock_now_ns(&server_context->clock);
+    int64_t offset_ns = server_context->clock.wall_offset_ns;
+    if (clock_follow_system(&server_context->clock)) {
+        engine_set_wall_offset(server_context->host.engine, server_context->clock.wall_offset_ns,
+                               now_ns);
         log_write(EVENT_clock_stepped, "the system's clock was moved by %+.3f s",
-                  (double)(site->clock.wall_offset_ns - offset_ns) / NS_PER_SEC);
+                  (double)(server_context->clock.wall_offset_ns - offset_ns) / NS_PER_SEC);
     }
-    engine_upkeep(site->host.engine, now_ns);
+    engine_upkeep(server_context->host.engine, now_ns);
 }
 
-static enum quota_status read_credentials(struct site *site, struct quota_error *err)
+static enum quota_status read_credentials(struct server_context *server_context,
+                                          struct quota_error *err)
 {
-    if (site->options->tokens != NULL)
-        TRY(credentials_read_tokens(site->options, &site->tokens, err));
-    if (site->options->tls_cert != NULL)
-        TRY(credentials_read_certificate(site->options, &site->certificate, err));
+    if (server_context->options->tokens != NULL)
+        TRY(credentials_read_tokens(server_context->options, &server_context->tokens, err));
+    if (server_context->options->tls_cert != NULL)
+        TRY(credentials_read_certificate(server_context->options, &server_context->certificate,
+                                         err));
     return QUOTA_OK;
 }
 
 static enum quota_status open_listeners(struct server *server, struct quota_error *err)
 {
-    const struct options *options = server->site.options;
-    struct guard *guard = &server->site.guard;
+    const struct options *options = server->server_context.options;
+    struct origin_check *origin_check = &server->server_context.origin_check;
     bool only_local = options->tokens == NULL && !options->insecure;
 
-    *guard = (struct guard){.listen = &options->listen, .allowed_hosts = options->allowed_hosts};
-    (void)gethostname(guard->machine_name, sizeof guard->machine_name - 1);
+    *origin_check =
+        (struct origin_check){.listen = &options->listen, .allowed_hosts = options->allowed_hosts};
+    (void)gethostname(origin_check->machine_name, sizeof origin_check->machine_name - 1);
     for (size_t i = 0; i < options->listen.count; i++) {
         TRY(listener_open(&options->listen.items[i], only_local, &server->listeners[i], err));
         server->listener_count++;
-        guard->is_public |= !server->listeners[i].is_loopback;
+        origin_check->is_public |= !server->listeners[i].is_loopback;
     }
-    if (guard->is_public && options->tokens == NULL)
+    if (origin_check->is_public && options->tokens == NULL)
         log_write(EVENT_insecure, "there are no --tokens: anyone who can connect is an admin");
-    else if (guard->is_public && options->tls_cert == NULL)
+    else if (origin_check->is_public && options->tls_cert == NULL)
         log_write(EVENT_insecure, "there is no --tls-cert: tokens cross the network as plain text");
     return QUOTA_OK;
 }
 
 static enum quota_status create_host(struct server *server, struct quota_error *err)
 {
-    struct site *site = &server->site;
-    const struct options *options = site->options;
+    struct server_context *server_context = &server->server_context;
+    const struct options *options = server_context->options;
     uint64_t seed = 0;
 
     if (options->manual_clock_ms < 0)
-        clock_start(&site->clock);
+        clock_start(&server_context->clock);
     else
-        clock_start_manual(&site->clock, options->manual_clock_ms);
-    site->host = (struct host){.started_ms = clock_now_ns(&site->clock) / NS_PER_MS,
-                               .context = server,
-                               .advance_clock_ns = site->clock.is_manual ? advance_clock_ns : NULL,
-                               .catch_up = catch_up,
-                               .reload_state = read_reload_state,
-                               .is_ready = is_ready};
+        clock_start_manual(&server_context->clock, options->manual_clock_ms);
+    server_context->host =
+        (struct host){.started_ms = clock_now_ns(&server_context->clock) / NS_PER_MS,
+                      .context = server,
+                      .advance_clock_ns = server_context->clock.is_manual ? advance_clock_ns : NULL,
+                      .catch_up = catch_up,
+                      .reload_state = read_reload_state,
+                      .is_ready = is_ready};
     options->engine.random(&seed, sizeof seed);
     if (options->top)
-        TRY(top_create(seed, &site->host.top, err));
-    TRY(metrics_create(&site->host.metrics, err));
-    return engine_create(&options->engine, &site->host.engine, err);
+        TRY(top_create(seed, &server_context->host.top, err));
+    TRY(metrics_create(&server_context->host.metrics, err));
+    return engine_create(&options->engine, &server_context->host.engine, err);
 }
 
 static enum quota_status start_background(struct server *server, struct quota_error *err)
 {
-    struct site *site = &server->site;
+    struct server_context *server_context = &server->server_context;
     char path[PATH_MAX];
 
-    folder_file(site->options->data, "quota.db", path);
+    folder_file(server_context->options->data, "quota.db", path);
     TRY(store_open(path, STORE_DEFAULT_BUSY_MS, &server->writer, err));
-    TRY(courier_open(site, &site->courier, err));
-    TRY(reload_open(site, server->writer, &server->reload, err));
-    TRY(cluster_open(site, server->writer, reload_report(server->reload), &site->cluster, err));
-    TRY(saver_start(&server->saver, site, server->reload, err));
-    TRY(courier_start(site->courier, err));
+    TRY(redis_thread_open(server_context, &server_context->redis_thread, err));
+    TRY(reload_open(server_context, server->writer, &server->reload, err));
+    TRY(cluster_open(server_context, server->writer, reload_report(server->reload),
+                     &server_context->cluster, err));
+    TRY(saver_start(&server->saver, server_context, server->reload, err));
+    TRY(redis_thread_start(server_context->redis_thread, err));
 
     /* Upkeep holds the engine's lock for nearly all of its time, so it must not be kept waiting. */
-    server->upkeep =
-        (struct chore){"upkeep", PRIORITY_NETWORK, UPKEEP_MS, run_upkeep, .context = site};
+    server->upkeep = (struct chore){"upkeep", PRIORITY_NETWORK, UPKEEP_MS, run_upkeep,
+                                    .context = server_context};
     TRY(chore_start(&server->upkeep, err));
     /* A follower takes changes from its primary alone, ended overrides included. */
-    struct writer_chore refresh = {site->membership.is_follower ? NULL : run_refresh, server,
-                                   site->options->refresh_ms};
-    return lanes_start(server->writer, refresh, &site->lanes, err);
+    struct writer_chore refresh = {server_context->membership.is_follower ? NULL : run_refresh,
+                                   server, server_context->options->refresh_ms};
+    return lanes_start(server->writer, refresh, &server_context->lanes, err);
 }
 
 /* The folder comes before the listeners, since a socket's path may be inside it. */
 static enum quota_status start_parts(struct server *server, struct quota_error *err)
 {
-    struct site *site = &server->site;
+    struct server_context *server_context = &server->server_context;
 
-    TRY(read_credentials(site, err));
-    TRY(folder_claim(site->options->data, &server->folder_lock, err));
+    TRY(read_credentials(server_context, err));
+    TRY(folder_claim(server_context->options->data, &server->folder_lock, err));
     TRY(open_listeners(server, err));
-    membership_init(&site->membership, site->options, server->listeners);
+    membership_init(&server_context->membership, server_context->options, server->listeners);
     TRY(create_host(server, err));
     TRY(start_background(server, err));
-    TRY(linger_start(&site->linger, err));
-    for (int64_t i = 0; i < site->options->threads; i++)
-        TRY(worker_start(site, &server->workers[i], err));
-    TRY(acceptor_start(site, server->listeners, server->workers, &server->acceptor, err));
-    return cluster_start(site->cluster, err);
+    TRY(linger_start(&server_context->linger, err));
+    for (int64_t i = 0; i < server_context->options->threads; i++)
+        TRY(worker_start(server_context, &server->workers[i], err));
+    TRY(acceptor_start(server_context, server->listeners, server->workers, &server->acceptor, err));
+    return cluster_start(server_context->cluster, err);
 }
 
 enum quota_status server_start(const struct options *options, struct server **out,
@@ -179,11 +185,12 @@ enum quota_status server_start(const struct options *options, struct server **ou
     if (server == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     server->folder_lock = -1;
-    server->site = (struct site){.options = options,
-                                 .tokens = SHELF_EMPTY,
-                                 .certificate = SHELF_EMPTY,
-                                 .body_budget.limit = (size_t)options->max_body_mib << 20};
-    server->site.reply_budget.limit = server->site.body_budget.limit;
+    server->server_context =
+        (struct server_context){.options = options,
+                                .tokens = SHARED_REF_EMPTY,
+                                .certificate = SHARED_REF_EMPTY,
+                                .body_budget.limit = (size_t)options->max_body_mib << 20};
+    server->server_context.reply_budget.limit = server->server_context.body_budget.limit;
 
     enum quota_status status = start_parts(server, err);
     if (status != QUOTA_OK) {
@@ -202,7 +209,7 @@ void server_announce(const struct server *server, FILE *out)
 {
     for (size_t i = 0; i < server->listener_count; i++) {
         char url[LISTENER_URL_SIZE];
-        listener_url(&server->listeners[i], server->site.options->tls_cert != NULL, url);
+        listener_url(&server->listeners[i], server->server_context.options->tls_cert != NULL, url);
         (void)fprintf(out, "listening on %s\n", url);
     }
     (void)fflush(out);
@@ -218,52 +225,53 @@ static void log_reread(const char *path, enum quota_status status, const struct 
 
 void server_reread(struct server *server)
 {
-    struct site *site = &server->site;
-    const struct options *options = site->options;
+    struct server_context *server_context = &server->server_context;
+    const struct options *options = server_context->options;
     struct quota_error err;
 
     if (options->tokens != NULL)
-        log_reread(options->tokens, credentials_read_tokens(options, &site->tokens, &err), &err);
+        log_reread(options->tokens, credentials_read_tokens(options, &server_context->tokens, &err),
+                   &err);
     if (options->tls_cert != NULL)
         log_reread(options->tls_cert,
-                   credentials_read_certificate(options, &site->certificate, &err), &err);
+                   credentials_read_certificate(options, &server_context->certificate, &err), &err);
     if (options->node_token_file != NULL)
-        log_reread(options->node_token_file, cluster_reread(site->cluster, &err), &err);
+        log_reread(options->node_token_file, cluster_reread(server_context->cluster, &err), &err);
 }
 
 static void stop_network(struct server *server)
 {
-    atomic_store(&server->site.is_stopping, true);
+    atomic_store(&server->server_context.is_stopping, true);
     acceptor_stop(server->acceptor);
     for (size_t i = 0; i < server->listener_count; i++)
         listener_close(&server->listeners[i]);
-    cluster_release(server->site.cluster);
-    if (server->site.lanes != NULL)
-        lanes_close_at(server->site.lanes, clock_steady_ms() + WORKER_GRACE_MS);
+    cluster_release(server->server_context.cluster);
+    if (server->server_context.lanes != NULL)
+        lanes_close_at(server->server_context.lanes, clock_steady_ms() + WORKER_GRACE_MS);
     for (size_t i = 0; i < OPTIONS_MAX_THREADS; i++)
         worker_ask_to_stop(server->workers[i]);
     for (size_t i = 0; i < OPTIONS_MAX_THREADS; i++)
         worker_destroy(server->workers[i]);
-    linger_stop(server->site.linger);
+    linger_stop(server->server_context.linger);
 }
 
 void server_stop(struct server *server)
 {
-    struct site *site = &server->site;
+    struct server_context *server_context = &server->server_context;
 
     stop_network(server);
-    lanes_stop(site->lanes);
+    lanes_stop(server_context->lanes);
     chore_stop(&server->upkeep);
-    courier_close(site->courier);
+    redis_thread_close(server_context->redis_thread);
     saver_stop(&server->saver);
-    cluster_close(site->cluster);
+    cluster_close(server_context->cluster);
     reload_close(server->reload);
     store_close(server->writer);
-    engine_destroy(site->host.engine);
-    metrics_destroy(site->host.metrics);
-    top_destroy(site->host.top);
-    shelf_clear(&site->tokens);
-    shelf_clear(&site->certificate);
+    engine_destroy(server_context->host.engine);
+    metrics_destroy(server_context->host.metrics);
+    top_destroy(server_context->host.top);
+    shared_ref_clear(&server_context->tokens);
+    shared_ref_clear(&server_context->certificate);
     system_close(server->folder_lock);
     free(server);
 }

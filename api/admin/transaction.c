@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
+#include "api/core/continuation.h"
 #include "api/core/query.h"
-#include "api/core/sequel.h"
 #include "api/json/input.h"
 #include "storage/quotas/change.h"
 
@@ -61,7 +61,7 @@ static enum quota_status run(const struct request *request, json_t *body, struct
 {
     bool dry_run = false;
     TRY(query_bool(request->query, "dry_run", &dry_run, err));
-    TRY(sequel_read_wait(request, dry_run, err));
+    TRY(continuation_read_wait(request, dry_run, err));
     TRY(begin(request, err));
 
     struct warnings warnings = {0};

@@ -3,7 +3,7 @@
 
 #include "api/admin/filter.h"
 #include "api/admin/transaction.h"
-#include "api/cluster/survey.h"
+#include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/page.h"
 #include "quota/engine/inspect.h"
@@ -179,10 +179,11 @@ enum quota_status handle_get_usage(const struct request *request, struct reply *
     size_t page_size = 0;
     bool of_all = false;
 
-    TRY(survey_is_asked(request->query, &of_all, err));
+    TRY(node_query_is_asked(request->query, &of_all, err));
     TRY(list_buckets(request, of_all ? request->host->cluster.node_id : "", reply, &page_size,
                      err));
-    return of_all ? survey_begin(request, reply, &survey_of_usage, page_size, err) : QUOTA_OK;
+    return of_all ? node_query_begin(request, reply, &node_query_of_usage, page_size, err)
+                  : QUOTA_OK;
 }
 
 static enum quota_status reset_usage(const struct transaction *transaction, struct reply *reply,

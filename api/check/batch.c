@@ -37,14 +37,14 @@ static enum quota_status make_room(struct batch *batch, struct quota_error *err)
 }
 
 /* An empty remark on the item being read, or NULL. */
-static struct remark *add_remark(struct batch *batch)
+static struct item_note *add_item_note(struct batch *batch)
 {
-    if (batch->remarks == NULL)
-        batch->remarks = malloc((batch->is_array ? BATCH_MAX_ITEMS : 1) * sizeof *batch->remarks);
-    if (batch->remarks == NULL)
+    if (batch->notes == NULL)
+        batch->notes = malloc((batch->is_array ? BATCH_MAX_ITEMS : 1) * sizeof *batch->notes);
+    if (batch->notes == NULL)
         return NULL;
-    batch->remarks[batch->remark_count] = (struct remark){.position = batch->positions};
-    return &batch->remarks[batch->remark_count++];
+    batch->notes[batch->item_note_count] = (struct item_note){.position = batch->positions};
+    return &batch->notes[batch->item_note_count++];
 }
 
 /* Copies an item with each \u escape made \n, and each run of digits cut to two. That keeps
@@ -101,7 +101,7 @@ static enum quota_status fail_to_parse(struct text text, struct quota_error *err
 }
 
 /* Reads the item with jansson. Sets *malformed if the failure is that of the whole body. */
-static enum quota_status read_unusual(struct batch *batch, struct text item, struct remark *remark,
+static enum quota_status read_unusual(struct batch *batch, struct text item, struct item_note *note,
                                       bool *malformed, struct quota_error *err)
 {
     /* jansson takes a NUL after a number for the end of the text. */
@@ -109,32 +109,32 @@ static enum quota_status read_unusual(struct batch *batch, struct text item, str
     if (*malformed)
         return QUOTA_INVALID;
 
-    remark->object = parser_load(item, ITEM_FLAGS | JSON_REJECT_DUPLICATES, NULL);
-    if (remark->object == NULL) {
+    note->object = parser_load(item, ITEM_FLAGS | JSON_REJECT_DUPLICATES, NULL);
+    if (note->object == NULL) {
         *malformed = !is_json(item);
         return *malformed ? QUOTA_INVALID : fail_to_parse(item, err);
     }
-    TRY(form_read_json(batch->form, remark->object, next_item(batch), err));
+    TRY(form_read_json(batch->form, note->object, next_item(batch), err));
     return form_prepare(batch->form, next_item(batch), err);
 }
 
 static enum quota_status take_unusual(struct batch *batch, struct text body, struct text item,
                                       struct quota_error *err)
 {
-    struct remark *remark = add_remark(batch);
-    if (remark == NULL)
+    struct item_note *note = add_item_note(batch);
+    if (note == NULL)
         return fail_no_memory(err);
 
     bool malformed = false;
-    enum quota_status status = read_unusual(batch, item, remark, &malformed, err);
+    enum quota_status status = read_unusual(batch, item, note, &malformed, err);
     if (malformed)
         return fail_to_parse(body, err);
     if (status == QUOTA_OK)
         batch->count++;
     if (status != QUOTA_INVALID || !batch->is_array)
         return status;
-    remark->error = strdup(err->message);
-    return remark->error != NULL ? QUOTA_OK : fail_no_memory(err);
+    note->error = strdup(err->message);
+    return note->error != NULL ? QUOTA_OK : fail_no_memory(err);
 }
 
 /* Reads the item at *at, and moves that past it and any space. */
@@ -198,23 +198,23 @@ enum quota_status batch_read(struct batch *batch, const struct form *form, struc
 
 void batch_clear(struct batch *batch)
 {
-    for (size_t i = 0; i < batch->remark_count; i++) {
-        json_decref(batch->remarks[i].object);
-        free(batch->remarks[i].error);
+    for (size_t i = 0; i < batch->item_note_count; i++) {
+        json_decref(batch->notes[i].object);
+        free(batch->notes[i].error);
     }
-    free(batch->remarks);
+    free(batch->notes);
     if (batch->items != &batch->first_items)
         free(batch->items);
 }
 
 /* The remark on the item that is to be answered next, or NULL. */
-static const struct remark *due_remark(const struct batch *batch)
+static const struct item_note *due_item_note(const struct batch *batch)
 {
-    if (batch->remarks_answered == batch->remark_count)
+    if (batch->notes_answered == batch->item_note_count)
         return NULL;
 
-    const struct remark *remark = &batch->remarks[batch->remarks_answered];
-    return remark->position == batch->answered ? remark : NULL;
+    const struct item_note *note = &batch->notes[batch->notes_answered];
+    return note->position == batch->answered ? note : NULL;
 }
 
 static void open_object(const struct batch *batch, struct buffer *out)
@@ -227,31 +227,31 @@ static void open_object(const struct batch *batch, struct buffer *out)
 
 static void answer_errors(struct batch *batch, struct buffer *out)
 {
-    for (const struct remark *remark = due_remark(batch); remark != NULL && remark->error != NULL;
-         remark = due_remark(batch)) {
+    for (const struct item_note *note = due_item_note(batch); note != NULL && note->error != NULL;
+         note = due_item_note(batch)) {
         open_object(batch, out);
         buffer_key(out, "error");
-        buffer_string(out, remark->error);
+        buffer_string(out, note->error);
         buffer_put(out, "}");
-        batch->remarks_answered++;
+        batch->notes_answered++;
         batch->answered++;
     }
 }
 
 void batch_open_answer(struct batch *batch, struct buffer *out)
 {
-    if (batch->remark_count > 0)
+    if (batch->item_note_count > 0)
         answer_errors(batch, out);
     open_object(batch, out);
 }
 
 void batch_close_answer(struct batch *batch, struct buffer *out)
 {
-    const struct remark *remark = due_remark(batch);
+    const struct item_note *note = due_item_note(batch);
 
-    if (remark != NULL) {
-        form_write_ignored(batch->form, remark->object, out);
-        batch->remarks_answered++;
+    if (note != NULL) {
+        form_write_ignored(batch->form, note->object, out);
+        batch->notes_answered++;
     }
     buffer_put(out, "}");
     batch->answered++;

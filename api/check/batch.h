@@ -12,7 +12,7 @@
 #define BATCH_CHUNK 64
 
 /* What there is to say about an item that was not plain and valid. */
-struct remark {
+struct item_note {
     size_t position;
     json_t *object; /* what a valid item borrows from */
     char *error;    /* NULL for a valid item */
@@ -25,9 +25,9 @@ struct batch {
     size_t count;
 
     size_t positions; /* all items, valid or not */
-    struct remark *remarks;
-    size_t remark_count;
-    size_t answered, remarks_answered;
+    struct item_note *notes;
+    size_t item_note_count;
+    size_t answered, notes_answered;
     union {
         struct check checks[BATCH_CHUNK];
         struct settle settles[BATCH_CHUNK];

@@ -3,9 +3,9 @@
 
 #include "api/check/answer.h"
 #include "api/check/batch.h"
+#include "api/core/continuation.h"
 #include "api/core/handlers.h"
 #include "api/core/metrics.h"
-#include "api/core/sequel.h"
 #include "quota/counting/top.h"
 
 #define TOO_MANY_REQUESTS 429
@@ -26,7 +26,7 @@ static size_t decide_chunk(const struct request *request, struct batch *batch, s
     struct decision decisions[BATCH_CHUNK];
 
     count = lease_check(host->engine, checks, count, request->now_ns, decisions,
-                        &request->sequel->checks.wait);
+                        &request->continuation->checks.wait);
     metrics_count_checks(host->metrics, checks, decisions, count);
     if (host->top != NULL)
         top_count_checks(host->top, checks, decisions, count, request->now_ns);
@@ -71,10 +71,10 @@ static size_t settle_chunk(const struct request *request, struct batch *batch, s
 static void pause_for_lease(const struct request *request, const struct batch *batch,
                             size_t decided)
 {
-    struct progress *progress = &request->sequel->checks;
+    struct progress *progress = &request->continuation->checks;
 
     *progress =
-        (struct progress){true, decided, batch->answered, batch->remarks_answered, progress->wait};
+        (struct progress){true, decided, batch->answered, batch->notes_answered, progress->wait};
     lease_foresee(request->host->engine, (const struct check *)batch->items + decided + 1,
                   batch->count - decided - 1, request->now_ns);
 }
@@ -83,10 +83,10 @@ static void pause_for_lease(const struct request *request, const struct batch *b
 static void handle_items(const struct request *request, struct batch *batch, chunk_fn *handle_chunk,
                          size_t chunk, struct reply *reply)
 {
-    const struct progress *progress = &request->sequel->checks;
+    const struct progress *progress = &request->continuation->checks;
 
     batch->answered = progress->answered;
-    batch->remarks_answered = progress->remarks_answered;
+    batch->notes_answered = progress->notes_answered;
     for (size_t first = progress->decided; first < batch->count; first += chunk) {
         size_t count = batch->count - first < chunk ? batch->count - first : chunk;
         size_t handled = handle_chunk(request, batch, first, count, reply);
@@ -109,7 +109,7 @@ static enum quota_status handle_batch(const struct request *request, const struc
     struct batch batch;
     enum quota_status status = batch_read(&batch, form, request->body, err);
 
-    request->sequel->checks.lacks_lease = false;
+    request->continuation->checks.lacks_lease = false;
     /* Asked for now, while a failure has charged nothing. */
     if (status == QUOTA_OK && !buffer_reserve(&reply->body, batch.positions * ANSWER_BYTES))
         status = quota_fail(err, QUOTA_NOMEM, "no memory for the reply");

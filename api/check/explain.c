@@ -1,8 +1,8 @@
 /* GET /v1/explain: the limits that cover a check, and those passed over. It changes nothing. */
 #include "api/check/answer.h"
 #include "api/check/form.h"
+#include "api/core/continuation.h"
 #include "api/core/handlers.h"
-#include "api/core/sequel.h"
 #include "api/json/document_json.h"
 #include "quota/engine/inspect.h"
 
@@ -120,7 +120,7 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
     TRY(check_prepare(&check, err));
 
     /* The peek comes first, since it brings the view of shared buckets up to date. */
-    struct progress *progress = &request->sequel->checks;
+    struct progress *progress = &request->continuation->checks;
     struct decision decision;
     check.mode = MODE_PEEK;
     progress->lacks_lease = lease_check(request->host->engine, &check, 1, request->now_ns,

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "api/cluster/node_message.h"
+#include "api/core/continuation.h"
 #include "api/core/handlers.h"
 #include "api/core/problem.h"
 #include "api/core/query.h"
-#include "api/core/sequel.h"
 
 static void write_node(struct buffer *out, const struct cluster_view *view,
                        const struct node_view *node)
@@ -62,7 +62,7 @@ enum quota_status handle_delete_node(const struct request *request, struct reply
     TRY(request_decode(request->tail, false, id, err));
     TRY(node_id_check(text_of(id), err));
     TRY(query_bool(request->query, "dry_run", &dry_run, err));
-    TRY(sequel_read_wait(request, dry_run, err));
+    TRY(continuation_read_wait(request, dry_run, err));
     reply_no_content(reply);
     return cluster->forget(cluster->context, id, dry_run, err);
 }

@@ -3,7 +3,7 @@
 #include "api/core/request.h"
 #include "api/json/failure.h"
 #include "api/json/input.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 
 static bool is_listed(const char *list, const char *name)
 {
@@ -124,7 +124,7 @@ enum quota_status query_choice(const struct query *query, const char *name,
 {
     const char *value = query_get(query, name);
     return value == NULL ? QUOTA_OK
-                         : spelling_choice(name, text_of(value), choices, count, out, err);
+                         : limit_parse_choice(name, text_of(value), choices, count, out, err);
 }
 
 enum quota_status query_instant(const struct query *query, const char *name, int64_t *out_ms,

@@ -8,7 +8,7 @@
 #include "quota/base/instant.h"
 
 struct query;
-struct sequel;
+struct continuation;
 struct store;
 
 /* clang-format off */
@@ -26,12 +26,12 @@ extern const char *const request_header_names[HEADER_COUNT];
 
 struct request {
     const struct host *host;
-    struct store *store;   /* the lane's own; NULL on the inline lane */
-    int64_t now_ns;        /* running time, read just before the handler runs */
-    int64_t instant_ms;    /* the same, by the system's clock */
-    const char *actor;     /* the token's name, or "local" */
-    const char *peer;      /* on a node's route, the client's IP address or "" */
-    struct sequel *sequel; /* for the handler to fill in */
+    struct store *store;               /* the lane's own; NULL on the inline lane */
+    int64_t now_ns;                    /* running time, read just before the handler runs */
+    int64_t instant_ms;                /* the same, by the system's clock */
+    const char *actor;                 /* the token's name, or "local" */
+    const char *peer;                  /* on a node's route, the client's IP address or "" */
+    struct continuation *continuation; /* for the handler to fill in */
 
     struct text path;      /* not decoded, and without the query */
     struct text raw_query; /* not decoded, and without the `?` */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "api/cluster/node_message.h"
-#include "api/cluster/survey.h"
+#include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/metrics.h"
 #include "api/core/problem.h"
@@ -59,8 +59,8 @@ const struct route routes_table[] = {
      "page_size after", handle_list_deletions},
     {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER, BODY, "", handle_join},
     {"PUT",    NODE_PUSH_PATH,         ROLE_NODE,   LANE_WRITER, ROUTE_MAX_IMPORT, "", handle_push},
-    {"GET",    SURVEY_TOP_PATH,        ROLE_NODE,   LANE_READER, BODY, TOP_QUERY, handle_top_part},
-    {"GET",    SURVEY_USAGE_PATH,      ROLE_NODE,   LANE_READER, BODY,
+    {"GET",    NODE_QUERY_TOP_PATH,        ROLE_NODE,   LANE_READER, BODY, TOP_QUERY, handle_top_part},
+    {"GET",    NODE_QUERY_USAGE_PATH,      ROLE_NODE,   LANE_READER, BODY,
      USAGE_QUERY, handle_usage_part},
     {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE, BODY, "", handle_clock},
     {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_health},

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "api/json/parser.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 #include "quota/model/type.h"
 
 #define BOM "\xEF\xBB\xBF"
@@ -211,7 +211,7 @@ enum quota_status input_choice(const char *what, const json_t *value, const char
 {
     struct text text = {0};
     TRY(input_text(what, value, &text, err));
-    return spelling_choice(what, text, choices, count, out, err);
+    return limit_parse_choice(what, text, choices, count, out, err);
 }
 
 json_t *input_optional(const json_t *object, const char *name)

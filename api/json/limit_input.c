@@ -2,15 +2,15 @@
 
 #include "api/json/failure.h"
 #include "api/json/input.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 
 /* A number, or a string that may have a unit. */
 static enum quota_status read_quantity(const char *what, enum type type, const json_t *value,
                                        int64_t *out, struct quota_error *err)
 {
     if (json_is_string(value))
-        return failure_in(what, spelling_amount(type, text_of(json_string_value(value)), out, err),
-                          err);
+        return failure_in(
+            what, limit_parse_amount(type, text_of(json_string_value(value)), out, err), err);
 
     double bytes = json_real_value(value);
     if (type_table[type].unit == UNIT_BYTES && bytes > 0 && bytes <= (double)QUOTA_MAX) {
@@ -52,14 +52,14 @@ static enum quota_status read_rate(enum type type, const json_t *object, struct 
     const char *spelled = json_is_string(amount) ? json_string_value(amount) : "";
     if (per == NULL &&
         (strchr(spelled, '/') != NULL || text_is_word(text_trim(text_of(spelled)), "unlimited")))
-        return spelling_limit(type, text_of(spelled), out, err);
+        return limit_parse(type, text_of(spelled), out, err);
 
     *out = (struct limit){.type = type};
     TRY(read_quantity("amount", type, amount, &out->amount, err));
     out->burst = out->amount;
     if (!json_is_string(per))
         return input_mismatch("per", per, "sec, min, hour or day", err);
-    return spelling_period(text_of(json_string_value(per)), &out->period, err);
+    return limit_parse_period(text_of(json_string_value(per)), &out->period, err);
 }
 
 static enum quota_status read_object(enum type type, json_t *object, struct limit *out,
@@ -111,7 +111,7 @@ enum quota_status limit_input_read(enum type type, json_t *value, struct limit *
                                    struct quota_error *err)
 {
     if (json_is_string(value))
-        TRY(spelling_limit(type, text_of(json_string_value(value)), out, err));
+        TRY(limit_parse(type, text_of(json_string_value(value)), out, err));
     else if (type == TYPE_CONCURRENCY)
         TRY(read_slots(value, out, err));
     else if (json_is_object(value))

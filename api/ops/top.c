@@ -1,7 +1,7 @@
 /* GET /v1/top. */
 #include <stdlib.h>
 
-#include "api/cluster/survey.h"
+#include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/query.h"
 #include "quota/counting/top.h"
@@ -41,7 +41,7 @@ static enum quota_status read_query(const struct query *query, struct top_query 
     TRY(query_choice(query, "by", level_names, LEVEL_COUNT, &level, err));
     TRY(query_choice(query, "window", top_window_names, TOP_WINDOW_COUNT, &window, err));
     TRY(query_choice(query, "order", order_names, COUNT_OF(order_names), &order, err));
-    TRY(query_integer(query, "limit", 1, SURVEY_TOP_ROWS, &limit, err));
+    TRY(query_integer(query, "limit", 1, NODE_QUERY_TOP_ROWS, &limit, err));
     *out = (struct top_query){
         .level = level, .window = window, .by_refusals = order != 0, .limit = (size_t)limit};
     return read_type(query, &out->type, err);
@@ -106,7 +106,7 @@ enum quota_status handle_top_part(const struct request *request, struct reply *r
     struct top_query query;
 
     TRY(read_query(request->query, &query, err));
-    query.limit = SURVEY_TOP_ROWS;
+    query.limit = NODE_QUERY_TOP_ROWS;
     return write_ranking(request, &query, reply, err);
 }
 
@@ -117,9 +117,9 @@ enum quota_status handle_top(const struct request *request, struct reply *reply,
     bool of_all = false;
 
     TRY(read_query(request->query, &query, err));
-    TRY(survey_is_asked(request->query, &of_all, err));
+    TRY(node_query_is_asked(request->query, &of_all, err));
     if (!of_all)
         return write_ranking(request, &query, reply, err);
     TRY(handle_top_part(request, reply, err));
-    return survey_begin(request, reply, &survey_of_top, query.limit, err);
+    return node_query_begin(request, reply, &node_query_of_top, query.limit, err);
 }

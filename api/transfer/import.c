@@ -40,7 +40,7 @@ static enum quota_status read_body(struct intake *intake, struct text body, stru
 
 static bool is_named(void *context, const char *path)
 {
-    return mentions_have(context, path);
+    return import_index_have(context, path);
 }
 
 static enum quota_status prune(struct intake *intake, int64_t count_before_import,
@@ -86,7 +86,7 @@ static enum quota_status run_import(const struct transaction *transaction, struc
     struct intake intake = {
         .store = request->store, .now_ms = request->instant_ms, .warnings = transaction->warnings};
     enum quota_status status = store_all(&intake, request, err);
-    mentions_clear(&intake.named);
+    import_index_clear(&intake.named);
     return status == QUOTA_OK ? changes_reply(transaction, reply, err) : status;
 }
 

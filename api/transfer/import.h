@@ -4,7 +4,7 @@
 #define API_TRANSFER_IMPORT_H
 
 #include "api/core/warnings.h"
-#include "api/transfer/mentions.h"
+#include "api/transfer/import_index.h"
 #include "quota/model/settings.h"
 #include "storage/quotas/quotas.h"
 
@@ -14,7 +14,7 @@ struct intake {
     bool prune;
     bool keeps_overrides;     /* those that are running, unless the file gives its own */
     struct settings settings; /* as stored at first; a reader changes only this copy */
-    struct mentions named;
+    struct import_index named;
     struct warnings *warnings;
 };
 

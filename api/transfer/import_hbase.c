@@ -17,7 +17,7 @@ struct plan {
     struct buffer steps; /* a mention's place is an index into these */
     /* The latest `users/U` whose narrower rules a statement dropped, and that statement's place. */
     struct mention dropped;
-    struct mentions unnamed; /* the rules so dropped that are stored, and not in the file */
+    struct import_index unnamed; /* the rules so dropped that are stored, and not in the file */
     struct quota_error *err;
 };
 
@@ -36,7 +36,7 @@ static enum quota_status gather(void *context, const struct statement *statement
 
     char path[SUBJECT_PATH_SIZE];
     subject_path(&statement->subject, path);
-    return mentions_add(&plan->intake->named, path, plan->intake->named.count, err);
+    return import_index_add(&plan->intake->named, path, plan->intake->named.count, err);
 }
 
 static enum quota_status pass_warning(void *context, const char *message, struct quota_error *err)
@@ -56,9 +56,9 @@ static bool is_under(const char *path, const char *user_path)
 static enum quota_status note_unnamed(void *context, struct document *document)
 {
     struct plan *plan = context;
-    if (mentions_have(&plan->intake->named, document->path))
+    if (import_index_have(&plan->intake->named, document->path))
         return QUOTA_OK;
-    return mentions_add(&plan->unnamed, document->path, 0, plan->err);
+    return import_index_add(&plan->unnamed, document->path, 0, plan->err);
 }
 
 /* Pruning goes by subject, which may not be what someone who mirrors a cluster expects. */
@@ -93,7 +93,7 @@ static enum quota_status apply_steps(struct plan *plan, size_t first, size_t end
     struct statement statement = {0};
     document_subject(document, &statement.subject);
     for (size_t i = first; i < end; i++) {
-        struct mention mention = mentions_at(&plan->intake->named, i);
+        struct mention mention = import_index_at(&plan->intake->named, i);
         if (mention.place < from_place)
             continue;
         struct step step;
@@ -122,7 +122,7 @@ static enum quota_status load(const struct plan *plan, const char *path, struct 
 static enum quota_status apply_subject(struct plan *plan, size_t first, size_t end)
 {
     struct store *store = plan->intake->store;
-    const char *path = mentions_at(&plan->intake->named, first).path;
+    const char *path = import_index_at(&plan->intake->named, first).path;
     struct subject subject;
     struct document document;
     TRY(load(plan, path, &subject, &document));
@@ -150,16 +150,16 @@ static enum quota_status drop_limits(const struct plan *plan, const char *path)
 
 static enum quota_status carry_out(struct plan *plan)
 {
-    struct mentions *named = &plan->intake->named;
-    mentions_sort(named);
+    struct import_index *named = &plan->intake->named;
+    import_index_sort(named);
     for (size_t first = 0, end = 0; first < named->count; first = end) {
-        const char *path = mentions_at(named, first).path;
-        while (end < named->count && strcmp(mentions_at(named, end).path, path) == 0)
+        const char *path = import_index_at(named, first).path;
+        while (end < named->count && strcmp(import_index_at(named, end).path, path) == 0)
             end++;
         TRY(apply_subject(plan, first, end));
     }
     for (size_t i = 0; i < plan->unnamed.count; i++)
-        TRY(drop_limits(plan, mentions_at(&plan->unnamed, i).path));
+        TRY(drop_limits(plan, import_index_at(&plan->unnamed, i).path));
     return QUOTA_OK;
 }
 
@@ -171,6 +171,6 @@ enum quota_status import_hbase(struct intake *intake, struct text text, struct q
     if (status == QUOTA_OK)
         status = carry_out(&plan);
     buffer_clear(&plan.steps);
-    mentions_clear(&plan.unnamed);
+    import_index_clear(&plan.unnamed);
     return status;
 }

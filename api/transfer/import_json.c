@@ -92,7 +92,7 @@ static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t 
     enum quota_status status =
         failure_in(document.path, store_document(reader->intake, quota, &document, err), err);
     if (status == QUOTA_OK)
-        status = mentions_add(&reader->intake->named, document.path, at, err);
+        status = import_index_add(&reader->intake->named, document.path, at, err);
     document_clear(&document);
     return status;
 }
@@ -182,10 +182,10 @@ static enum quota_status read_export(struct reader *reader)
 
 static enum quota_status refuse_repeats(const struct reader *reader)
 {
-    const struct mentions *named = &reader->intake->named;
+    const struct import_index *named = &reader->intake->named;
     for (size_t i = 1; i < named->count; i++) {
-        struct mention first = mentions_at(named, i - 1);
-        struct mention second = mentions_at(named, i);
+        struct mention first = import_index_at(named, i - 1);
+        struct mention second = import_index_at(named, i);
         if (strcmp(first.path, second.path) != 0)
             continue;
         quota_describe(reader->err, "%s is repeated from line %zu; give each subject once",
@@ -199,6 +199,6 @@ enum quota_status import_json(struct intake *intake, struct text text, struct qu
 {
     struct reader reader = {.intake = intake, .text = text, .err = err};
     TRY(read_export(&reader));
-    mentions_sort(&intake->named);
+    import_index_sort(&intake->named);
     return refuse_repeats(&reader);
 }

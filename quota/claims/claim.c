@@ -19,12 +19,12 @@ static bool is_by_server(const struct claim *claim, const struct names *names)
            names_server(names);
 }
 
-static bool may_add(const struct claimer *claimer, const struct party *party,
+static bool may_add(const struct claimer *claimer, const struct resolved_names *resolved,
                     const struct claim *claim, struct overflow *overflow)
 {
     const struct ledger *ledger = claimer->ledger;
-    bool needs_server = claim->kind.place == PLACE_SERVER && names_server(party->names);
-    if (needs_server && party->holders[LEVEL_SERVER] == NULL &&
+    bool needs_server = claim->kind.place == PLACE_SERVER && names_server(resolved->names);
+    if (needs_server && resolved->holders[LEVEL_SERVER] == NULL &&
         (int64_t)ledger->holders.by_level[LEVEL_SERVER].count >= claimer->max_servers) {
         overflow->of_servers = true;
         return false;
@@ -45,13 +45,15 @@ static void revive(struct ledger *ledger, struct bucket *bucket, const struct me
 }
 
 /* For a claim whose bucket is missing or void. */
-__attribute__((noinline)) static void
-locate_missing(struct claim *claim, const struct claimer *claimer, const struct party *party,
-               struct holder *holder, struct overflow *overflow)
+__attribute__((noinline)) static void locate_missing(struct claim *claim,
+                                                     const struct claimer *claimer,
+                                                     const struct resolved_names *resolved,
+                                                     struct holder *holder,
+                                                     struct overflow *overflow)
 {
     struct ledger *ledger = claimer->ledger;
     const struct meter *meter = claim->meter;
-    if (claim->bucket == NULL && !may_add(claimer, party, claim, overflow)) {
+    if (claim->bucket == NULL && !may_add(claimer, resolved, claim, overflow)) {
         holder = meter->rule->holder;
         claim->is_nameless = true;
         claim->kind = meter->kind;
@@ -73,7 +75,7 @@ locate_missing(struct claim *claim, const struct claimer *claimer, const struct 
 
 /* Starts the claim, with its bucket if that is in memory. Returns the bucket's holder, or NULL. */
 static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
-                                  const struct party *party, struct holder *holder,
+                                  const struct resolved_names *resolved, struct holder *holder,
                                   const struct meter *meter)
 {
     const struct rule *rule = meter->rule;
@@ -83,14 +85,14 @@ static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
     claim->nodes = 1;
     claim->pause_ms = 0;
     claim->is_nameless = rule->level == LEVEL_SERVER && rule->is_default &&
-                         (meter->kind.place == PLACE_SHARED || !names_server(party->names));
+                         (meter->kind.place == PLACE_SHARED || !names_server(resolved->names));
     if (claim->is_nameless)
         holder = rule->holder;
     claim->kind = supply_kind(holder != NULL ? holder->rule : NULL, meter);
 
     if (holder != NULL) {
-        bool by_server = is_by_server(claim, party->names);
-        struct holder *server = by_server ? party->holders[LEVEL_SERVER] : NULL;
+        bool by_server = is_by_server(claim, resolved->names);
+        struct holder *server = by_server ? resolved->holders[LEVEL_SERVER] : NULL;
         ledger_catch_up(ledger, holder);
         if (server != NULL || !by_server)
             claim->bucket =
@@ -99,11 +101,12 @@ static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
     return holder;
 }
 
-void claim_suppose(struct claim *claim, struct ledger *ledger, const struct party *party,
-                   struct holder *holder, const struct meter *meter)
+void claim_suppose(struct claim *claim, struct ledger *ledger,
+                   const struct resolved_names *resolved, struct holder *holder,
+                   const struct meter *meter)
 {
     const struct moment *now = &ledger->time.now;
-    holder = find_bucket(claim, ledger, party, holder, meter);
+    holder = find_bucket(claim, ledger, resolved, holder, meter);
     struct use use =
         claim->bucket != NULL && claim->bucket->state != BUCKET_VOID
             ? edit_use_under(&ledger->buckets, claim->bucket, meter, now)
@@ -112,15 +115,16 @@ void claim_suppose(struct claim *claim, struct ledger *ledger, const struct part
     claim->balance = use.balance;
 }
 
-void claim_locate(struct claim *claim, const struct claimer *claimer, const struct party *party,
-                  struct holder *holder, const struct meter *meter, struct overflow *overflow)
+void claim_locate(struct claim *claim, const struct claimer *claimer,
+                  const struct resolved_names *resolved, struct holder *holder,
+                  const struct meter *meter, struct overflow *overflow)
 {
     struct ledger *ledger = claimer->ledger;
-    holder = find_bucket(claim, ledger, party, holder, meter);
+    holder = find_bucket(claim, ledger, resolved, holder, meter);
     if (claim->bucket != NULL && claim->bucket->state != BUCKET_VOID)
         claim->balance = bucket_advance(&ledger->buckets, claim->bucket, &ledger->time.now);
     else
-        locate_missing(claim, claimer, party, holder, overflow);
+        locate_missing(claim, claimer, resolved, holder, overflow);
 }
 
 __attribute__((noinline)) static struct bucket *
@@ -188,7 +192,7 @@ bool claim_applies(const struct claimer *claimer, const struct coverage *coverag
                    const struct meter *meter, const struct work *work)
 {
     return type_applies(meter->kind.type, work) &&
-           coverage_omits(coverage, &claimer->party, meter) == OMISSION_NONE &&
+           coverage_omits(coverage, &claimer->resolved, meter) == OMISSION_NONE &&
            (!meter->kind.is_reduction || signal_reduces(claimer->signals, meter->watch));
 }
 
@@ -196,7 +200,7 @@ static void gather_level(struct claimer *claimer, enum level level, const struct
                          struct overflow *overflow)
 {
     struct coverage coverage;
-    coverage_init(&coverage, &claimer->ledger->holders, &claimer->party, level, 0);
+    coverage_init(&coverage, &claimer->ledger->holders, &claimer->resolved, level, 0);
     for (const struct cover *cover = coverage.covers; cover < coverage.covers + coverage.count;
          cover++) {
         const struct rule *rule = cover->rule;
@@ -207,8 +211,8 @@ static void gather_level(struct claimer *claimer, enum level level, const struct
                 continue;
             struct claims *claims =
                 meter->layer == LAYER_SHADOW ? &claimer->shadowed : &claimer->enforced;
-            claim_locate(&claims->items[claims->count++], claimer, &claimer->party, cover->holder,
-                         meter, overflow);
+            claim_locate(&claims->items[claims->count++], claimer, &claimer->resolved,
+                         cover->holder, meter, overflow);
         }
     }
 }
@@ -230,7 +234,7 @@ struct overflow claims_gather(struct claimer *claimer, const struct names *names
         struct overflow overflow = {0};
         claimer->enforced.count = claimer->shadowed.count = 0;
         claimer->meets_override = false;
-        party_init(&claimer->party, &claimer->ledger->holders, names);
+        resolved_names_init(&claimer->resolved, &claimer->ledger->holders, names);
         /* Users are the most numerous, so their rule gets the longest to arrive from memory. */
 #pragma GCC unroll 8
         for (int level = LEVEL_COUNT - 1; level >= 0; level--)

@@ -45,19 +45,21 @@ struct claimer {
     int64_t max_buckets, max_servers;
     int sweeps_left; /* buckets that checks may still look at to make room, under this lock */
 
-    struct party party;
+    struct resolved_names resolved;
     bool meets_override; /* one covers the check, whether or not it applies */
     struct claims enforced, shadowed;
 };
 
 /* Finds the meter's bucket for the party, and brings it up to date. `holder` is its cover's. */
-void claim_locate(struct claim *claim, const struct claimer *claimer, const struct party *party,
-                  struct holder *holder, const struct meter *meter, struct overflow *overflow);
+void claim_locate(struct claim *claim, const struct claimer *claimer,
+                  const struct resolved_names *resolved, struct holder *holder,
+                  const struct meter *meter, struct overflow *overflow);
 
 /* The same for a limit that is not in force: the balance is what it would be, and no bucket
  * changes. */
-void claim_suppose(struct claim *claim, struct ledger *ledger, const struct party *party,
-                   struct holder *holder, const struct meter *meter);
+void claim_suppose(struct claim *claim, struct ledger *ledger,
+                   const struct resolved_names *resolved, struct holder *holder,
+                   const struct meter *meter);
 
 /* Adds the claim's bucket if it is not in memory. False without memory. */
 bool claim_obtain_bucket(struct claim *claim, struct ledger *ledger, const struct names *names);

@@ -12,17 +12,18 @@ enum omission coverage_of_settings(const struct settings *settings, const struct
     return OMISSION_NONE;
 }
 
-void party_init(struct party *party, const struct holders *holders, const struct names *names)
+void resolved_names_init(struct resolved_names *resolved, const struct holders *holders,
+                         const struct names *names)
 {
-    party->names = names;
+    resolved->names = names;
 #pragma GCC unroll 8
     for (int level = LEVEL_COUNT - 1; level >= 0; level--) {
-        struct holder *holder = party->holders[level] = holder_find(holders, names, level);
+        struct holder *holder = resolved->holders[level] = holder_find(holders, names, level);
         if (holder != NULL && holder->rule != NULL)
             __builtin_prefetch(holder->rule->meters);
     }
-    const struct holder *user = party->holders[LEVEL_USER];
-    party->has_bypass = user != NULL && user->has_bypass;
+    const struct holder *user = resolved->holders[LEVEL_USER];
+    resolved->has_bypass = user != NULL && user->has_bypass;
 }
 
 /* The types that the rule's override replaces, unless it has ended. */
@@ -51,11 +52,11 @@ static void add_cover(struct coverage *coverage, const struct holder *owner, str
 /* Adds the rules that `owner`, a user or their default, has within the check's table or namespace.
  */
 static void add_narrow_covers(struct coverage *coverage, const struct holders *holders,
-                              const struct party *party, const struct holder *owner)
+                              const struct resolved_names *resolved, const struct holder *owner)
 {
-    const struct holder *user = party->holders[LEVEL_USER];
+    const struct holder *user = resolved->holders[LEVEL_USER];
     for (int level = LEVEL_TABLE; owner != NULL && level <= LEVEL_NAMESPACE; level++) {
-        const struct holder *within = party->holders[level];
+        const struct holder *within = resolved->holders[level];
         if (within != NULL && within->narrow_count > 0)
             add_cover(coverage, holder_find_narrow(holders, owner, within),
                       user != NULL ? holder_find_narrow(holders, user, within) : NULL);
@@ -63,7 +64,7 @@ static void add_narrow_covers(struct coverage *coverage, const struct holders *h
 }
 
 void coverage_init(struct coverage *coverage, const struct holders *holders,
-                   const struct party *party, enum level level, int64_t ended_ms)
+                   const struct resolved_names *resolved, enum level level, int64_t ended_ms)
 {
     coverage->count = 0;
     coverage->ended_ms = ended_ms;
@@ -71,15 +72,15 @@ void coverage_init(struct coverage *coverage, const struct holders *holders,
     coverage->replaced_types = 0;
     /* A level that a check does not name is skipped, but the default for servers covers any check.
      */
-    if (party->names->texts[level].length == 0 && level != LEVEL_SERVER)
+    if (resolved->names->texts[level].length == 0 && level != LEVEL_SERVER)
         return;
 
-    struct holder *holder = party->holders[level];
+    struct holder *holder = resolved->holders[level];
     if (level == LEVEL_USER)
-        add_narrow_covers(coverage, holders, party, holder);
+        add_narrow_covers(coverage, holders, resolved, holder);
     add_cover(coverage, holder, holder);
     if (level == LEVEL_USER)
-        add_narrow_covers(coverage, holders, party, holders->defaults[level]);
+        add_narrow_covers(coverage, holders, resolved, holders->defaults[level]);
     add_cover(coverage, holders->defaults[level], holder);
 }
 
@@ -100,11 +101,11 @@ static bool block_holds(const struct coverage *coverage, const struct meter *met
     }
 }
 
-enum omission coverage_omits(const struct coverage *coverage, const struct party *party,
+enum omission coverage_omits(const struct coverage *coverage, const struct resolved_names *resolved,
                              const struct meter *meter)
 {
     const struct rule *rule = meter->rule;
-    if (party->has_bypass && (rule->level != LEVEL_USER || rule->is_default))
+    if (resolved->has_bypass && (rule->level != LEVEL_USER || rule->is_default))
         return OMISSION_BYPASS;
     if (meter->layer == LAYER_OVERRIDE)
         return OMISSION_NONE;

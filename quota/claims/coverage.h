@@ -12,7 +12,7 @@
 #define COVERS_MAX 6
 
 /* A check's names, looked up. */
-struct party {
+struct resolved_names {
     const struct names *names;
     struct holder *holders[LEVEL_COUNT]; /* NULL if not given, or not in memory */
     bool has_bypass;
@@ -37,14 +37,15 @@ struct coverage {
 /* OMISSION_OFF, OMISSION_EXEMPT, or OMISSION_NONE if limits apply to such a check at all. */
 enum omission coverage_of_settings(const struct settings *settings, const struct check *check);
 
-void party_init(struct party *party, const struct holders *holders, const struct names *names);
+void resolved_names_init(struct resolved_names *resolved, const struct holders *holders,
+                         const struct names *names);
 
 /* With an `ended_ms` of 0 it is the coverage now. A later time looks past the end of overrides. */
 void coverage_init(struct coverage *coverage, const struct holders *holders,
-                   const struct party *party, enum level level, int64_t ended_ms);
+                   const struct resolved_names *resolved, enum level level, int64_t ended_ms);
 
 /* Why a meter of one of those rules is not in force, whatever the work. */
-enum omission coverage_omits(const struct coverage *coverage, const struct party *party,
+enum omission coverage_omits(const struct coverage *coverage, const struct resolved_names *resolved,
                              const struct meter *meter);
 
 /* The rule because of which a meter is displaced or replaced. */

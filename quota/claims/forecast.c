@@ -72,7 +72,7 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
                          rate_after_ms(0, present->rule->override_until_ms) - time.wall_offset_ns);
 
     struct claim claim;
-    claim_locate(&claim, span->claimer, &span->claimer->party, holder, present,
+    claim_locate(&claim, span->claimer, &span->claimer->resolved, holder, present,
                  &(struct overflow){0});
     struct use use = claim.kind.place == PLACE_SERVER && meter->kind.place == PLACE_SHARED
                          ? merged_use(ledger, holder, claim.kind, meter, &time.now)
@@ -109,7 +109,7 @@ int64_t forecast_wait_ms(const struct claimer *claimer, const struct work *work,
         struct span span = {claimer, work, nodes, starts_ms, NEVER, starts_ms};
         for (int level = 0; level < LEVEL_COUNT; level++) {
             struct coverage coverage;
-            coverage_init(&coverage, &claimer->ledger->holders, &claimer->party, level,
+            coverage_init(&coverage, &claimer->ledger->holders, &claimer->resolved, level,
                           now_ms + starts_ms);
             for (size_t i = 0; i < coverage.count; i++)
                 look_at_rule(&span, &coverage, &coverage.covers[i]);

@@ -3,14 +3,14 @@
 #include <assert.h>
 
 #include "quota/base/bounds.h"
+#include "quota/claims/client_lease.h"
 #include "quota/claims/forecast.h"
-#include "quota/claims/leasable.h"
 #include "quota/claims/verdict.h"
 
 /* So many checks have their loads from memory started together. */
 #define CHECKS_PER_PREFETCH 16
 
-struct hearing {
+struct decision_context {
     struct engine *engine;
     const struct check *check;
     const struct names *names;
@@ -56,17 +56,17 @@ static void report_reduction(const struct claims *claims, struct decision *decis
     }
 }
 
-static void gather(struct hearing *hearing)
+static void gather(struct decision_context *context)
 {
-    struct engine *engine = hearing->engine;
-    struct decision *decision = hearing->decision;
-    if (!hearing->is_limited) {
+    struct engine *engine = context->engine;
+    struct decision *decision = context->decision;
+    if (!context->is_limited) {
         engine->claimer.enforced.count = engine->claimer.shadowed.count = 0;
         return;
     }
-    struct overflow overflow = claims_gather(&engine->claimer, hearing->names, &decision->work);
+    struct overflow overflow = claims_gather(&engine->claimer, context->names, &decision->work);
     decision->overflow = overflow.of_buckets || overflow.of_servers;
-    if (decision->overflow && !hearing->is_peek) {
+    if (decision->overflow && !context->is_peek) {
         engine->metrics.bucket_overflows_total += overflow.of_buckets;
         engine->metrics.server_overflows_total += overflow.of_servers;
     }
@@ -74,36 +74,37 @@ static void gather(struct hearing *hearing)
         report_reduction(&engine->claimer.enforced, decision);
 }
 
-static struct verdict judge(const struct hearing *hearing, struct claims *claims,
+static struct verdict judge(const struct decision_context *context, struct claims *claims,
                             const struct settings *settings)
 {
-    const struct work *work = &hearing->decision->work;
-    if (claims_weigh(claims, work, &hearing->engine->ledger.time) ||
-        hearing->check->mode == MODE_FORCE)
+    const struct work *work = &context->decision->work;
+    if (claims_weigh(claims, work, &context->engine->ledger.time) ||
+        context->check->mode == MODE_FORCE)
         return (struct verdict){.reason = REASON_NONE};
     return verdict_reach(claims, settings);
 }
 
-static bool can_refuse(const struct hearing *hearing)
+static bool can_refuse(const struct decision_context *context)
 {
-    return hearing->is_limited && hearing->check->mode != MODE_FORCE;
+    return context->is_limited && context->check->mode != MODE_FORCE;
 }
 
-static void foresee_end_of_overrides(const struct hearing *hearing, struct verdict *verdict)
+static void foresee_end_of_overrides(const struct decision_context *context,
+                                     struct verdict *verdict)
 {
-    const struct engine *engine = hearing->engine;
-    const struct decision *decision = hearing->decision;
+    const struct engine *engine = context->engine;
+    const struct decision *decision = context->decision;
     if ((verdict->reason == REASON_BLOCKED || verdict->reason == REASON_QUOTA_EXCEEDED) &&
         engine->claimer.meets_override)
         verdict->wait_ms = forecast_wait_ms(&engine->claimer, &decision->work, verdict->wait_ms,
                                             decision->degraded ? engine->leases.nodes : 1);
 }
 
-static void judge_region(const struct hearing *hearing, struct verdict *verdict)
+static void judge_region(const struct decision_context *context, struct verdict *verdict)
 {
-    if (!hearing->has_region || !can_refuse(hearing) || verdict->reason == REASON_BLOCKED)
+    if (!context->has_region || !can_refuse(context) || verdict->reason == REASON_BLOCKED)
         return;
-    int64_t wait_ms = region_wait_ms(&hearing->engine->regions, hearing->region_key);
+    int64_t wait_ms = region_wait_ms(&context->engine->regions, context->region_key);
     if (wait_ms == 0)
         return;
     if (verdict->reason == REASON_QUOTA_EXCEEDED && verdict->wait_ms > wait_ms)
@@ -111,119 +112,119 @@ static void judge_region(const struct hearing *hearing, struct verdict *verdict)
     *verdict = (struct verdict){REASON_REGION_UNAVAILABLE, verdict->culprit, .wait_ms = wait_ms};
 }
 
-static bool is_quarantined(const struct hearing *hearing)
+static bool is_quarantined(const struct decision_context *context)
 {
-    return hearing->has_region && can_refuse(hearing) &&
-           region_wait_ms(&hearing->engine->regions, hearing->region_key) > 0;
+    return context->has_region && can_refuse(context) &&
+           region_wait_ms(&context->engine->regions, context->region_key) > 0;
 }
 
-static bool is_covered(const struct hearing *hearing)
+static bool is_covered(const struct decision_context *context)
 {
-    struct engine *engine = hearing->engine;
+    struct engine *engine = context->engine;
     return lease_cover(&engine->leases,
-                       &(struct plea){hearing->check, hearing->names, &engine->settings,
-                                      &engine->claimer, hearing->decision, hearing->wait,
-                                      is_quarantined(hearing)});
+                       &(struct lease_request){context->check, context->names, &engine->settings,
+                                               &engine->claimer, context->decision, context->wait,
+                                               is_quarantined(context)});
 }
 
 /* For a check that will be admitted if it gets its ticket. */
-static void prepare_ticket(struct hearing *hearing, struct verdict *verdict)
+static void prepare_ticket(struct decision_context *context, struct verdict *verdict)
 {
-    struct engine *engine = hearing->engine;
+    struct engine *engine = context->engine;
     bool has_room = tickets_have_room(&engine->tickets);
-    if (has_room && !hearing->is_peek) {
-        hearing->ticket =
-            ticket_create(&engine->tickets, hearing->check, hearing->names,
+    if (has_room && !context->is_peek) {
+        context->ticket =
+            ticket_create(&engine->tickets, context->check, context->names,
                           engine->claimer.enforced.count + engine->claimer.shadowed.count);
-        has_room = hearing->ticket != NULL;
+        has_room = context->ticket != NULL;
     }
     if (has_room)
         return;
-    engine->metrics.ticket_overflows_total += !hearing->is_peek;
-    if (can_refuse(hearing) && verdict->reason == REASON_NONE)
+    engine->metrics.ticket_overflows_total += !context->is_peek;
+    if (can_refuse(context) && verdict->reason == REASON_NONE)
         *verdict = (struct verdict){REASON_NO_SLOT, .wait_ms = UNKNOWN_WAIT_MS};
 }
 
-static void charge(struct hearing *hearing, struct claim *claim)
+static void charge(struct decision_context *context, struct claim *claim)
 {
-    struct engine *engine = hearing->engine;
-    bool spends = claim_is_slot(claim) ? hearing->ticket != NULL : claim->cost > 0;
+    struct engine *engine = context->engine;
+    bool spends = claim_is_slot(claim) ? context->ticket != NULL : claim->cost > 0;
     /* A leased claim may have been judged by what the node holds, which is less than the bucket. */
     if (claim->lease != NULL)
         claim->balance = claim->bucket->balance;
     if (spends)
         claim->balance = rate_spend(&claim->meter->rate, claim->balance, claim->cost);
-    if (hearing->is_peek || (!spends && hearing->ticket == NULL))
+    if (context->is_peek || (!spends && context->ticket == NULL))
         return;
 
-    if (!claim_obtain_bucket(claim, &engine->ledger, hearing->names)) {
-        engine->metrics.bucket_overflows_total += !hearing->decision->overflow;
-        hearing->decision->overflow = true;
+    if (!claim_obtain_bucket(claim, &engine->ledger, context->names)) {
+        engine->metrics.bucket_overflows_total += !context->decision->overflow;
+        context->decision->overflow = true;
         return;
     }
     bucket_set(claim->bucket, claim->balance);
     int64_t cost =
-        claim->nodes > 1 ? type_cost(claim->kind.type, &hearing->decision->work) : claim->cost;
+        claim->nodes > 1 ? type_cost(claim->kind.type, &context->decision->work) : claim->cost;
     if (claim->lease != NULL)
         lease_charge(&engine->leases, claim->lease, cost);
-    if (hearing->ticket != NULL)
-        ticket_add_charge(&engine->tickets, hearing->ticket, claim->bucket, cost);
+    if (context->ticket != NULL)
+        ticket_add_charge(&engine->tickets, context->ticket, claim->bucket, cost);
 }
 
-static void charge_all(struct hearing *hearing, struct claims *claims, bool borrows)
+static void charge_all(struct decision_context *context, struct claims *claims, bool borrows)
 {
     for (struct claim *claim = claims->items; claim < claims->items + claims->count; claim++) {
         if (!borrows || claim->wait_ms == 0)
-            charge(hearing, claim);
+            charge(context, claim);
     }
 }
 
-static void count_refusal(const struct hearing *hearing, const struct claims *claims,
+static void count_refusal(const struct decision_context *context, const struct claims *claims,
                           const struct verdict *verdict, bool is_shadow)
 {
-    if (hearing->is_peek || verdict->culprit == NULL)
+    if (context->is_peek || verdict->culprit == NULL)
         return;
     for (size_t i = 0; i < claims->count; i++) {
         struct bucket *bucket = claims->items[i].bucket;
         if (claims->items[i].wait_ms > 0 && bucket != NULL)
             bucket->refusals += bucket->refusals < BUCKET_MAX_REFUSALS;
     }
-    tally_count(&hearing->engine->rules.tallies, verdict->culprit->meter, is_shadow);
+    tally_count(&context->engine->rules.tallies, verdict->culprit->meter, is_shadow);
 }
 
-static void report_shadow(const struct hearing *hearing, const struct claims *claims,
+static void report_shadow(const struct decision_context *context, const struct claims *claims,
                           const struct verdict *verdict)
 {
-    hearing->decision->shadow_reason = verdict->reason;
-    quote(&hearing->decision->shadow, verdict->culprit);
-    count_refusal(hearing, claims, verdict, true);
+    context->decision->shadow_reason = verdict->reason;
+    quote(&context->decision->shadow, verdict->culprit);
+    count_refusal(context, claims, verdict, true);
 }
 
-static void admit(struct hearing *hearing, const struct verdict *verdict, int64_t delay_ms)
+static void admit(struct decision_context *context, const struct verdict *verdict, int64_t delay_ms)
 {
-    struct engine *engine = hearing->engine;
-    hearing->decision->exceeded = verdict->borrows;
-    hearing->decision->delay_ms = delay_ms;
-    charge_all(hearing, &engine->claimer.enforced, verdict->borrows);
+    struct engine *engine = context->engine;
+    context->decision->exceeded = verdict->borrows;
+    context->decision->delay_ms = delay_ms;
+    charge_all(context, &engine->claimer.enforced, verdict->borrows);
 
     if (engine->claimer.shadowed.count > 0) {
-        struct verdict on_trial = judge(hearing, &engine->claimer.shadowed, NULL);
+        struct verdict on_trial = judge(context, &engine->claimer.shadowed, NULL);
         if (on_trial.reason == REASON_NONE)
-            charge_all(hearing, &engine->claimer.shadowed, false);
+            charge_all(context, &engine->claimer.shadowed, false);
         else
-            report_shadow(hearing, &engine->claimer.shadowed, &on_trial);
+            report_shadow(context, &engine->claimer.shadowed, &on_trial);
     }
-    if (hearing->has_region && !hearing->is_peek)
-        region_enter(&engine->regions, hearing->region_key, delay_ms,
-                     hearing->ticket != NULL ? &hearing->ticket->watch : NULL);
+    if (context->has_region && !context->is_peek)
+        region_enter(&engine->regions, context->region_key, delay_ms,
+                     context->ticket != NULL ? &context->ticket->watch : NULL);
 }
 
-static void refuse(const struct hearing *hearing, const struct verdict *verdict)
+static void refuse(const struct decision_context *context, const struct verdict *verdict)
 {
-    hearing->decision->reason = verdict->reason;
-    hearing->decision->retry_after_ms = verdict->wait_ms;
-    quote(&hearing->decision->limit, verdict->culprit);
-    count_refusal(hearing, &hearing->engine->claimer.enforced, verdict, false);
+    context->decision->reason = verdict->reason;
+    context->decision->retry_after_ms = verdict->wait_ms;
+    quote(&context->decision->limit, verdict->culprit);
+    count_refusal(context, &context->engine->claimer.enforced, verdict, false);
 }
 
 /* Field by field, since most of a decision is room for a signal's name. */
@@ -241,7 +242,7 @@ static void begin(struct decision *decision, const struct check *check)
 static bool decide(struct engine *engine, const struct check *check, const struct names *names,
                    struct decision *decision, struct lease_wait *wait)
 {
-    struct hearing hearing = {
+    struct decision_context context = {
         .engine = engine,
         .check = check,
         .names = names,
@@ -251,40 +252,40 @@ static bool decide(struct engine *engine, const struct check *check, const struc
         .is_peek = check->mode == MODE_PEEK,
     };
     bool observes = engine->settings.enforcement == ENFORCEMENT_OBSERVE;
-    hearing.has_region = hearing.is_limited && check->region.length > 0;
-    if (hearing.has_region)
-        hearing.region_key = region_key(engine->ledger.holders.seed, names, check->region);
+    context.has_region = context.is_limited && check->region.length > 0;
+    if (context.has_region)
+        context.region_key = region_key(engine->ledger.holders.seed, names, check->region);
 
     begin(decision, check);
-    estimate_fill(&engine->estimates, estimate_key(names), !hearing.is_peek, &decision->work);
-    gather(&hearing);
-    if (wait != NULL && !is_covered(&hearing))
+    estimate_fill(&engine->estimates, estimate_key(names), !context.is_peek, &decision->work);
+    gather(&context);
+    if (wait != NULL && !is_covered(&context))
         return false;
     if (check->mode == MODE_PARTIAL)
         verdict_cut(&engine->claimer.enforced, &decision->work);
 
-    struct verdict verdict = judge(&hearing, &engine->claimer.enforced, &engine->settings);
-    foresee_end_of_overrides(&hearing, &verdict);
-    judge_region(&hearing, &verdict);
+    struct verdict verdict = judge(&context, &engine->claimer.enforced, &engine->settings);
+    foresee_end_of_overrides(&context, &verdict);
+    judge_region(&context, &verdict);
     if (check->hold && (verdict.reason == REASON_NONE || observes))
-        prepare_ticket(&hearing, &verdict);
+        prepare_ticket(&context, &verdict);
 
     if (verdict.reason == REASON_NONE) {
-        admit(&hearing, &verdict, observes ? 0 : verdict.wait_ms);
+        admit(&context, &verdict, observes ? 0 : verdict.wait_ms);
     } else if (observes) {
-        report_shadow(&hearing, &engine->claimer.enforced, &verdict);
+        report_shadow(&context, &engine->claimer.enforced, &verdict);
     } else {
-        refuse(&hearing, &verdict);
+        refuse(&context, &verdict);
         return true;
     }
     quote(&decision->limit, verdict_tightest(&engine->claimer.enforced));
     if (check->mode == MODE_PARTIAL)
         decision->granted =
             type_cost(TYPE_REQUEST_NUMBER, observes ? &check->work : &decision->work);
-    if (hearing.ticket != NULL) {
+    if (context.ticket != NULL) {
         decision->leasable =
-            leasable_operations(&engine->settings, &engine->claimer, &decision->work);
-        ticket_issue(&engine->tickets, hearing.ticket, decision);
+            client_lease_size(&engine->settings, &engine->claimer, &decision->work);
+        ticket_issue(&engine->tickets, context.ticket, decision);
     }
     return true;
 }
@@ -361,6 +362,6 @@ void decide_later(struct engine *engine, const struct check *check)
     estimate_fill(&engine->estimates, estimate_key(&names), false, &decision.work);
     (void)claims_gather(&engine->claimer, &names, &decision.work);
     lease_cover_later(&engine->leases,
-                      &(struct plea){check, &names, &engine->settings, &engine->claimer, &decision,
-                                     .wait = &(struct lease_wait){0}});
+                      &(struct lease_request){check, &names, &engine->settings, &engine->claimer,
+                                              &decision, .wait = &(struct lease_wait){0}});
 }

@@ -14,7 +14,7 @@ struct finding {
 
 struct inquiry {
     struct engine *engine;
-    struct party party;
+    struct resolved_names resolved;
     struct work work;
     bool any_work;
     enum omission by_settings;
@@ -28,7 +28,7 @@ static void describe_omission(const struct inquiry *inquiry, const struct covera
 {
     out->omission = inquiry->by_settings;
     if (out->omission == OMISSION_NONE)
-        out->omission = coverage_omits(coverage, &inquiry->party, meter);
+        out->omission = coverage_omits(coverage, &inquiry->resolved, meter);
     if (out->omission == OMISSION_NONE && !inquiry->any_work &&
         !type_applies(meter->kind.type, &inquiry->work))
         out->omission = OMISSION_NOT_APPLICABLE;
@@ -43,10 +43,10 @@ static void describe_bucket(struct inquiry *inquiry, struct holder *holder,
     const struct timeline *time = &inquiry->engine->ledger.time;
     struct claim claim;
     if (out->omission == OMISSION_NONE)
-        claim_locate(&claim, &inquiry->engine->claimer, &inquiry->party, holder, meter,
+        claim_locate(&claim, &inquiry->engine->claimer, &inquiry->resolved, holder, meter,
                      &inquiry->overflow);
     else
-        claim_suppose(&claim, &inquiry->engine->ledger, &inquiry->party, holder, meter);
+        claim_suppose(&claim, &inquiry->engine->ledger, &inquiry->resolved, holder, meter);
     claim_weigh(&claim, &inquiry->work, time);
     out->remaining = rate_tokens(&meter->rate, claim.balance);
     out->wait_ms = claim.wait_ms;
@@ -94,7 +94,7 @@ static bool inquire(struct inquiry *inquiry)
 {
     for (int level = 0; level < LEVEL_COUNT; level++) {
         struct coverage coverage;
-        coverage_init(&coverage, &inquiry->engine->ledger.holders, &inquiry->party, level, 0);
+        coverage_init(&coverage, &inquiry->engine->ledger.holders, &inquiry->resolved, level, 0);
         for (size_t i = 0; i < coverage.count; i++) {
             const struct cover *cover = &coverage.covers[i];
             for (size_t j = 0; j < cover->rule->count; j++) {
@@ -116,7 +116,7 @@ enum quota_status inspect_explain(struct engine *engine, const struct check *che
     state_lock_politely(engine, now_ns);
     inquiry.by_settings = coverage_of_settings(&engine->settings, check);
     estimate_fill(&engine->estimates, estimate_key(&names), false, &inquiry.work);
-    party_init(&inquiry.party, &engine->ledger.holders, &names);
+    resolved_names_init(&inquiry.resolved, &engine->ledger.holders, &names);
     enum quota_status status = inquire(&inquiry) ? QUOTA_OK : QUOTA_NOMEM;
     state_unlock(engine);
 

@@ -45,7 +45,7 @@ bool lease_is_awaited(struct engine *engine, const struct lease_wait *wait)
     const struct lease *lease = lease_find(&engine->leases, wait->lease);
     bool is_awaited = lease != NULL && !lease->is_degraded &&
                       lease->answered_serial == wait->heard &&
-                      (lease->errand.is_out || lease->wants.any);
+                      (lease->pending.is_out || lease->wants.any);
     state_unlock(engine);
     return is_awaited;
 }
@@ -64,7 +64,7 @@ void lease_deliver(struct engine *engine, const struct lease_reply *reply, int64
 {
     state_lock(engine, now_ns);
     lease_orders_deliver(&engine->leases, reply);
-    engine->leases.should_ring = false; /* the thread that delivers takes orders next */
+    engine->leases.should_wake = false; /* the thread that delivers takes orders next */
     state_unlock(engine);
 }
 

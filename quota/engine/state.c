@@ -110,10 +110,10 @@ void state_unlock(struct engine *engine)
 {
     struct leases *leases = &engine->leases;
     assert(state_is_locked(engine));
-    bool should_ring = leases->should_ring;
-    leases->should_ring = false;
+    bool should_wake = leases->should_wake;
+    leases->should_wake = false;
     atomic_store_explicit(&engine->locked_by, 0, memory_order_relaxed);
     pthread_mutex_unlock(&engine->mutex);
-    if (should_ring)
+    if (should_wake)
         leases->ring(leases->context);
 }

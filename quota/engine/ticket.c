@@ -140,21 +140,21 @@ static struct bucket *find_heir(const struct tickets *tickets, const struct buck
     struct ledger *ledger = tickets->claimer->ledger;
     struct text texts[LEVEL_COUNT];
     struct names names;
-    struct party party;
+    struct resolved_names resolved;
     for (int level = 0; level < LEVEL_COUNT; level++)
         texts[level] = text_of(settlement->names[level]);
     names_init(&names, ledger->holders.seed, texts);
-    party_init(&party, &ledger->holders, &names);
+    resolved_names_init(&resolved, &ledger->holders, &names);
 
     struct holder *holder = bucket->holder;
     if (holder->is_default)
-        holder = party.holders[holder->level];
+        holder = resolved.holders[holder->level];
     const struct meter *meter =
         supply_meter(ledger_supply(ledger, holder != NULL ? holder : bucket->holder), bucket->kind);
     if (meter == NULL)
         return NULL;
     struct claim claim;
-    claim_locate(&claim, tickets->claimer, &party, holder, meter, &(struct overflow){0});
+    claim_locate(&claim, tickets->claimer, &resolved, holder, meter, &(struct overflow){0});
     return claim_obtain_bucket(&claim, ledger, &names) ? claim.bucket : NULL;
 }
 

@@ -91,7 +91,7 @@ void lease_drop(struct leases *leases, struct lease *lease)
 
 int64_t lease_due_ns(const struct leases *leases, const struct lease *lease)
 {
-    if (lease->errand.is_out || !list_is_empty(&lease->stranded))
+    if (lease->pending.is_out || !list_is_empty(&lease->stranded))
         return INT64_MAX;
     if (lease->wants.any || lease->is_degraded || leases->is_closing)
         return 0;
@@ -112,6 +112,6 @@ void lease_schedule(struct leases *leases, struct lease *lease)
     deadlines_move(&leases->deadlines, lease->deadline_place, due_ns);
     if (due_ns < leases->alarm_ns) {
         leases->alarm_ns = due_ns;
-        leases->should_ring = true;
+        leases->should_wake = true;
     }
 }

@@ -28,7 +28,7 @@ struct wants {
 };
 
 /* The latest order, for as long as it is out or its fate is unknown. */
-struct errand {
+struct pending_order {
     int64_t serial; /* 0 if there is none */
     int64_t first_sent_ns;
     int64_t pay, most;
@@ -58,7 +58,7 @@ struct lease {
     struct wants wants;
     uint64_t foresight; /* the latest that came by, and the costs that it found covered */
     int64_t foreseen;
-    struct errand errand;
+    struct pending_order pending;
     size_t deadline_place;
     struct list stranded; /* listed from a failure until lease_retry */
 };
@@ -76,7 +76,7 @@ struct leases {
     uint64_t mark_count, foresights;
     int64_t next_serial;
     int64_t alarm_ns; /* when the host will next take orders */
-    bool should_ring;
+    bool should_wake;
     bool is_closing;
 };
 

@@ -26,7 +26,7 @@ static struct lease *working_lease(const struct claim *claim)
 }
 
 /* Sets the balance that the claim is judged by. Returns whether it can be, with no more ado. */
-static bool present(struct leases *leases, const struct plea *plea, struct claim *claim)
+static bool present(struct leases *leases, const struct lease_request *request, struct claim *claim)
 {
     const struct meter *meter = claim->meter;
     const struct lease *lease = claim->lease = lease_obtain(leases, claim->bucket);
@@ -35,7 +35,7 @@ static bool present(struct leases *leases, const struct plea *plea, struct claim
     claim->balance = claim->bucket->balance;
     if (lease == NULL || lease->is_degraded) {
         claim->nodes = (uint16_t)lesser(leases->nodes, UINT16_MAX);
-        plea->decision->degraded = true;
+        request->decision->degraded = true;
         return true;
     }
     if (!is_fresh(leases, lease))
@@ -43,24 +43,25 @@ static bool present(struct leases *leases, const struct plea *plea, struct claim
 
     int64_t pause_ns = lease->paused_until_ns - leases->ledger->time.now.ns;
     bool is_paused = pause_ns > 0 && meter->queue_ms == 0;
-    bool has_its_grant =
-        plea->check->mode == MODE_PARTIAL && lease->held > 0 && has_answer_for(lease, plea->wait);
+    bool has_its_grant = request->check->mode == MODE_PARTIAL && lease->held > 0 &&
+                         has_answer_for(lease, request->wait);
     wide held = rate_scale(&meter->rate, lease->held);
     if ((is_paused || has_its_grant) && held < claim->balance)
         claim->balance = held;
     if (is_paused)
         claim->pause_ms = (uint16_t)lesser((pause_ns + NS_PER_MS - 1) / NS_PER_MS, UINT16_MAX);
-    return lease->held >= type_cost(meter->kind.type, &plea->decision->work);
+    return lease->held >= type_cost(meter->kind.type, &request->decision->work);
 }
 
-static bool present_all(struct leases *leases, const struct plea *plea, struct claims *claims)
+static bool present_all(struct leases *leases, const struct lease_request *request,
+                        struct claims *claims)
 {
     bool is_covered = true;
     for (struct claim *claim = claims->items; claim < claims->items + claims->count; claim++) {
         if (!is_shared(claim))
             continue;
-        if (claim_obtain_bucket(claim, leases->ledger, plea->names))
-            is_covered &= present(leases, plea, claim);
+        if (claim_obtain_bucket(claim, leases->ledger, request->names))
+            is_covered &= present(leases, request, claim);
     }
     return is_covered;
 }
@@ -81,24 +82,26 @@ static bool is_surely_refused(const struct leases *leases, const struct claims *
     return false;
 }
 
-static bool must_ask(const struct leases *leases, const struct plea *plea,
+static bool must_ask(const struct leases *leases, const struct lease_request *request,
                      const struct claim *claim, const struct lease *lease, bool is_charged)
 {
     if (!is_fresh(leases, lease))
         return true;
-    if (plea->check->mode == MODE_PEEK)
+    if (request->check->mode == MODE_PEEK)
         return lease->held < claim->cost && claim->pause_ms == 0 &&
-               !has_answer_for(lease, plea->wait);
+               !has_answer_for(lease, request->wait);
     return is_charged && lease->held < claim->cost;
 }
 
-static void add_want(struct lease *lease, const struct plea *plea, const struct claim *claim)
+static void add_want(struct lease *lease, const struct lease_request *request,
+                     const struct claim *claim)
 {
-    const struct work *work = &plea->decision->work;
+    const struct work *work = &request->decision->work;
     struct wants *wants = &lease->wants;
-    int64_t whole = plea->check->mode == MODE_PEEK ? 0 : type_cost(claim->meter->kind.type, work);
+    int64_t whole =
+        request->check->mode == MODE_PEEK ? 0 : type_cost(claim->meter->kind.type, work);
     int64_t firm = whole;
-    if (plea->check->mode == MODE_PARTIAL) {
+    if (request->check->mode == MODE_PARTIAL) {
         int64_t operations = type_cost(TYPE_REQUEST_NUMBER, work);
         firm = (whole + operations - 1) / operations;
     }
@@ -110,84 +113,85 @@ static void add_want(struct lease *lease, const struct plea *plea, const struct 
 }
 
 /* Orders what weighed claims lack, and says whether they lack anything. */
-static bool ask(struct leases *leases, const struct plea *plea, const struct claims *claims,
-                const struct verdict *verdict)
+static bool ask(struct leases *leases, const struct lease_request *request,
+                const struct claims *claims, const struct verdict *verdict)
 {
     bool is_refused = is_surely_refused(leases, claims, verdict);
     bool lacks = false;
-    if (is_refused && plea->check->mode != MODE_PEEK)
+    if (is_refused && request->check->mode != MODE_PEEK)
         return false;
     for (const struct claim *claim = claims->items; claim < claims->items + claims->count;
          claim++) {
         struct lease *lease = working_lease(claim);
         bool is_charged = !verdict->borrows || claim->wait_ms == 0;
-        if (lease == NULL || !must_ask(leases, plea, claim, lease, is_charged))
+        if (lease == NULL || !must_ask(leases, request, claim, lease, is_charged))
             continue;
-        add_want(lease, plea, claim);
-        lease->is_degraded = plea->wait->is_out_of_time;
+        add_want(lease, request, claim);
+        lease->is_degraded = request->wait->is_out_of_time;
         lease_schedule(leases, lease);
-        plea->wait->lease = lease_id(claim->bucket);
-        plea->wait->heard = lease->answered_serial;
+        request->wait->lease = lease_id(claim->bucket);
+        request->wait->heard = lease->answered_serial;
         lacks = true;
     }
     return lacks;
 }
 
 /* Judges the check as decide will, to learn which of its claims would be charged. */
-static bool rehearse(struct leases *leases, const struct plea *plea, bool *is_refused)
+static bool rehearse(struct leases *leases, const struct lease_request *request, bool *is_refused)
 {
-    struct work work = plea->decision->work;
-    if (plea->check->mode == MODE_PARTIAL)
-        verdict_cut(&plea->claimer->enforced, &work);
-    (void)claims_weigh(&plea->claimer->enforced, &work, &leases->ledger->time);
-    struct verdict verdict = verdict_reach(&plea->claimer->enforced, plea->settings);
-    bool lacks = ask(leases, plea, &plea->claimer->enforced, &verdict);
+    struct work work = request->decision->work;
+    if (request->check->mode == MODE_PARTIAL)
+        verdict_cut(&request->claimer->enforced, &work);
+    (void)claims_weigh(&request->claimer->enforced, &work, &leases->ledger->time);
+    struct verdict verdict = verdict_reach(&request->claimer->enforced, request->settings);
+    bool lacks = ask(leases, request, &request->claimer->enforced, &verdict);
 
     *is_refused = verdict.reason != REASON_NONE;
     if (!*is_refused || lacks) {
-        (void)claims_weigh(&plea->claimer->shadowed, &work, &leases->ledger->time);
-        verdict = verdict_reach(&plea->claimer->shadowed, NULL);
-        lacks |= ask(leases, plea, &plea->claimer->shadowed, &verdict);
+        (void)claims_weigh(&request->claimer->shadowed, &work, &leases->ledger->time);
+        verdict = verdict_reach(&request->claimer->shadowed, NULL);
+        lacks |= ask(leases, request, &request->claimer->shadowed, &verdict);
     }
     return lacks;
 }
 
 /* A check that one limit refuses is no demand on the others, which give back what it bought. */
-static void note_demand(struct leases *leases, const struct plea *plea, const struct claims *claims,
-                        bool is_refused)
+static void note_demand(struct leases *leases, const struct lease_request *request,
+                        const struct claims *claims, bool is_refused)
 {
     for (const struct claim *claim = claims->items; claim < claims->items + claims->count;
          claim++) {
         struct lease *lease = claim->lease;
         if (lease == NULL)
             continue;
-        if (!is_refused || (claims == &plea->claimer->enforced && claim->wait_ms > 0)) {
-            demand_note(&lease->demand, type_cost(claim->meter->kind.type, &plea->decision->work),
+        if (!is_refused || (claims == &request->claimer->enforced && claim->wait_ms > 0)) {
+            demand_note(&lease->demand,
+                        type_cost(claim->meter->kind.type, &request->decision->work),
                         leases->ledger->time.now.ns);
             lease->was_used = true;
-        } else if (plea->wait->since > 0 && lease->size == 0 && lease->held > 0) {
+        } else if (request->wait->since > 0 && lease->size == 0 && lease->held > 0) {
             lease->wants.any = true;
         }
         lease_schedule(leases, lease);
     }
 }
 
-static bool present_both(struct leases *leases, const struct plea *plea)
+static bool present_both(struct leases *leases, const struct lease_request *request)
 {
-    bool is_covered = present_all(leases, plea, &plea->claimer->enforced);
-    return present_all(leases, plea, &plea->claimer->shadowed) && is_covered;
+    bool is_covered = present_all(leases, request, &request->claimer->enforced);
+    return present_all(leases, request, &request->claimer->shadowed) && is_covered;
 }
 
-bool lease_cover(struct leases *leases, const struct plea *plea)
+bool lease_cover(struct leases *leases, const struct lease_request *request)
 {
-    enum mode mode = plea->check->mode;
-    struct lease_wait *wait = plea->wait;
+    enum mode mode = request->check->mode;
+    struct lease_wait *wait = request->wait;
     bool is_refused = false;
-    bool is_covered = present_both(leases, plea);
-    if (plea->is_quarantined)
+    bool is_covered = present_both(leases, request);
+    if (request->is_quarantined)
         return true;
 
-    while (!is_covered && mode != MODE_FORCE && rehearse(leases, plea, &is_refused)) {
+    while (!is_covered && mode != MODE_FORCE && rehearse(leases, request, &is_refused)) {
         if (!wait->is_out_of_time) {
             if (wait->since == 0) {
                 wait->since = leases->next_serial;
@@ -196,21 +200,22 @@ bool lease_cover(struct leases *leases, const struct plea *plea)
             return false;
         }
         leases->metrics->lease_timeouts_total++;
-        is_covered = present_both(leases, plea);
+        is_covered = present_both(leases, request);
     }
     if (mode != MODE_PEEK) {
-        leases->metrics->degraded_checks_total += plea->decision->degraded;
-        note_demand(leases, plea, &plea->claimer->enforced, is_refused);
-        note_demand(leases, plea, &plea->claimer->shadowed, is_refused);
+        leases->metrics->degraded_checks_total += request->decision->degraded;
+        note_demand(leases, request, &request->claimer->enforced, is_refused);
+        note_demand(leases, request, &request->claimer->shadowed, is_refused);
     }
     return true;
 }
 
 /* A lease that has enough for each check alone may not have it for them all. */
-static void foresee_claim(struct leases *leases, const struct plea *plea, const struct claim *claim)
+static void foresee_claim(struct leases *leases, const struct lease_request *request,
+                          const struct claim *claim)
 {
     struct lease *lease = working_lease(claim);
-    if (lease == NULL || lease->errand.is_out)
+    if (lease == NULL || lease->pending.is_out)
         return;
     if (lease->foresight != leases->foresights)
         lease->foreseen = 0;
@@ -224,20 +229,20 @@ static void foresee_claim(struct leases *leases, const struct plea *plea, const 
             return;
         }
     }
-    add_want(lease, plea, claim);
+    add_want(lease, request, claim);
     lease->wants.firm = bounded_sum(lease->wants.firm, lease->foreseen);
     lease->foreseen = 0;
     lease_schedule(leases, lease);
 }
 
-void lease_cover_later(struct leases *leases, const struct plea *plea)
+void lease_cover_later(struct leases *leases, const struct lease_request *request)
 {
-    struct claims *const layers[] = {&plea->claimer->enforced, &plea->claimer->shadowed};
-    (void)present_both(leases, plea);
+    struct claims *const layers[] = {&request->claimer->enforced, &request->claimer->shadowed};
+    (void)present_both(leases, request);
     for (size_t layer = 0; layer < COUNT_OF(layers); layer++) {
-        (void)claims_weigh(layers[layer], &plea->decision->work, &leases->ledger->time);
+        (void)claims_weigh(layers[layer], &request->decision->work, &leases->ledger->time);
         for (size_t i = 0; i < layers[layer]->count; i++)
-            foresee_claim(leases, plea, &layers[layer]->items[i]);
+            foresee_claim(leases, request, &layers[layer]->items[i]);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "quota/lease/lease_book.h"
 
 /* A check whose claims have been gathered. */
-struct plea {
+struct lease_request {
     const struct check *check;
     const struct names *names;
     const struct settings *settings;
@@ -18,10 +18,10 @@ struct plea {
 
 /* Sets the shared claims up to be judged like any other, and the decision's `degraded`. Returns
  * false, having ordered what is lacking and filled in the wait, if the check must wait. */
-bool lease_cover(struct leases *leases, const struct plea *plea);
+bool lease_cover(struct leases *leases, const struct lease_request *request);
 
 /* Orders what a check will need that is to be decided after a wait. */
-void lease_cover_later(struct leases *leases, const struct plea *plea);
+void lease_cover_later(struct leases *leases, const struct lease_request *request);
 
 /* Takes a cost that was charged to the claim's bucket out of its lease too. */
 void lease_charge(struct leases *leases, struct lease *lease, int64_t cost);

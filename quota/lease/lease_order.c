@@ -32,7 +32,7 @@ static void choose_amounts(struct leases *leases, struct lease *lease, struct le
 /* A repeat asks for nothing new. If the first went through, the store says what it granted. */
 static void write_order(struct leases *leases, struct lease *lease, struct lease_order *order)
 {
-    struct errand *errand = &lease->errand;
+    struct pending_order *pending = &lease->pending;
     const struct meter *meter =
         supply_meter(ledger_supply(leases->ledger, lease->bucket->holder), lease->bucket->kind);
 
@@ -42,19 +42,19 @@ static void write_order(struct leases *leases, struct lease *lease, struct lease
     order->queue_ms = meter->queue_ms;
     order->window = lease->window;
     lease_marks_read(leases, lease->bucket, order);
-    if (errand->is_in_doubt) {
-        order->pay = errand->pay;
+    if (pending->is_in_doubt) {
+        order->pay = pending->pay;
         order->room = order->least = order->firm = order->most = 0;
     } else {
         choose_amounts(leases, lease, order);
-        *errand = (struct errand){.serial = leases->next_serial++,
-                                  .first_sent_ns = leases->ledger->time.now.ns,
-                                  .pay = order->pay};
+        *pending = (struct pending_order){.serial = leases->next_serial++,
+                                          .first_sent_ns = leases->ledger->time.now.ns,
+                                          .pay = order->pay};
     }
-    order->serial = errand->serial;
-    errand->most = order->most;
-    errand->edition = lease_edition(leases, lease);
-    errand->is_out = true;
+    order->serial = pending->serial;
+    pending->most = order->most;
+    pending->edition = lease_edition(leases, lease);
+    pending->is_out = true;
     lease->wants = (struct wants){0};
     lease->was_used = false;
     leases->metrics->lease_orders_total++;
@@ -64,17 +64,17 @@ static void write_order(struct leases *leases, struct lease *lease, struct lease
 static bool is_spent(struct leases *leases, struct lease *lease)
 {
     struct bucket *bucket = lease->bucket;
-    struct errand *errand = &lease->errand;
+    struct pending_order *pending = &lease->pending;
     if (!lease_is_current(leases, lease))
         return true;
 
     struct rate rate = bucket_rate(bucket);
     /* The store will soon forget it, and a payment is better lost than made twice. */
-    if (errand->is_in_doubt &&
-        leases->ledger->time.now.ns - errand->first_sent_ns >= LEASE_REPEAT_MS * NS_PER_MS)
-        *errand = (struct errand){0};
+    if (pending->is_in_doubt &&
+        leases->ledger->time.now.ns - pending->first_sent_ns >= LEASE_REPEAT_MS * NS_PER_MS)
+        *pending = (struct pending_order){0};
     if (lease->is_degraded)
-        return !errand->is_in_doubt && !lease->was_used && lease->held <= 0 &&
+        return !pending->is_in_doubt && !lease->was_used && lease->held <= 0 &&
                bucket->balance == rate_full(&rate);
     return !lease->wants.any && lease->held == 0 &&
            !(lease->was_used && lease->is_busy && !leases->is_closing);
@@ -99,18 +99,18 @@ size_t lease_orders_take(struct leases *leases, struct lease_order *orders, size
         deadlines_move(deadlines, lease->deadline_place, lease_due_ns(leases, lease));
     }
     leases->alarm_ns = deadlines->count > 0 ? deadlines->heap[0].at_ns : INT64_MAX;
-    leases->should_ring = false;
+    leases->should_wake = false;
     return count;
 }
 
 static void strand(struct leases *leases, struct lease *lease, enum lease_outcome outcome)
 {
-    struct errand *errand = &lease->errand;
-    errand->is_out = false;
-    errand->is_in_doubt |= outcome == LEASE_UNANSWERED;
-    if (!errand->is_in_doubt) {
-        lease->held = bounded_sum(lease->held, -errand->pay);
-        *errand = (struct errand){0};
+    struct pending_order *pending = &lease->pending;
+    pending->is_out = false;
+    pending->is_in_doubt |= outcome == LEASE_UNANSWERED;
+    if (!pending->is_in_doubt) {
+        lease->held = bounded_sum(lease->held, -pending->pay);
+        *pending = (struct pending_order){0};
     }
     lease->is_degraded = true;
     list_move_last(&leases->stranded, &lease->stranded);
@@ -147,7 +147,7 @@ static void follow_window(struct leases *leases, struct lease *lease,
 
     /* If our clock is in the next window already, the view would quote the wait for a third. */
     int64_t ahead = rate_window_at(&rate, timeline_wall_ns(&leases->ledger->time)) - window;
-    if (reply->granted == 0 && lease->errand.most > 0 && ahead > 0) {
+    if (reply->granted == 0 && lease->pending.most > 0 && ahead > 0) {
         *counter = rate_refill(&rate, *counter, ahead);
         lease->paused_until_ns = lease->window_ends_ns;
     }
@@ -164,8 +164,8 @@ static void take_answer(struct leases *leases, struct lease *lease, const struct
     lease->answered_serial = reply->serial;
     lease->answered_ns = lease->paused_until_ns = leases->ledger->time.now.ns;
     lease->fresh_until_ns = leases->ledger->time.now.ns + LEASE_FRESH_NS;
-    lease->edition = lease->errand.edition;
-    if (lease->size > 0 && reply->granted < lease->errand.most)
+    lease->edition = lease->pending.edition;
+    if (lease->size > 0 && reply->granted < lease->pending.most)
         lease->paused_until_ns += demand_pause_ns(
             &rate, table_mix(leases->ledger->holders.seed, (uint64_t)reply->serial));
     if (rate.window == WINDOW_FIXED)
@@ -173,13 +173,13 @@ static void take_answer(struct leases *leases, struct lease *lease, const struct
 
     bucket_set(bucket, rate_spend(&rate, counter, -lease->held));
     lease->held = bounded_sum(lease->held, reply->granted);
-    lease->errand = (struct errand){0};
+    lease->pending = (struct pending_order){0};
 }
 
 void lease_orders_deliver(struct leases *leases, const struct lease_reply *reply)
 {
     struct lease *lease = lease_find(leases, reply->lease);
-    if (lease != NULL && lease->errand.is_out && lease->errand.serial == reply->serial) {
+    if (lease != NULL && lease->pending.is_out && lease->pending.serial == reply->serial) {
         if (!lease_is_current(leases, lease)) {
             lease_drop(leases, lease);
             return;

@@ -1,6 +1,6 @@
 /* libquotad's quotas and settings. */
 #include "quota/library/boundary.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 
 static const struct layout limit_layout = BOUNDARY_LAYOUT(quotad_limit, shadow, QUOTAD_LIMIT);
 static const struct layout settings_layout =
@@ -10,7 +10,8 @@ static const struct layout settings_layout =
 static enum quota_status read_choice(const char *what, const char *given, const char *const *names,
                                      size_t count, int *out, struct quota_error *err)
 {
-    return spelling_choice(what, text_of(given != NULL ? given : names[0]), names, count, out, err);
+    return limit_parse_choice(what, text_of(given != NULL ? given : names[0]), names, count, out,
+                              err);
 }
 
 static enum quota_status read_reduce(const struct quotad_limit *given, struct limit *limit,
@@ -25,7 +26,7 @@ static enum quota_status read_reduce(const struct quotad_limit *given, struct li
     limit->reduce = (struct reduce){.signal = given->reduce_signal,
                                     .at = given->reduce_at,
                                     .clear = has_clear ? given->reduce_clear : given->reduce_at};
-    return spelling_amount(limit->type, text_of(given->reduce_to), &limit->reduce.to, err);
+    return limit_parse_amount(limit->type, text_of(given->reduce_to), &limit->reduce.to, err);
 }
 
 static enum quota_status read_limit(const struct quotad_limit *given, struct limit *out,
@@ -37,9 +38,9 @@ static enum quota_status read_limit(const struct quotad_limit *given, struct lim
 
     TRY(type_parse(text_of(given->type), &type, err));
     TRY(boundary_require("rate", given->rate, err));
-    TRY(spelling_limit(type, text_of(given->rate), out, err));
+    TRY(limit_parse(type, text_of(given->rate), out, err));
     if (given->burst != NULL)
-        TRY(spelling_amount(type, text_of(given->burst), &out->burst, err));
+        TRY(limit_parse_amount(type, text_of(given->burst), &out->burst, err));
     TRY(read_choice("scope", given->scope, limit_scope_names, SCOPE_COUNT, &scope, err));
     TRY(read_choice("window", given->window, limit_window_names, WINDOW_COUNT, &window, err));
     TRY(read_reduce(given, out, err));

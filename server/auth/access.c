@@ -13,7 +13,7 @@ static bool deny(struct connection *connection, enum problem problem, const char
     problem_reply(&connection->reply, problem, "%s", why);
     if (problem == PROBLEM_UNAUTHORIZED)
         reply_header(&connection->reply, "WWW-Authenticate", "Bearer realm=\"quotad\"");
-    metrics_add(connection->site->host.metrics, METRIC_denied_requests_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_denied_requests_total, 1);
     log_write(EVENT_request_denied, "%s %s: %s", route->method, route->pattern, why);
     return false;
 }
@@ -47,12 +47,12 @@ static bool admit_by_origin(struct connection *connection, const struct head *he
 {
     struct quota_error why;
     if (head->host.bytes != NULL && !connection->is_unix &&
-        !guard_knows_host(&connection->site->guard, text_trim(head->host)))
+        !origin_check_knows_host(&connection->server_context->origin_check, text_trim(head->host)))
         quota_describe(&why,
                        "the Host \"%.*s\" is not this server's: use localhost, or start the server "
                        "with --tokens or --allowed-hosts",
                        TEXT_SHOWN(head->host));
-    else if (head->origin.bytes != NULL && !guard_is_same_origin(head->origin, head->host))
+    else if (head->origin.bytes != NULL && !origin_check_is_same_origin(head->origin, head->host))
         quota_describe(&why,
                        "the Origin \"%.*s\" is another site, which may not use a server that has "
                        "no --tokens",

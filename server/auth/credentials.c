@@ -10,8 +10,8 @@ static void destroy_tokens(void *tokens)
     tokens_destroy(tokens);
 }
 
-enum quota_status credentials_read_tokens(const struct options *options, struct shelf *shelf,
-                                          struct quota_error *err)
+enum quota_status credentials_read_tokens(const struct options *options,
+                                          struct shared_ref *shared_ref, struct quota_error *err)
 {
     struct text file;
     TRY(secrets_read_bytes("tokens file", options->tokens, &file, err));
@@ -24,7 +24,7 @@ enum quota_status credentials_read_tokens(const struct options *options, struct 
     if (status != QUOTA_OK)
         return quota_fail(err, status, "cannot use the tokens file %s: %s", options->tokens,
                           err->message);
-    return shelf_publish(shelf, tokens, destroy_tokens, err);
+    return shared_ref_publish(shared_ref, tokens, destroy_tokens, err);
 }
 
 static void destroy_certificate(void *certificate)
@@ -52,7 +52,8 @@ static int parse_certificate(struct text chain, struct text key,
     return code;
 }
 
-enum quota_status credentials_read_certificate(const struct options *options, struct shelf *shelf,
+enum quota_status credentials_read_certificate(const struct options *options,
+                                               struct shared_ref *shared_ref,
                                                struct quota_error *err)
 {
     struct text chain;
@@ -69,6 +70,7 @@ enum quota_status credentials_read_certificate(const struct options *options, st
                           "cannot use the TLS certificate %s with the key %s, which must be a "
                           "matching pair in PEM with no passphrase: %s",
                           options->tls_cert, options->tls_key, gnutls_strerror(code));
-    return status == QUOTA_OK ? shelf_publish(shelf, certificate, destroy_certificate, err)
-                              : status;
+    return status == QUOTA_OK
+               ? shared_ref_publish(shared_ref, certificate, destroy_certificate, err)
+               : status;
 }

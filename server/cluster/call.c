@@ -44,14 +44,15 @@ static enum quota_status spell_header(const char *path, struct text file, char *
     return QUOTA_OK;
 }
 
-enum quota_status passport_read(struct passport *passport, struct quota_error *err)
+enum quota_status node_credentials_read(struct node_credentials *credentials,
+                                        struct quota_error *err)
 {
-    const char *path = passport->options->node_token_file;
+    const char *path = credentials->options->node_token_file;
     char *authorization = NULL;
     struct text file;
 
     /* libcurl would not look for it until the first call over TLS. */
-    const char *authority = passport->options->node_ca;
+    const char *authority = credentials->options->node_ca;
     if (authority != NULL && access(authority, R_OK) != 0)
         return system_fail(err, errno, "cannot read the --node-ca file %s", authority);
     if (path == NULL)
@@ -62,17 +63,17 @@ enum quota_status passport_read(struct passport *passport, struct quota_error *e
     if (status != QUOTA_OK)
         return status;
 
-    pthread_mutex_lock(&passport->mutex);
-    forget(passport->authorization);
-    passport->authorization = authorization;
-    pthread_mutex_unlock(&passport->mutex);
+    pthread_mutex_lock(&credentials->mutex);
+    forget(credentials->authorization);
+    credentials->authorization = authorization;
+    pthread_mutex_unlock(&credentials->mutex);
     return QUOTA_OK;
 }
 
-void passport_clear(struct passport *passport)
+void node_credentials_clear(struct node_credentials *credentials)
 {
-    forget(passport->authorization);
-    passport->authorization = NULL;
+    forget(credentials->authorization);
+    credentials->authorization = NULL;
 }
 
 static CURLcode library_status;
@@ -119,13 +120,14 @@ static bool add_header(struct call *call, const char *line)
     return longer != NULL;
 }
 
-static bool set_headers(struct call *call, struct passport *passport)
+static bool set_headers(struct call *call, struct node_credentials *credentials)
 {
     curl_slist_free_all(call->headers);
     call->headers = NULL;
-    pthread_mutex_lock(&passport->mutex);
-    bool is_whole = passport->authorization == NULL || add_header(call, passport->authorization);
-    pthread_mutex_unlock(&passport->mutex);
+    pthread_mutex_lock(&credentials->mutex);
+    bool is_whole =
+        credentials->authorization == NULL || add_header(call, credentials->authorization);
+    pthread_mutex_unlock(&credentials->mutex);
     return is_whole && add_header(call, "Content-Type: application/json") &&
            add_header(call, "Expect:") &&
            curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers) == CURLE_OK;
@@ -149,8 +151,8 @@ static bool set_body(struct call *call, const struct buffer *body)
            SET(POSTFIELDSIZE_LARGE, (curl_off_t)body->length);
 }
 
-enum quota_status call_prepare(struct call *call, struct passport *passport, const char *url,
-                               const struct buffer *body, struct quota_error *err)
+enum quota_status call_prepare(struct call *call, struct node_credentials *credentials,
+                               const char *url, const struct buffer *body, struct quota_error *err)
 {
     if (call->easy == NULL)
         call->easy = curl_easy_init();
@@ -160,8 +162,8 @@ enum quota_status call_prepare(struct call *call, struct passport *passport, con
     call->connected_ms = 0;
     call->error[0] = '\0';
 
-    if (call->easy == NULL || !set_headers(call, passport) ||
-        !set_options(call, url, passport->options->node_ca) ||
+    if (call->easy == NULL || !set_headers(call, credentials) ||
+        !set_options(call, url, credentials->options->node_ca) ||
         (body != NULL && !set_body(call, body)))
         return quota_fail(err, QUOTA_NOMEM, "no memory for a request to another node");
     return QUOTA_OK;

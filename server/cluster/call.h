@@ -10,16 +10,17 @@
 #include "server/options.h"
 
 /* What this node shows to the others, and trusts in them. Any thread may use it. */
-struct passport {
+struct node_credentials {
     const struct options *options;
     pthread_mutex_t mutex;
     char *authorization; /* the whole header, or NULL */
 };
 
 /* Reads --node-token-file, if there is one. After a failure what was read before stays. */
-enum quota_status passport_read(struct passport *passport, struct quota_error *err);
+enum quota_status node_credentials_read(struct node_credentials *credentials,
+                                        struct quota_error *err);
 
-void passport_clear(struct passport *passport);
+void node_credentials_clear(struct node_credentials *credentials);
 
 /* Zeroed, it is ready for call_prepare. It must not move after that. */
 struct call {
@@ -34,8 +35,8 @@ struct call {
 CURLM *call_create_set(void);
 
 /* Readies a PUT of body, which is borrowed until the call ends; or a GET if that is NULL. */
-enum quota_status call_prepare(struct call *call, struct passport *passport, const char *url,
-                               const struct buffer *body, struct quota_error *err);
+enum quota_status call_prepare(struct call *call, struct node_credentials *credentials,
+                               const char *url, const struct buffer *body, struct quota_error *err);
 
 /* Of a call that has ended: QUOTA_OK for a 2xx, QUOTA_CONFLICT if the node answered otherwise, and
  * QUOTA_SYSTEM if it did not. */

@@ -3,29 +3,30 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/cluster/survey.h"
+#include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/problem.h"
+#include "server/cluster/fanout_pool.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/follower.h"
-#include "server/cluster/slots.h"
 #include "server/cluster/waits.h"
 #include "server/os/folder.h"
 
 struct cluster {
-    struct site *site;
-    struct passport passport;
+    struct server_context *server_context;
+    struct node_credentials credentials;
     struct roster *roster;
     struct follower *follower; /* NULL on the primary, and the next two on a follower */
     struct primary *primary;
-    struct slots *slots;
+    struct fanout_pool *pool;
 };
 
 static void read_status(void *context, struct cluster_status *out)
 {
     const struct cluster *cluster = context;
 
-    *out = (struct cluster_status){.node_count = membership_node_count(&cluster->site->membership)};
+    *out = (struct cluster_status){.node_count =
+                                       membership_node_count(&cluster->server_context->membership)};
     if (cluster->follower != NULL) {
         follower_status(cluster->follower, out);
         return;
@@ -55,7 +56,7 @@ static enum quota_status take_join(void *context, const struct join *join, const
     if (cluster->follower != NULL)
         return quota_fail(err, QUOTA_CONFLICT, "this node is itself a follower, of %s",
                           follower_primary_url(cluster->follower));
-    TRY(node_url_vet(&vetted.url, peer, cluster->site->options->tokens != NULL, err));
+    TRY(node_url_vet(&vetted.url, peer, cluster->server_context->options->tokens != NULL, err));
     return primary_join(cluster->primary, &vetted, err);
 }
 
@@ -99,13 +100,13 @@ static enum quota_status promote(struct roster *roster, struct roster_self self,
 static enum quota_status settle_role(struct cluster *cluster, struct position held,
                                      struct quota_error *err)
 {
-    const struct options *options = cluster->site->options;
+    const struct options *options = cluster->server_context->options;
     struct roster_self self;
 
     TRY(roster_read_self(cluster->roster, &self, err));
     if (options->promote)
         return promote(cluster->roster, self, held, err);
-    if (self.is_follower == cluster->site->membership.is_follower)
+    if (self.is_follower == cluster->server_context->membership.is_follower)
         return QUOTA_OK;
     if (self.is_follower)
         return quota_fail(err, QUOTA_CONFLICT,
@@ -116,7 +117,7 @@ static enum quota_status settle_role(struct cluster *cluster, struct position he
     return roster_save_self(cluster->roster, &self, err);
 }
 
-enum quota_status cluster_open(struct site *site, struct store *writer,
+enum quota_status cluster_open(struct server_context *server_context, struct store *writer,
                                const struct refresh_report *report, struct cluster **out,
                                struct quota_error *err)
 {
@@ -124,26 +125,28 @@ enum quota_status cluster_open(struct site *site, struct store *writer,
     if (cluster == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *cluster = (struct cluster){
-        .site = site, .passport = {.options = site->options, .mutex = PTHREAD_MUTEX_INITIALIZER}};
-    site->host.cluster = (struct cluster_host){.node_id = site->membership.node_id,
-                                               .context = cluster,
-                                               .status = read_status,
-                                               .view = read_view,
-                                               .join = take_join,
-                                               .forget = forget_node,
-                                               .receive = take_push};
+        .server_context = server_context,
+        .credentials = {.options = server_context->options, .mutex = PTHREAD_MUTEX_INITIALIZER}};
+    server_context->host.cluster =
+        (struct cluster_host){.node_id = server_context->membership.node_id,
+                              .context = cluster,
+                              .status = read_status,
+                              .view = read_view,
+                              .join = take_join,
+                              .forget = forget_node,
+                              .receive = take_push};
     char path[PATH_MAX];
-    folder_file(site->options->data, "cluster.db", path);
-    TRY(passport_read(&cluster->passport, err));
+    folder_file(server_context->options->data, "cluster.db", path);
+    TRY(node_credentials_read(&cluster->credentials, err));
     TRY(roster_create(path, &cluster->roster, err));
     TRY(settle_role(cluster, report->position, err));
 
-    if (site->membership.is_follower)
-        return follower_create(site, &cluster->passport, writer, cluster->roster, report,
-                               &cluster->follower, err);
-    TRY(primary_start(site, &cluster->passport, writer, cluster->roster, report, &cluster->primary,
-                      err));
-    return slots_create(cluster->primary, &cluster->slots, err);
+    if (server_context->membership.is_follower)
+        return follower_create(server_context, &cluster->credentials, writer, cluster->roster,
+                               report, &cluster->follower, err);
+    TRY(primary_start(server_context, &cluster->credentials, writer, cluster->roster, report,
+                      &cluster->primary, err));
+    return fanout_pool_create(cluster->primary, &cluster->pool, err);
 }
 
 enum quota_status cluster_start(struct cluster *cluster, struct quota_error *err)
@@ -156,24 +159,24 @@ void cluster_release(struct cluster *cluster)
     if (cluster == NULL || cluster->primary == NULL)
         return;
     waits_close(cluster->primary);
-    slots_close(cluster->slots);
+    fanout_pool_close(cluster->pool);
 }
 
 void cluster_close(struct cluster *cluster)
 {
     if (cluster == NULL)
         return;
-    slots_destroy(cluster->slots);
+    fanout_pool_destroy(cluster->pool);
     primary_stop(cluster->primary);
     follower_destroy(cluster->follower);
     roster_destroy(cluster->roster);
-    passport_clear(&cluster->passport);
+    node_credentials_clear(&cluster->credentials);
     free(cluster);
 }
 
 enum quota_status cluster_reread(struct cluster *cluster, struct quota_error *err)
 {
-    return passport_read(&cluster->passport, err);
+    return node_credentials_read(&cluster->credentials, err);
 }
 
 void cluster_note_reload(struct cluster *cluster, const struct refresh_report *report)
@@ -264,20 +267,20 @@ bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
 
 void cluster_finish(struct cluster *cluster, struct parked *parked)
 {
-    const struct sequel *sequel = &parked->sequel;
+    const struct continuation *continuation = &parked->continuation;
     bool has_succeeded = parked->reply->status / 100 == 2;
 
-    if (has_succeeded && sequel->waits) {
+    if (has_succeeded && continuation->waits) {
         waits_add(cluster->primary, parked);
         return;
     }
-    if (has_succeeded && sequel->survey != NULL) {
+    if (has_succeeded && continuation->node_query != NULL) {
         if (cluster->follower != NULL) {
             redirect(cluster, parked->request, parked->reply);
-        } else if (membership_node_count(&cluster->site->membership) == 1) {
-            survey_write(sequel->survey, parked->reply);
+        } else if (membership_node_count(&cluster->server_context->membership) == 1) {
+            node_query_write(continuation->node_query, parked->reply);
         } else {
-            slots_submit(cluster->slots, parked);
+            fanout_pool_submit(cluster->pool, parked);
             return;
         }
     }

@@ -4,12 +4,12 @@
 
 #include "api/core/routes.h"
 #include "server/cluster/parked.h"
-#include "server/site.h"
+#include "server/server_context.h"
 #include "storage/reload/refresh.h"
 
 /* Settles the role, and fills in the site's node count and its host's `cluster`. Call it after the
  * first catch-up and before the lanes start. The caller owns *out, even after a failure. */
-enum quota_status cluster_open(struct site *site, struct store *writer,
+enum quota_status cluster_open(struct server_context *server_context, struct store *writer,
                                const struct refresh_report *report, struct cluster **out,
                                struct quota_error *err);
 

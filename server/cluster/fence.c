@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "server/cluster/keeper.h"
+#include "server/cluster/primary_timer.h"
 
 static const struct node *find_holder_of_lost_trail(const struct primary *primary)
 {
     for (size_t i = 0; primary->head.id == 0 && i < primary->count; i++) {
-        if (primary->nodes[i]->feed.standing.confirmed.id != 0)
+        if (primary->nodes[i]->progress.standing.confirmed.id != 0)
             return primary->nodes[i];
     }
     return NULL;
@@ -59,7 +59,7 @@ enum quota_status fence_note_epoch(struct primary *primary, int64_t epoch, struc
         primary->self.rival_epoch = epoch;
     fence_review(primary);
     pthread_mutex_unlock(&primary->mutex);
-    return is_news ? keeper_save(primary, NULL, err) : QUOTA_OK;
+    return is_news ? primary_timer_save(primary, NULL, err) : QUOTA_OK;
 }
 
 static bool awaits_first_answer(const struct primary *primary)
@@ -74,7 +74,7 @@ static bool awaits_first_answer(const struct primary *primary)
 /* A failure here is left for the write itself to meet and to report. */
 static void notice_emptied_file(struct primary *primary)
 {
-    const struct host *host = &primary->site->host;
+    const struct host *host = &primary->server_context->host;
     struct quota_error ignored;
     int64_t identity = 0;
 

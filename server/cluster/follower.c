@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
-#include "server/cluster/intake.h"
 #include "server/cluster/link.h"
+#include "server/cluster/push_rules.h"
 #include "server/os/thread.h"
 
 #define FIRST_COPY_WAIT_MS 2000
 
 struct follower {
-    struct site *site;
+    struct server_context *server_context;
     struct store *writer;
     struct roster *roster;
     struct roster_self saved;
@@ -23,7 +23,7 @@ struct follower {
 
     pthread_mutex_t mutex; /* guards the rest, which the writer lane may read without it */
     pthread_cond_t got_quotas;
-    struct intake intake;
+    struct push_rules push_rules;
     int64_t identity;          /* of the copy, when it was last read */
     int64_t in_touch_until_ms; /* INT64_MAX while a push is being taken */
     struct quota_error error;
@@ -56,11 +56,11 @@ static enum quota_status send_join(struct follower *follower, struct quota_error
     struct buffer body = {0};
 
     pthread_mutex_lock(&follower->mutex);
-    join.epoch = intake_bound_epoch(&follower->intake);
-    join.key = follower->intake.key;
-    join.identity = intake_identity(&follower->intake, follower->identity);
+    join.epoch = push_rules_bound_epoch(&follower->push_rules);
+    join.key = follower->push_rules.key;
+    join.identity = push_rules_identity(&follower->push_rules, follower->identity);
     pthread_mutex_unlock(&follower->mutex);
-    text_copy(join.id, text_of(follower->site->membership.node_id));
+    text_copy(join.id, text_of(follower->server_context->membership.node_id));
     join_write(&body, &join);
     enum quota_status status =
         link_put(&follower->link, follower->primary_url, NODE_JOIN_PATH, &body, err);
@@ -81,7 +81,8 @@ static void keep_registered(void *context)
 
         if (left_ms > 0) {
             awaits_push = false;
-            link_pause(&follower->link, left_ms < INTAKE_SILENCE_MS ? left_ms : INTAKE_SILENCE_MS);
+            link_pause(&follower->link,
+                       left_ms < PUSH_RULES_SILENCE_MS ? left_ms : PUSH_RULES_SILENCE_MS);
             continue;
         }
         bool has_joined = send_join(follower, &err) == QUOTA_OK;
@@ -97,7 +98,7 @@ static void keep_registered(void *context)
             note_fault(follower, &err);
         awaits_push = has_joined;
         link_pause(&follower->link,
-                   has_joined ? INTAKE_SILENCE_MS : link_backoff_ms(&follower->link));
+                   has_joined ? PUSH_RULES_SILENCE_MS : link_backoff_ms(&follower->link));
     }
 }
 
@@ -110,16 +111,16 @@ static enum quota_status count_node(void *context, const struct roster_node *nod
     return QUOTA_OK;
 }
 
-enum quota_status follower_create(struct site *site, struct passport *passport,
-                                  struct store *writer, struct roster *roster,
-                                  const struct refresh_report *held, struct follower **out,
-                                  struct quota_error *err)
+enum quota_status follower_create(struct server_context *server_context,
+                                  struct node_credentials *credentials, struct store *writer,
+                                  struct roster *roster, const struct refresh_report *held,
+                                  struct follower **out, struct quota_error *err)
 {
     struct follower *follower = *out = malloc(sizeof *follower);
     if (follower == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *follower = (struct follower){
-        .site = site,
+        .server_context = server_context,
         .writer = writer,
         .roster = roster,
         .registrar = {"registrar", PRIORITY_BACKGROUND, keep_registered, .context = follower},
@@ -127,9 +128,10 @@ enum quota_status follower_create(struct site *site, struct passport *passport,
         .got_quotas = PTHREAD_COND_INITIALIZER};
 
     struct node_url primary;
-    TRY(node_url_parse(text_of(site->options->primary), &primary, err));
+    TRY(node_url_parse(text_of(server_context->options->primary), &primary, err));
     node_url_format(&primary, follower->primary_url);
-    if (node_url_parse(text_of(site->membership.url), &follower->own_url, err) != QUOTA_OK)
+    if (node_url_parse(text_of(server_context->membership.url), &follower->own_url, err) !=
+        QUOTA_OK)
         return quota_fail(err, QUOTA_INVALID,
                           "the primary cannot reach a follower that has only Unix sockets: add "
                           "--listen HOST:PORT");
@@ -138,12 +140,13 @@ enum quota_status follower_create(struct site *site, struct passport *passport,
     int64_t count = 0;
     TRY(roster_read_self(roster, &follower->saved, err));
     TRY(roster_read_nodes(roster, count_node, &count, err));
-    site_set_followers(site, count > 0 ? count : 1);
-    site->options->engine.random(&random, sizeof random);
-    follower->intake = intake_start(follower->saved.epoch, follower->saved.is_copy_empty, random);
+    server_context_set_followers(server_context, count > 0 ? count : 1);
+    server_context->options->engine.random(&random, sizeof random);
+    follower->push_rules =
+        push_rules_start(follower->saved.epoch, follower->saved.is_copy_empty, random);
     follower->identity = held->identity;
     follower->has_quotas = held->position.id != 0 || follower->saved.is_copy_empty;
-    return link_open(&follower->link, passport, err);
+    return link_open(&follower->link, credentials, err);
 }
 
 enum quota_status follower_start(struct follower *follower, struct quota_error *err)
@@ -181,7 +184,7 @@ static enum quota_status save_followers(struct follower *follower, const struct 
     enum quota_status status =
         roster_save(follower->roster, self, nodes, push->follower_count, err);
     if (status == QUOTA_OK)
-        site_set_followers(follower->site, (int64_t)push->follower_count);
+        server_context_set_followers(follower->server_context, (int64_t)push->follower_count);
     free(nodes);
     return status;
 }
@@ -191,8 +194,8 @@ static enum quota_status save_roster(struct follower *follower, const struct pus
                                      struct quota_error *err)
 {
     struct roster_self self = {.is_follower = true,
-                               .epoch = intake_bound_epoch(&follower->intake),
-                               .is_copy_empty = follower->intake.is_copy_empty};
+                               .epoch = push_rules_bound_epoch(&follower->push_rules),
+                               .is_copy_empty = follower->push_rules.is_copy_empty};
 
     if (push->followers != NULL)
         TRY(save_followers(follower, &self, push, err));
@@ -223,7 +226,7 @@ static enum quota_status store_batch(struct follower *follower, const struct pus
     bool is_rebuilt = false;
 
     TRY(replica_take(follower->writer, &push->batch, &is_rebuilt, err));
-    metrics_add(follower->site->host.metrics, METRIC_rebuilds_total, is_rebuilt);
+    metrics_add(follower->server_context->host.metrics, METRIC_rebuilds_total, is_rebuilt);
     if (is_rebuilt)
         log_write(EVENT_rebuilt,
                   "quota.db, at revision %" PRId64 ", differed from the primary's and was replaced",
@@ -236,10 +239,10 @@ static enum quota_status store_batch(struct follower *follower, const struct pus
 static enum quota_status take(struct follower *follower, const struct push *push, bool has_changes,
                               struct copy *copy, struct quota_error *err)
 {
-    const struct host *host = &follower->site->host;
+    const struct host *host = &follower->server_context->host;
 
     pthread_mutex_lock(&follower->mutex);
-    intake_take(&follower->intake, push, copy);
+    push_rules_take(&follower->push_rules, push, copy);
     pthread_mutex_unlock(&follower->mutex);
     TRY(save_roster(follower, push, err));
     if (has_changes)
@@ -248,7 +251,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
         return QUOTA_OK;
 
     pthread_mutex_lock(&follower->mutex);
-    intake_complete(&follower->intake);
+    push_rules_complete(&follower->push_rules);
     pthread_mutex_unlock(&follower->mutex);
     TRY(host->catch_up(host->context, err));
     pthread_mutex_lock(&follower->mutex);
@@ -265,19 +268,19 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
     *out = (struct receipt){0};
     TRY(read_copy(follower, &out->copy, err));
 
-    enum intake_verdict verdict = intake_judge(&follower->intake, push, &out->copy);
-    if (verdict == INTAKE_LOWER_EPOCH)
+    enum push_rules_verdict verdict = push_rules_judge(&follower->push_rules, push, &out->copy);
+    if (verdict == PUSH_RULES_LOWER_EPOCH)
         return quota_fail(err, QUOTA_CONFLICT,
                           NODE_FOLLOWS_EPOCH "%" PRId64 " and refuses epoch %" PRId64
                                              ", whose primary has been replaced",
-                          follower->intake.epoch, push->epoch);
-    if (verdict == INTAKE_STRANGER)
+                          follower->push_rules.epoch, push->epoch);
+    if (verdict == PUSH_RULES_STRANGER)
         return quota_fail(err, QUOTA_CONFLICT,
                           "this node follows %s, and has not registered with the sender since it "
                           "started",
                           follower->primary_url);
-    if (verdict == INTAKE_ERASURE || verdict == INTAKE_FOREIGN) {
-        bool is_empty = verdict == INTAKE_ERASURE;
+    if (verdict == PUSH_RULES_ERASURE || verdict == PUSH_RULES_FOREIGN) {
+        bool is_empty = verdict == PUSH_RULES_ERASURE;
         quota_describe(err,
                        "the primary %s, so this node keeps its revision %" PRId64
                        "; restore the primary's quota.db or --promote a follower, or to give this "
@@ -289,15 +292,15 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
     }
 
     enum quota_status status = QUOTA_OK;
-    out->is_taken = verdict != INTAKE_IGNORE;
+    out->is_taken = verdict != PUSH_RULES_IGNORE;
     if (out->is_taken) {
         note_touch(follower, INT64_MAX);
-        status = take(follower, push, verdict == INTAKE_STORE, &out->copy, err);
+        status = take(follower, push, verdict == PUSH_RULES_STORE, &out->copy, err);
         note_fault(follower, status == QUOTA_OK ? &(struct quota_error){""} : err);
     }
-    note_touch(follower, clock_steady_ms() + INTAKE_SILENCE_MS);
-    out->turn = follower->intake.turn;
-    out->copy.identity = intake_identity(&follower->intake, out->copy.identity);
+    note_touch(follower, clock_steady_ms() + PUSH_RULES_SILENCE_MS);
+    out->turn = follower->push_rules.turn;
+    out->copy.identity = push_rules_identity(&follower->push_rules, out->copy.identity);
     return status;
 }
 
@@ -305,8 +308,8 @@ void follower_status(struct follower *follower, struct cluster_status *out)
 {
     pthread_mutex_lock(&follower->mutex);
     out->primary = follower->primary_url;
-    out->epoch = follower->intake.epoch;
-    out->identity = intake_identity(&follower->intake, follower->identity);
+    out->epoch = follower->push_rules.epoch;
+    out->identity = push_rules_identity(&follower->push_rules, follower->identity);
     out->is_in_touch = clock_steady_ms() < follower->in_touch_until_ms;
     out->error = follower->error;
     pthread_mutex_unlock(&follower->mutex);

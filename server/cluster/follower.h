@@ -4,7 +4,7 @@
 
 #include "api/cluster/node_message.h"
 #include "server/cluster/call.h"
-#include "server/site.h"
+#include "server/server_context.h"
 #include "storage/cluster/roster.h"
 #include "storage/reload/refresh.h"
 
@@ -12,10 +12,10 @@ struct follower;
 
 /* Borrows all that it is given; `held` is what the engine started from. The caller owns *out, even
  * after a failure. */
-enum quota_status follower_create(struct site *site, struct passport *passport,
-                                  struct store *writer, struct roster *roster,
-                                  const struct refresh_report *held, struct follower **out,
-                                  struct quota_error *err);
+enum quota_status follower_create(struct server_context *server_context,
+                                  struct node_credentials *credentials, struct store *writer,
+                                  struct roster *roster, const struct refresh_report *held,
+                                  struct follower **out, struct quota_error *err);
 
 /* Starts to register, once the server can take the pushes that this brings. If it has no quotas
  * yet, it gives them a moment to come. */

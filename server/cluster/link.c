@@ -1,11 +1,12 @@
 #include "server/cluster/link.h"
 
-#include "server/cluster/feed.h"
+#include "server/cluster/follower_progress.h"
 #include "server/os/clock.h"
 
-enum quota_status link_open(struct link *link, struct passport *passport, struct quota_error *err)
+enum quota_status link_open(struct link *link, struct node_credentials *credentials,
+                            struct quota_error *err)
 {
-    link->passport = passport;
+    link->credentials = credentials;
     link->set = call_create_set();
     if (link->set == NULL)
         return quota_fail(err, QUOTA_SYSTEM, "cannot start libcurl");
@@ -22,7 +23,7 @@ void link_close(struct link *link)
 
 static CURLcode await_end(struct link *link)
 {
-    int64_t deadline_ms = clock_steady_ms() + link->passport->options->push_timeout_ms;
+    int64_t deadline_ms = clock_steady_ms() + link->credentials->options->push_timeout_ms;
     int count = 0;
 
     while (!atomic_exchange(&link->is_broken_off, false)) {
@@ -45,7 +46,7 @@ enum quota_status link_put(struct link *link, const char *node_url, const char *
     char url[NODE_URL_SIZE + 32];
 
     (void)snprintf(url, sizeof url, "%s%s", node_url, path);
-    TRY(call_prepare(&link->call, link->passport, url, body, err));
+    TRY(call_prepare(&link->call, link->credentials, url, body, err));
     CURLcode code = curl_multi_add_handle(link->set, link->call.easy) == CURLM_OK
                         ? await_end(link)
                         : CURLE_OUT_OF_MEMORY;
@@ -60,11 +61,11 @@ void link_pause(struct link *link, int64_t ms)
 
 int64_t link_backoff_ms(const struct link *link)
 {
-    const struct options *options = link->passport->options;
+    const struct options *options = link->credentials->options;
     uint64_t random = 0;
 
     options->engine.random(&random, sizeof random);
-    return feed_pause_ms(options->push_backoff_ms, random);
+    return follower_progress_pause_ms(options->push_backoff_ms, random);
 }
 
 void link_wake(struct link *link)

@@ -8,13 +8,14 @@
 #include "server/cluster/call.h"
 
 struct link {
-    struct passport *passport;
+    struct node_credentials *credentials;
     CURLM *set;
     struct call call;
     atomic_bool is_broken_off;
 };
 
-enum quota_status link_open(struct link *link, struct passport *passport, struct quota_error *err);
+enum quota_status link_open(struct link *link, struct node_credentials *credentials,
+                            struct quota_error *err);
 
 /* Accepts a zeroed link. */
 void link_close(struct link *link);

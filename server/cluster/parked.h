@@ -3,15 +3,15 @@
 #ifndef SERVER_CLUSTER_PARKED_H
 #define SERVER_CLUSTER_PARKED_H
 
+#include "api/core/continuation.h"
 #include "api/core/routes.h"
-#include "api/core/sequel.h"
 #include "quota/base/list.h"
 
 struct parked {
     const struct route *route; /* only of one that waits for a lease */
     struct request *request;
     struct reply *reply;
-    struct sequel sequel;
+    struct continuation continuation;
     /* Called once, from any thread, when the reply is complete. The rest is then out of reach. */
     void (*resume)(void *context);
     void *context;

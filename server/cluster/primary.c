@@ -4,7 +4,7 @@
 
 #include "api/core/metrics.h"
 #include "server/cluster/fence.h"
-#include "server/cluster/keeper.h"
+#include "server/cluster/primary_timer.h"
 #include "server/cluster/sender.h"
 #include "server/cluster/waits.h"
 
@@ -28,7 +28,7 @@ struct node *primary_find(const struct primary *primary, const char *id)
 static void spread_news(struct primary *primary)
 {
     for (size_t i = 0; i < primary->count; i++) {
-        feed_note_news(&primary->nodes[i]->feed);
+        follower_progress_note_news(&primary->nodes[i]->progress);
         sender_wake(primary->nodes[i]->sender);
     }
 }
@@ -36,7 +36,7 @@ static void spread_news(struct primary *primary)
 static void note_other_followers(struct primary *primary)
 {
     primary->edition++;
-    site_set_followers(primary->site, (int64_t)primary->count);
+    server_context_set_followers(primary->server_context, (int64_t)primary->count);
     spread_news(primary);
     fence_review(primary);
 }
@@ -84,10 +84,10 @@ static void take_other_trail(struct primary *primary, bool is_readable, bool is_
         struct node *node = primary->nodes[i];
         bool has_confirmed = primary->head.id == 0;
         if (is_readable && !has_confirmed)
-            (void)audit_passes(primary->writer, node->feed.standing.confirmed, &has_confirmed,
+            (void)audit_passes(primary->writer, node->progress.standing.confirmed, &has_confirmed,
                                &err);
-        node->feed.may_rebuild &= is_same_cluster;
-        feed_note_other_trail(&node->feed, has_confirmed);
+        node->progress.may_rebuild &= is_same_cluster;
+        follower_progress_note_other_trail(&node->progress, has_confirmed);
         sender_break_off(node->sender);
         primary->is_unsaved = true;
     }
@@ -122,29 +122,30 @@ static enum quota_status recall_node(void *context, const struct roster_node *sa
     struct node *node = NULL;
 
     /* A follower that was promoted is on its own list. */
-    if (strcmp(saved->id, primary->site->membership.node_id) == 0)
+    if (strcmp(saved->id, primary->server_context->membership.node_id) == 0)
         return QUOTA_OK;
     TRY(node_id_check(text_of(saved->id), err));
     TRY(add_node(primary, saved->id, &node, err));
     (void)snprintf(node->url, sizeof node->url, "%s", saved->url);
     node->key = saved->key;
-    node->feed.standing.confirmed = saved->confirmed;
-    node->feed.may_rebuild = saved->confirmed.revision != 0;
-    node->feed.standing.has_failed = node->url[0] == '\0';
+    node->progress.standing.confirmed = saved->confirmed;
+    node->progress.may_rebuild = saved->confirmed.revision != 0;
+    node->progress.standing.has_failed = node->url[0] == '\0';
     node->is_untried = node->url[0] != '\0';
     quota_describe(&node->error, "it has not registered with this primary; see its --primary");
     return QUOTA_OK;
 }
 
-enum quota_status primary_start(struct site *site, struct passport *passport, struct store *writer,
+enum quota_status primary_start(struct server_context *server_context,
+                                struct node_credentials *credentials, struct store *writer,
                                 struct roster *roster, const struct refresh_report *report,
                                 struct primary **out, struct quota_error *err)
 {
     struct primary *primary = *out = malloc(sizeof *primary);
     if (primary == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
-    *primary = (struct primary){.site = site,
-                                .passport = passport,
+    *primary = (struct primary){.server_context = server_context,
+                                .credentials = credentials,
                                 .writer = writer,
                                 .roster = roster,
                                 .started_ms = clock_steady_ms(),
@@ -163,7 +164,7 @@ enum quota_status primary_start(struct site *site, struct passport *passport, st
     primary_note_reload(primary, report);
     for (size_t i = 0; i < primary->count; i++)
         TRY(start_sender(primary, primary->nodes[i], err));
-    return primary->count > 0 ? keeper_start(primary, err) : QUOTA_OK;
+    return primary->count > 0 ? primary_timer_start(primary, err) : QUOTA_OK;
 }
 
 void primary_stop(struct primary *primary)
@@ -172,7 +173,7 @@ void primary_stop(struct primary *primary)
         return;
     for (size_t i = 0; i < primary->count; i++)
         sender_stop(primary->nodes[i]->sender);
-    keeper_stop(primary);
+    primary_timer_stop(primary);
     for (size_t i = 0; i < primary->count; i++)
         free(primary->nodes[i]);
     free(primary);
@@ -190,7 +191,7 @@ static enum quota_status refuse_foreign_node(struct primary *primary, const stru
     primary->refusal = *err;
     text_copy(primary->refused_id, text_of(join->id));
     pthread_mutex_unlock(&primary->mutex);
-    metrics_add(primary->site->host.metrics, METRIC_foreign_joins_total, 1);
+    metrics_add(primary->server_context->host.metrics, METRIC_foreign_joins_total, 1);
     log_write(EVENT_node_refused, "%s", err->message);
     return QUOTA_CONFLICT;
 }
@@ -214,27 +215,27 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
     enum quota_status status = QUOTA_OK;
 
     pthread_mutex_lock(&primary->mutex);
-    const struct standing *standing = &node->feed.standing;
+    const struct standing *standing = &node->progress.standing;
     if (strcmp(node->url, url) != 0 && standing->is_online && !standing->has_failed) {
         status = quota_fail(err, QUOTA_CONFLICT,
                             "node %s is online at %s; give each follower a --node-id of its own",
                             node->id, node->url);
-        feed_note_news(&node->feed);
+        follower_progress_note_news(&node->progress);
         sender_wake(node->sender);
     } else {
         text_copy(node->url, text_of(url));
         node->key = join->key;
         /* A lower epoch means that it has no cluster.db, or that this primary was promoted. */
-        node->feed.may_rebuild |= join->epoch < primary->self.epoch;
+        node->progress.may_rebuild |= join->epoch < primary->self.epoch;
         if (primary->head.id == 0 && join->identity > 0)
-            feed_note_lost_trail(&node->feed, true);
+            follower_progress_note_lost_trail(&node->progress, true);
         if (strcmp(primary->refused_id, node->id) == 0)
             primary->refusal.message[0] = '\0';
         fence_review(primary);
         node->told_edition = 0;
         primary->is_unsaved = true;
         node->polls = (struct breaker){0};
-        feed_note_restart(&node->feed);
+        follower_progress_note_restart(&node->progress);
         sender_break_off(node->sender);
     }
     pthread_mutex_unlock(&primary->mutex);
@@ -252,11 +253,11 @@ static enum quota_status enrol(struct primary *primary, const struct join *join,
         return refuse_foreign_node(primary, join, err);
     if (join->epoch > primary->self.epoch)
         return refuse_higher_epoch(primary, join, err);
-    if (strcmp(join->id, primary->site->membership.node_id) == 0)
+    if (strcmp(join->id, primary->server_context->membership.node_id) == 0)
         return quota_fail(err, QUOTA_CONFLICT,
                           "%s is the primary's own id; give the follower another --node-id",
                           join->id);
-    TRY(keeper_start(primary, err));
+    TRY(primary_timer_start(primary, err));
     if (node == NULL)
         TRY(add_node(primary, join->id, &node, err));
     if (node->key != join->key || strcmp(node->url, url) != 0) {
@@ -265,7 +266,7 @@ static enum quota_status enrol(struct primary *primary, const struct join *join,
     }
     /* Saved first, so that no crash leaves quotas on a node that the primary has forgotten. */
     if (node->sender == NULL)
-        TRY(keeper_save(primary, NULL, err));
+        TRY(primary_timer_save(primary, NULL, err));
     return start_sender(primary, node, err);
 }
 
@@ -299,7 +300,7 @@ enum quota_status primary_forget(struct primary *primary, const char *id, bool d
         return QUOTA_OK;
 
     pthread_mutex_lock(&primary->saving);
-    enum quota_status status = keeper_save(primary, node, err);
+    enum quota_status status = primary_timer_save(primary, node, err);
     if (status == QUOTA_OK)
         remove_node(primary, node);
     pthread_mutex_unlock(&primary->saving);
@@ -323,7 +324,7 @@ enum quota_status primary_view(struct primary *primary, struct cluster_view *out
         struct node_view *view = &out->nodes[out->count];
         text_copy(view->id, text_of(node->id));
         text_copy(view->url, text_of(node->url));
-        view->standing = node->feed.standing;
+        view->standing = node->progress.standing;
         if (primary->head.id == 0)
             view->standing.confirmed = (struct position){0};
         view->error = node->error;

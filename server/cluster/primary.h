@@ -6,9 +6,9 @@
 #include "quota/base/breaker.h"
 #include "quota/base/list.h"
 #include "server/cluster/call.h"
-#include "server/cluster/feed.h"
+#include "server/cluster/follower_progress.h"
 #include "server/os/thread.h"
-#include "server/site.h"
+#include "server/server_context.h"
 #include "storage/cluster/roster.h"
 #include "storage/reload/refresh.h"
 
@@ -19,7 +19,7 @@ struct node {
     char id[NODE_ID_SIZE];
     char url[NODE_URL_SIZE]; /* "" for one that a promoted primary knows only by its id */
     int64_t key;
-    struct feed feed;
+    struct follower_progress progress;
     struct quota_error error;
     int64_t told_edition;     /* of the list of followers, that it is known to have */
     struct breaker polls;     /* open for a while after a poll times out */
@@ -29,13 +29,13 @@ struct node {
 };
 
 struct primary {
-    struct site *site;
-    struct passport *passport;
+    struct server_context *server_context;
+    struct node_credentials *credentials;
     struct store *writer;
     int64_t full_reloads; /* as of the head */
     int64_t started_ms;
     _Atomic enum fence fence; /* changed under `mutex`, and read by checks without it */
-    struct thread keeper;     /* ends waits on time, and saves what the nodes have confirmed */
+    struct thread timer;      /* ends waits on time, and saves what the nodes have confirmed */
 
     pthread_mutex_t saving; /* guards the roster; taken before `mutex` */
     struct roster *roster;
@@ -57,7 +57,8 @@ struct primary {
 
 /* Takes the followers from the roster and starts their senders. Borrows all that it is given. The
  * caller owns *out, even after a failure. */
-enum quota_status primary_start(struct site *site, struct passport *passport, struct store *writer,
+enum quota_status primary_start(struct server_context *server_context,
+                                struct node_credentials *credentials, struct store *writer,
                                 struct roster *roster, const struct refresh_report *report,
                                 struct primary **out, struct quota_error *err);
 

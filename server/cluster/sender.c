@@ -40,12 +40,12 @@ static enum quota_status aim(struct sender *sender, bool has_applied, bool has_s
                              struct quota_error *err)
 {
     struct primary *primary = sender->primary;
-    struct feed *feed = &sender->node->feed;
+    struct follower_progress *progress = &sender->node->progress;
 
     pthread_mutex_lock(&primary->mutex);
-    struct position confirmed = feed->standing.confirmed;
-    bool may_send = feed_aim(feed, &sender->attempt, has_applied, has_staged);
-    primary->is_unsaved |= !position_equal(confirmed, feed->standing.confirmed);
+    struct position confirmed = progress->standing.confirmed;
+    bool may_send = follower_progress_aim(progress, &sender->attempt, has_applied, has_staged);
+    primary->is_unsaved |= !position_equal(confirmed, progress->standing.confirmed);
     pthread_mutex_unlock(&primary->mutex);
     sender->attempt.is_last = true;
     if (!may_send)
@@ -120,15 +120,15 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
 {
     struct primary *primary = sender->primary;
     struct node *node = sender->node;
-    struct standing before = node->feed.standing;
+    struct standing before = node->progress.standing;
 
-    feed_answered(&node->feed, &sender->attempt, receipt, clock_steady_ms(),
-                  link_backoff_ms(&sender->link));
+    follower_progress_answered(&node->progress, &sender->attempt, receipt, clock_steady_ms(),
+                               link_backoff_ms(&sender->link));
     if (receipt->is_taken)
         node->told_edition = sender->edition;
-    if (before.has_failed && !node->feed.standing.has_failed)
+    if (before.has_failed && !node->progress.standing.has_failed)
         log_write(EVENT_node_recovered, "node %s takes changes again", node->id);
-    if (!position_equal(before.confirmed, node->feed.standing.confirmed)) {
+    if (!position_equal(before.confirmed, node->progress.standing.confirmed)) {
         primary->is_unsaved = true;
         fence_review(primary);
         (void)waits_review(primary);
@@ -139,17 +139,17 @@ static void note_failure(struct sender *sender, enum quota_status status,
                          const struct quota_error *err)
 {
     struct node *node = sender->node;
-    const struct standing *standing = &node->feed.standing;
+    const struct standing *standing = &node->progress.standing;
     /* Any other failure is our own, and says nothing about the node. */
     bool is_online = status == QUOTA_CONFLICT || (status != QUOTA_SYSTEM && standing->is_online);
 
     if (!standing->has_failed || standing->is_online != is_online)
         log_write(EVENT_node_failed, "node %s at %s is left at revision %" PRId64 ": %s", node->id,
                   node->url, standing->confirmed.revision, err->message);
-    metrics_add(sender->primary->site->host.metrics, METRIC_push_failures_total, 1);
+    metrics_add(sender->primary->server_context->host.metrics, METRIC_push_failures_total, 1);
     node->error = *err;
-    feed_failed(&node->feed, &sender->attempt, is_online, clock_steady_ms(),
-                link_backoff_ms(&sender->link));
+    follower_progress_failed(&node->progress, &sender->attempt, is_online, clock_steady_ms(),
+                             link_backoff_ms(&sender->link));
 }
 
 /* Returns whether the node has shown that this primary was replaced. One that has moved to another
@@ -191,7 +191,7 @@ static void make_attempt(struct sender *sender, struct position head)
         status = quota_fail(&err, QUOTA_CONFLICT, "its answer is no receipt: %s", err.message);
 
     pthread_mutex_lock(&sender->primary->mutex);
-    bool counts = sender->attempt.era == node->feed.era && !sender->is_stopping;
+    bool counts = sender->attempt.era == node->progress.era && !sender->is_stopping;
     if (counts && status == QUOTA_OK)
         note_receipt(sender, &receipt);
     else if (counts)
@@ -214,9 +214,9 @@ static void run(void *context)
         sender->link.is_broken_off = false;
         bool is_stopping = sender->is_stopping;
         struct position head = primary->head;
-        int64_t pause_ms = feed_due_ms(&sender->node->feed) - clock_steady_ms();
+        int64_t pause_ms = follower_progress_due_ms(&sender->node->progress) - clock_steady_ms();
         if (pause_ms <= 0)
-            sender->attempt = feed_begin(&sender->node->feed, head.id == 0);
+            sender->attempt = follower_progress_begin(&sender->node->progress, head.id == 0);
         pthread_mutex_unlock(&primary->mutex);
 
         if (is_stopping)
@@ -241,7 +241,7 @@ enum quota_status sender_start(struct primary *primary, struct node *node, struc
 
     enum quota_status status = store_open_reader(primary->writer, &sender->store, err);
     if (status == QUOTA_OK)
-        status = link_open(&sender->link, primary->passport, err);
+        status = link_open(&sender->link, primary->credentials, err);
     if (status == QUOTA_OK)
         status = thread_start(&sender->thread, err);
     if (status == QUOTA_OK)

@@ -2,7 +2,7 @@
 
 static bool is_pending(const struct node *node, const struct parked *parked)
 {
-    return node->feed.standing.confirmed.id < parked->goal_id;
+    return node->progress.standing.confirmed.id < parked->goal_id;
 }
 
 static bool is_confirmed(const struct primary *primary, const struct parked *parked)
@@ -21,11 +21,11 @@ static void end(const struct primary *primary, struct parked *parked)
     list_remove(&parked->queue);
     for (size_t i = 0; i < primary->count; i++) {
         if (is_pending(primary->nodes[i], parked))
-            sequel_list_node(&pending, primary->nodes[i]->id);
+            continuation_list_node(&pending, primary->nodes[i]->id);
     }
     if (!is_confirmed(primary, parked)) {
         parked->reply->status = 202;
-        sequel_add_nodes(parked->reply, "pending_nodes", &pending);
+        continuation_add_nodes(parked->reply, "pending_nodes", &pending);
     }
     buffer_clear(&pending);
     parked->resume(parked->context);
@@ -51,7 +51,7 @@ void waits_add(struct primary *primary, struct parked *parked)
 {
     pthread_mutex_lock(&primary->mutex);
     parked->goal_id = primary->head.id;
-    parked->deadline_ms = clock_steady_ms() + parked->sequel.wait_ms;
+    parked->deadline_ms = clock_steady_ms() + parked->continuation.wait_ms;
     list_init(&parked->queue);
     list_move_last(&primary->waits, &parked->queue);
     (void)waits_review(primary);

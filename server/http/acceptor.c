@@ -11,9 +11,9 @@
 #include "api/core/problem.h"
 #include "server/http/linger.h"
 #include "server/http/response.h"
-#include "server/os/bell.h"
 #include "server/os/system.h"
 #include "server/os/thread.h"
+#include "server/os/wakeup.h"
 
 /* From one listener, before the others get a turn. */
 #define ACCEPTS_AT_ONCE 256
@@ -23,12 +23,12 @@
 #define FILES_PER_THREAD 8
 
 struct acceptor {
-    struct site *site;
+    struct server_context *server_context;
     const struct listener *listeners;
     struct worker *const *workers;
     int64_t max_connections;
     struct thread thread;
-    int bell;
+    int wakeup;
     int spare_fd; /* given up for a moment to refuse a client when no descriptor is left */
 };
 
@@ -36,10 +36,10 @@ struct acceptor {
 static void refuse(const struct acceptor *acceptor, const struct listener *listener, int fd,
                    const char *why)
 {
-    const struct site *site = acceptor->site;
-    metrics_add(site->host.metrics, METRIC_refused_connections_total, 1);
+    const struct server_context *server_context = acceptor->server_context;
+    metrics_add(server_context->host.metrics, METRIC_refused_connections_total, 1);
     log_write(EVENT_overloaded, "connections are refused: %s", why);
-    if (site->options->tls_cert == NULL || listener->address.is_unix) {
+    if (server_context->options->tls_cert == NULL || listener->address.is_unix) {
         struct reply reply = {0};
         problem_reply(&reply, PROBLEM_BUSY, "too many connections: %s", why);
         response_turn_away(fd, &reply);
@@ -53,7 +53,7 @@ static void place(const struct acceptor *acceptor, const struct listener *listen
     int64_t fewest = INT64_MAX;
     int64_t total = 0;
 
-    for (int64_t i = 0; i < acceptor->site->options->threads; i++) {
+    for (int64_t i = 0; i < acceptor->server_context->options->threads; i++) {
         int64_t count = worker_connection_count(acceptor->workers[i]);
         total += count;
         if (count < fewest) {
@@ -68,7 +68,7 @@ static void place(const struct acceptor *acceptor, const struct listener *listen
     struct quota_error why;
     quota_describe(&why, "the server holds its limit of %" PRId64, acceptor->max_connections);
     refuse(acceptor, listener, fd, why.message);
-    linger_close(acceptor->site->linger, fd);
+    linger_close(acceptor->server_context->linger, fd);
 }
 
 static int accept_one(const struct listener *listener)
@@ -85,7 +85,7 @@ static int refuse_with_spare(struct acceptor *acceptor, const struct listener *l
     if (fd >= 0)
         refuse(acceptor, listener, fd, "the server has run out of file descriptors");
     system_close(fd);
-    acceptor->spare_fd = fcntl(acceptor->bell, F_DUPFD_CLOEXEC, 0);
+    acceptor->spare_fd = fcntl(acceptor->wakeup, F_DUPFD_CLOEXEC, 0);
     return code;
 }
 
@@ -115,19 +115,19 @@ static bool accept_waiting(struct acceptor *acceptor, const struct listener *lis
 static void run(void *context)
 {
     struct acceptor *acceptor = context;
-    size_t count = acceptor->site->options->listen.count;
+    size_t count = acceptor->server_context->options->listen.count;
     struct pollfd polled[OPTIONS_MAX_ADDRESSES + 1];
-    struct pollfd *bell = &polled[count];
+    struct pollfd *wakeup = &polled[count];
 
     for (size_t i = 0; i < count; i++)
         polled[i] = (struct pollfd){.fd = acceptor->listeners[i].fd, .events = POLLIN};
-    *bell = (struct pollfd){.fd = acceptor->bell, .events = POLLIN};
+    *wakeup = (struct pollfd){.fd = acceptor->wakeup, .events = POLLIN};
 
-    while (bell->revents == 0) {
+    while (wakeup->revents == 0) {
         (void)poll(polled, count + 1, -1);
         for (size_t i = 0; i < count; i++) {
             if (polled[i].revents != 0 && !accept_waiting(acceptor, &acceptor->listeners[i]))
-                (void)poll(bell, 1, PAUSE_MS);
+                (void)poll(wakeup, 1, PAUSE_MS);
         }
     }
 }
@@ -146,25 +146,25 @@ static int64_t affordable_connections(const struct options *options)
     return affordable;
 }
 
-enum quota_status acceptor_start(struct site *site, const struct listener *listeners,
-                                 struct worker *const *workers, struct acceptor **out,
-                                 struct quota_error *err)
+enum quota_status acceptor_start(struct server_context *server_context,
+                                 const struct listener *listeners, struct worker *const *workers,
+                                 struct acceptor **out, struct quota_error *err)
 {
     *out = NULL;
     struct acceptor *acceptor = malloc(sizeof *acceptor);
     if (acceptor == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *acceptor = (struct acceptor){
-        .site = site,
+        .server_context = server_context,
         .listeners = listeners,
         .workers = workers,
-        .max_connections = affordable_connections(site->options),
+        .max_connections = affordable_connections(server_context->options),
         .thread = {"acceptor", PRIORITY_NETWORK, run, .context = acceptor},
         .spare_fd = -1,
     };
-    enum quota_status status = bell_open(&acceptor->bell, err);
+    enum quota_status status = wakeup_open(&acceptor->wakeup, err);
     if (status == QUOTA_OK) {
-        acceptor->spare_fd = fcntl(acceptor->bell, F_DUPFD_CLOEXEC, 0);
+        acceptor->spare_fd = fcntl(acceptor->wakeup, F_DUPFD_CLOEXEC, 0);
         status = thread_start(&acceptor->thread, err);
     }
     if (status == QUOTA_OK)
@@ -178,9 +178,9 @@ void acceptor_stop(struct acceptor *acceptor)
 {
     if (acceptor == NULL)
         return;
-    bell_ring(acceptor->bell);
+    wakeup_signal(acceptor->wakeup);
     thread_join(&acceptor->thread);
     system_close(acceptor->spare_fd);
-    system_close(acceptor->bell);
+    system_close(acceptor->wakeup);
     free(acceptor);
 }

@@ -9,9 +9,9 @@ struct acceptor;
 
 /* Borrows a listener for each address and a worker for each thread in the site's options. Raises
  * the limit on open files. The caller owns *out, which is NULL after a failure. */
-enum quota_status acceptor_start(struct site *site, const struct listener *listeners,
-                                 struct worker *const *workers, struct acceptor **out,
-                                 struct quota_error *err);
+enum quota_status acceptor_start(struct server_context *server_context,
+                                 const struct listener *listeners, struct worker *const *workers,
+                                 struct acceptor **out, struct quota_error *err);
 
 /* Takes the connections that are already waiting, and ends. Accepts NULL. */
 void acceptor_stop(struct acceptor *acceptor);

@@ -9,7 +9,7 @@
 #include "server/auth/tokens.h"
 #include "server/cluster/parked.h"
 #include "server/jobs/lanes.h"
-#include "server/site.h"
+#include "server/server_context.h"
 
 enum phase {
     PHASE_QUIET,     /* no request has begun, as far as we can tell */
@@ -43,7 +43,7 @@ struct kept_response {
 };
 
 struct connection {
-    struct site *site;
+    struct server_context *server_context;
     struct worker *worker;
     struct MHD_Connection *http;
     int fd;
@@ -62,8 +62,8 @@ struct connection {
     struct exchange exchange;
     struct reply reply;
     struct kept_response kept;
-    size_t backlog_bytes; /* what the reply counts as, or 0. See backlog.h. */
-    struct list in_backlog;
+    size_t large_reply_bytes; /* what the reply counts as, or 0. See backlog.h. */
+    struct list in_large_reply;
 
     struct list siblings;
     struct connection *next_in_inbox;

@@ -4,7 +4,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "api/cluster/survey.h"
+#include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/metrics.h"
 #include "api/core/problem.h"
@@ -12,7 +12,7 @@
 #include "server/cluster/cluster.h"
 #include "server/http/worker.h"
 #include "server/os/system.h"
-#include "server/redis/courier.h"
+#include "server/redis/redis_thread.h"
 #include "storage/quotas/store.h"
 
 /* A read that has been open for this long is checked for a client that has gone, this often. */
@@ -30,10 +30,10 @@ static void run_route(struct connection *connection, struct store *store, int64_
     struct exchange *exchange = &connection->exchange;
     exchange->started_ns = steady_ns;
     exchange->request.store = store;
-    exchange->request.now_ns = clock_at_ns(&connection->site->clock, steady_ns);
+    exchange->request.now_ns = clock_at_ns(&connection->server_context->clock, steady_ns);
     exchange->request.instant_ms =
-        clock_instant_ms(&connection->site->clock, exchange->request.now_ns);
-    if (!cluster_fence_off(connection->site->cluster, exchange->route, &exchange->request,
+        clock_instant_ms(&connection->server_context->clock, exchange->request.now_ns);
+    if (!cluster_fence_off(connection->server_context->cluster, exchange->route, &exchange->request,
                            &connection->reply))
         routes_run(exchange->route, &exchange->request, &connection->reply);
     parser_tidy();
@@ -44,7 +44,7 @@ static void time_check(const struct connection *connection)
 {
     const struct exchange *exchange = &connection->exchange;
     if (exchange->route->handler == handle_check)
-        metrics_time_check(connection->site->host.metrics,
+        metrics_time_check(connection->server_context->host.metrics,
                            clock_steady_ns() - exchange->started_ns);
 }
 
@@ -55,12 +55,12 @@ static void prepare_to_wait(struct connection *connection)
     struct text body = exchange->request.body;
 
     if (exchange->body.length > 0 ||
-        body_append(&exchange->body, body, body.length, &connection->site->body_budget)) {
+        body_append(&exchange->body, body, body.length, &connection->server_context->body_budget)) {
         exchange->request.body.bytes = exchange->body.bytes;
         exchange->is_answered = false;
         return;
     }
-    exchange->parked.sequel.checks.wait.is_out_of_time = true;
+    exchange->parked.continuation.checks.wait.is_out_of_time = true;
     routes_resume(exchange->route, &exchange->request, &connection->reply);
     time_check(connection);
 }
@@ -69,11 +69,11 @@ void dispatch_inline(struct connection *connection, struct text body)
 {
     struct exchange *exchange = &connection->exchange;
 
-    exchange->parked.sequel.checks = (struct progress){0};
-    exchange->request.sequel = &exchange->parked.sequel;
+    exchange->parked.continuation.checks = (struct progress){0};
+    exchange->request.continuation = &exchange->parked.continuation;
     exchange->request.body = body;
     run_route(connection, NULL, clock_steady_ns());
-    if (exchange->parked.sequel.checks.lacks_lease)
+    if (exchange->parked.continuation.checks.lacks_lease)
         prepare_to_wait(connection);
     else
         time_check(connection);
@@ -90,17 +90,17 @@ static void resume_check(void *context)
 static void wait_for_lease(struct connection *connection)
 {
     struct exchange *exchange = &connection->exchange;
-    const struct site *site = connection->site;
+    const struct server_context *server_context = connection->server_context;
 
     exchange->parked = (struct parked){.route = exchange->route,
                                        .request = &exchange->request,
                                        .reply = &connection->reply,
-                                       .sequel.checks = exchange->parked.sequel.checks,
+                                       .continuation.checks = exchange->parked.continuation.checks,
                                        .resume = resume_check,
                                        .context = connection,
                                        .deadline_ms = exchange->started_ns / NS_PER_MS +
-                                                      site->options->redis_timeout_ms};
-    courier_park(site->courier, &exchange->parked);
+                                                      server_context->options->redis_timeout_ms};
+    redis_thread_park(server_context->redis_thread, &exchange->parked);
 }
 
 void dispatch_to_wait(struct connection *connection)
@@ -137,7 +137,7 @@ static void log_outcome(const struct connection *connection, int64_t elapsed_ns)
 static void resume_parked(void *context)
 {
     struct connection *connection = context;
-    survey_destroy(connection->exchange.parked.sequel.survey);
+    node_query_destroy(connection->exchange.parked.continuation.node_query);
     worker_resume(connection);
 }
 
@@ -177,14 +177,14 @@ static void run_read(struct connection *connection, struct store *store, int64_t
         return;
     problem_reply(&connection->reply, PROBLEM_TIMEOUT, "the client has gone");
     exchange->is_answered = true;
-    metrics_add(connection->site->host.metrics, METRIC_abandoned_reads_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_abandoned_reads_total, 1);
 }
 
 static bool run_job(void *context, struct store *store)
 {
     struct connection *connection = context;
     struct exchange *exchange = &connection->exchange;
-    const struct host *host = &connection->site->host;
+    const struct host *host = &connection->server_context->host;
     int64_t revision_before = revision_in_force(host);
     int64_t started_ns = clock_steady_ns();
     char peer[INET6_ADDRSTRLEN] = "";
@@ -196,7 +196,7 @@ static bool run_job(void *context, struct store *store)
                                        .resume = resume_parked,
                                        .context = connection};
     exchange->request.peer = peer;
-    exchange->request.sequel = &exchange->parked.sequel;
+    exchange->request.continuation = &exchange->parked.continuation;
     if (exchange->route->lane == LANE_WRITER)
         run_route(connection, store, started_ns);
     else
@@ -211,10 +211,10 @@ static bool run_job(void *context, struct store *store)
 
     bool went_well = connection->reply.status != MHD_HTTP_SERVICE_UNAVAILABLE;
     exchange->request.store = NULL;
-    if (exchange->parked.sequel.checks.lacks_lease)
+    if (exchange->parked.continuation.checks.lacks_lease)
         wait_for_lease(connection);
     else
-        cluster_finish(connection->site->cluster, &exchange->parked);
+        cluster_finish(connection->server_context->cluster, &exchange->parked);
     return went_well;
 }
 
@@ -222,7 +222,7 @@ static void refuse_as_busy(struct connection *connection, const char *why)
 {
     problem_reply(&connection->reply, PROBLEM_BUSY, "the request was not tried, since %s", why);
     connection->exchange.is_answered = true;
-    metrics_add(connection->site->host.metrics, METRIC_refused_requests_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
     log_write(EVENT_overloaded, "a request was not tried, since %s", why);
 }
 
@@ -241,7 +241,7 @@ bool dispatch_to_lane(struct connection *connection, struct text body)
             MHD_lookup_connection_value(connection->http, MHD_HEADER_KIND, request_header_names[i]);
 
     exchange->job = (struct job){.run = run_job, .abandon = abandon_job, .context = connection};
-    if (!lanes_submit(connection->site->lanes, exchange->route->lane, &exchange->job)) {
+    if (!lanes_submit(connection->server_context->lanes, exchange->route->lane, &exchange->job)) {
         refuse_as_busy(connection, "too many others are waiting for the database");
         return false;
     }

@@ -6,8 +6,8 @@
 #include "api/core/problem.h"
 #include "server/auth/access.h"
 #include "server/cluster/cluster.h"
-#include "server/http/backlog.h"
 #include "server/http/dispatch.h"
+#include "server/http/large_reply.h"
 #include "server/http/response.h"
 #include "server/http/worker.h"
 
@@ -20,7 +20,7 @@ static void refuse_head(struct connection *connection, enum problem problem, con
 {
     problem_reply(&connection->reply, problem, "%s may take at most %zu KiB", what,
                   HEAD_MAX_BYTES / 1024);
-    metrics_add(connection->site->host.metrics, METRIC_refused_requests_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
     connection->should_linger = true;
     response_interrupt(connection);
 }
@@ -56,14 +56,14 @@ static void refuse_as_too_large(struct connection *connection)
     problem_reply(&connection->reply, PROBLEM_TOO_LARGE,
                   "the body is too large: this route takes at most %zu MiB",
                   connection->exchange.route->max_body >> 20);
-    metrics_add(connection->site->host.metrics, METRIC_refused_requests_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
 }
 
 static void refuse_for_memory(struct connection *connection)
 {
     problem_reply(&connection->reply, PROBLEM_BUSY,
                   "the bodies of open requests fill the memory that --max-body-mib allows");
-    metrics_add(connection->site->host.metrics, METRIC_refused_requests_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
     log_write(EVENT_overloaded, "requests are refused, since their bodies fill --max-body-mib");
 }
 
@@ -71,7 +71,7 @@ static void refuse_for_memory(struct connection *connection)
 static bool accept_head(struct connection *connection, const struct head *head)
 {
     struct exchange *exchange = &connection->exchange;
-    const struct host *host = &connection->site->host;
+    const struct host *host = &connection->server_context->host;
 
     exchange->route = routes_find(host, exchange->method, exchange->request.path);
     if (exchange->route == NULL) {
@@ -88,8 +88,8 @@ static bool accept_head(struct connection *connection, const struct head *head)
         problem_reply(&connection->reply, PROBLEM_NOMEM, "no memory for the query");
         return false;
     }
-    if (connection->site->membership.is_follower &&
-        cluster_turn_away(connection->site->cluster, exchange->route, &exchange->request,
+    if (connection->server_context->membership.is_follower &&
+        cluster_turn_away(connection->server_context->cluster, exchange->route, &exchange->request,
                           &connection->reply))
         return false;
     exchange->most_bytes = head->is_chunked ? exchange->route->max_body : head->length;
@@ -108,7 +108,7 @@ static enum MHD_Result take_head(struct connection *connection, const char *meth
 
     connection_enter(connection, PHASE_BODY);
     exchange->method = method;
-    exchange->request = (struct request){.host = &connection->site->host,
+    exchange->request = (struct request){.host = &connection->server_context->host,
                                          .actor = exchange->caller.name,
                                          .path = head.path,
                                          .raw_query = buffer_text(&exchange->query)};
@@ -146,7 +146,7 @@ static enum MHD_Result take_piece(struct connection *connection, struct text pie
         dispatch_inline(connection, piece);
         return MHD_YES;
     } else if (body_append(&exchange->body, piece, exchange->most_bytes,
-                           &connection->site->body_budget)) {
+                           &connection->server_context->body_budget)) {
         return MHD_YES;
     } else {
         refuse_for_memory(connection);
@@ -165,7 +165,7 @@ static enum MHD_Result answer(struct connection *connection)
     if (exchange->is_answered)
         return response_queue(connection);
     /* One that has a sequel was begun where its body lay, and lacks a lease. */
-    if (exchange->route->lane == LANE_INLINE && exchange->request.sequel == NULL) {
+    if (exchange->route->lane == LANE_INLINE && exchange->request.continuation == NULL) {
         dispatch_inline(connection, body);
         if (exchange->is_answered)
             return response_queue(connection);
@@ -213,11 +213,11 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
     if (why == MHD_REQUEST_TERMINATED_WITH_ERROR && connection->phase != PHASE_CUT_OFF)
         connection->should_linger = true;
     if (exchange->body.bytes != NULL)
-        body_clear(&exchange->body, &connection->site->body_budget);
+        body_clear(&exchange->body, &connection->server_context->body_budget);
     if (exchange->query.bytes != NULL || exchange->query.failed)
         buffer_clear(&exchange->query);
-    if (connection->backlog_bytes > 0)
-        backlog_remove(connection);
+    if (connection->large_reply_bytes > 0)
+        large_reply_remove(connection);
     if (connection->reply.body.capacity > MAX_KEPT_REPLY_BYTES)
         response_clear(connection);
     connection->is_expected = false;

@@ -90,5 +90,5 @@ void http_present_certificate(struct connection *connection)
     if (info != NULL)
         (void)gnutls_credentials_set(
             info->tls_session, GNUTLS_CRD_CERTIFICATE,
-            shelf_take(&connection->site->certificate, &connection->certificate));
+            shared_ref_take(&connection->server_context->certificate, &connection->certificate));
 }

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-#include "server/os/bell.h"
 #include "server/os/clock.h"
 #include "server/os/system.h"
 #include "server/os/thread.h"
+#include "server/os/wakeup.h"
 
 #define LINGER_MS 2000
 #define DEADLINE_STEP_MS 250
@@ -20,7 +20,7 @@ struct leaver {
 
 struct lingerer {
     struct thread thread;
-    int bell;
+    int wakeup;
     pthread_mutex_t mutex;
     /* Others only append, so the thread may use those it has counted without the mutex. */
     struct leaver leavers[LINGER_MAX_SOCKETS];
@@ -49,12 +49,12 @@ static void attend(struct lingerer *linger, size_t count)
     struct pollfd polled[LINGER_MAX_SOCKETS + 1];
     for (size_t i = 0; i < count; i++)
         polled[i] = (struct pollfd){.fd = linger->leavers[i].fd, .events = POLLIN};
-    polled[count] = (struct pollfd){.fd = linger->bell, .events = POLLIN};
+    polled[count] = (struct pollfd){.fd = linger->wakeup, .events = POLLIN};
     (void)poll(polled, count + 1, count > 0 ? DEADLINE_STEP_MS : -1);
 
     int64_t now_ms = clock_steady_ms();
     if (polled[count].revents != 0)
-        bell_hush(linger->bell);
+        wakeup_clear(linger->wakeup);
     for (size_t i = count; i-- > 0;) {
         if ((polled[i].revents != 0 && !discard(polled[i].fd)) ||
             now_ms >= linger->leavers[i].until_ms)
@@ -86,7 +86,7 @@ enum quota_status linger_start(struct lingerer **out, struct quota_error *err)
         .thread = {"linger", PRIORITY_BACKGROUND, run, .context = linger},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
     };
-    enum quota_status status = bell_open(&linger->bell, err);
+    enum quota_status status = wakeup_open(&linger->wakeup, err);
     if (status == QUOTA_OK)
         status = thread_start(&linger->thread, err);
     if (status == QUOTA_OK)
@@ -103,11 +103,11 @@ void linger_stop(struct lingerer *linger)
     pthread_mutex_lock(&linger->mutex);
     linger->is_stopping = true;
     pthread_mutex_unlock(&linger->mutex);
-    bell_ring(linger->bell);
+    wakeup_signal(linger->wakeup);
     thread_join(&linger->thread);
     while (linger->count > 0)
         forget(linger, 0);
-    system_close(linger->bell);
+    system_close(linger->wakeup);
     free(linger);
 }
 
@@ -123,7 +123,7 @@ void linger_close(struct lingerer *linger, int fd)
     pthread_mutex_unlock(&linger->mutex);
 
     if (has_room) {
-        bell_ring(linger->bell);
+        wakeup_signal(linger->wakeup);
     } else {
         (void)discard(fd);
         system_close(fd);

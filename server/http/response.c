@@ -4,7 +4,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "server/http/backlog.h"
+#include "server/http/large_reply.h"
 
 static bool add_header(struct MHD_Response *response, const char *name, const char *value)
 {
@@ -13,14 +13,14 @@ static bool add_header(struct MHD_Response *response, const char *name, const ch
 
 static bool is_large(const struct reply *reply)
 {
-    return reply->body.length > BACKLOG_FREE_BYTES;
+    return reply->body.length > LARGE_REPLY_FREE_BYTES;
 }
 
 static struct MHD_Response *build(struct connection *connection, bool is_last)
 {
     const struct reply *reply = &connection->reply;
     struct MHD_Response *response =
-        is_large(reply) ? backlog_add(connection)
+        is_large(reply) ? large_reply_add(connection)
                         : MHD_create_response_from_buffer(reply->body.length, reply->body.bytes,
                                                           MHD_RESPMEM_PERSISTENT);
     if (response == NULL)
@@ -49,11 +49,12 @@ enum MHD_Result response_queue(struct connection *connection)
 {
     const struct reply *reply = &connection->reply;
     struct kept_response *kept = &connection->kept;
-    bool is_last = atomic_load_explicit(&connection->site->is_stopping, memory_order_relaxed);
+    bool is_last =
+        atomic_load_explicit(&connection->server_context->is_stopping, memory_order_relaxed);
     bool is_plain = reply->header_count == 0 && !is_last && !is_large(reply);
 
     if (connection->exchange.body.bytes != NULL) /* a slow reader must not keep it */
-        body_clear(&connection->exchange.body, &connection->site->body_budget);
+        body_clear(&connection->exchange.body, &connection->server_context->body_budget);
     connection_enter(connection, PHASE_REPLYING);
     connection->wait_bytes = reply->body.length;
     if (is_plain && fits(kept, reply))

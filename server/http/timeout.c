@@ -52,7 +52,7 @@ static void repeat_any_hang_up(int fd)
 
 void timeout_cut_off(struct connection *connection)
 {
-    int64_t timeout_ms = connection->site->options->request_timeout_ms;
+    int64_t timeout_ms = connection->server_context->options->request_timeout_ms;
 
     if (connection->phase == PHASE_HEADERS)
         problem_reply(&connection->reply, PROBLEM_TIMEOUT,
@@ -64,7 +64,7 @@ void timeout_cut_off(struct connection *connection)
     if (connection->phase == PHASE_HEADERS || connection->phase == PHASE_BODY)
         response_interrupt(connection);
 
-    metrics_add(connection->site->host.metrics, METRIC_refused_connections_total, 1);
+    metrics_add(connection->server_context->host.metrics, METRIC_refused_connections_total, 1);
     connection_enter(connection, PHASE_CUT_OFF);
     /* libmicrohttpd sees a hang-up, and closes the connection in its own way. */
     (void)shutdown(connection->fd, SHUT_RDWR);
@@ -89,7 +89,7 @@ void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
     }
     int64_t earned_ms = (int64_t)connection->wait_bytes * 1000 / TIMEOUT_BYTES_PER_SEC;
     if (now_ms - connection->waiting_since_ms >=
-        connection->site->options->request_timeout_ms + earned_ms)
+        connection->server_context->options->request_timeout_ms + earned_ms)
         timeout_cut_off(connection);
     else if (phase != PHASE_REPLYING)
         repeat_any_hang_up(connection->fd);

@@ -13,20 +13,20 @@
 #include "server/http/linger.h"
 #include "server/http/response.h"
 #include "server/http/timeout.h"
-#include "server/os/bell.h"
 #include "server/os/system.h"
 #include "server/os/thread.h"
+#include "server/os/wakeup.h"
 
 /* What the loop polls. */
 enum source { SOURCE_PLAIN, SOURCE_TLS, SOURCE_INBOX, SOURCE_WATCH, SOURCE_TIMER, SOURCE_COUNT };
 #define DAEMON_COUNT (SOURCE_TLS + 1)
 
 struct worker {
-    struct site *site;
+    struct server_context *server_context;
     struct thread thread;
     struct MHD_Daemon *daemons[DAEMON_COUNT]; /* the second is NULL without TLS */
     struct pollfd polled[SOURCE_COUNT];
-    struct list connections, backlog;
+    struct list connections, large_reply;
     struct list newcomers; /* given to libmicrohttpd, which has yet to say that they started */
     struct edition *tokens;
     int64_t gives_up_at_ms; /* 0 until it is stopping */
@@ -40,7 +40,7 @@ struct worker {
 static void count_connection(struct worker *worker, int64_t change)
 {
     atomic_fetch_add(&worker->connection_count, change);
-    metrics_add(worker->site->host.metrics, METRIC_connections, change);
+    metrics_add(worker->server_context->host.metrics, METRIC_connections, change);
 }
 
 static void free_connection(struct connection *connection)
@@ -48,7 +48,7 @@ static void free_connection(struct connection *connection)
     list_remove(&connection->siblings);
     count_connection(connection->worker, -1);
     response_clear(connection);
-    shelf_release(connection->certificate);
+    shared_ref_release(connection->certificate);
     free(connection);
 }
 
@@ -82,7 +82,7 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     /* libmicrohttpd is about to close its descriptor, and a copy keeps the socket open. */
     int copy = connection->should_linger ? fcntl(connection->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy >= 0)
-        linger_close(worker->site->linger, copy);
+        linger_close(worker->server_context->linger, copy);
     free_connection(connection);
 }
 
@@ -94,7 +94,7 @@ static void post(struct connection *connection)
     connection->next_in_inbox = worker->inbox;
     worker->inbox = connection;
     if (connection->next_in_inbox == NULL)
-        bell_ring(worker->polled[SOURCE_INBOX].fd);
+        wakeup_signal(worker->polled[SOURCE_INBOX].fd);
     pthread_mutex_unlock(&worker->mutex);
 }
 
@@ -105,7 +105,7 @@ void worker_adopt(struct worker *worker, int fd, bool is_unix)
         system_close(fd);
         return;
     }
-    *connection = (struct connection){.site = worker->site,
+    *connection = (struct connection){.server_context = worker->server_context,
                                       .worker = worker,
                                       .fd = fd,
                                       .is_unix = is_unix,
@@ -122,13 +122,15 @@ int64_t worker_connection_count(const struct worker *worker)
 
 const struct tokens *worker_tokens(struct worker *worker)
 {
-    struct site *site = worker->site;
-    return site->options->tokens == NULL ? NULL : shelf_take(&site->tokens, &worker->tokens);
+    struct server_context *server_context = worker->server_context;
+    return server_context->options->tokens == NULL
+               ? NULL
+               : shared_ref_take(&server_context->tokens, &worker->tokens);
 }
 
-struct list *worker_backlog(struct worker *worker)
+struct list *worker_large_reply(struct worker *worker)
 {
-    return &worker->backlog;
+    return &worker->large_reply;
 }
 
 void worker_suspend(struct connection *connection)
@@ -173,7 +175,7 @@ static void resume(struct worker *worker, struct connection *connection)
 
 static void empty_inbox(struct worker *worker)
 {
-    bell_hush(worker->polled[SOURCE_INBOX].fd);
+    wakeup_clear(worker->polled[SOURCE_INBOX].fd);
     pthread_mutex_lock(&worker->mutex);
     struct connection *next = worker->inbox;
     worker->inbox = NULL;
@@ -194,7 +196,7 @@ static void empty_inbox(struct worker *worker)
 static void review_connections(struct worker *worker)
 {
     int64_t now_ms = clock_steady_ms();
-    bell_hush(worker->polled[SOURCE_TIMER].fd);
+    wakeup_clear(worker->polled[SOURCE_TIMER].fd);
     for (struct list *at = worker->connections.next; at != &worker->connections; at = at->next)
         timeout_review(OWNER_OF(at, struct connection, siblings), worker->polled[SOURCE_WATCH].fd,
                        now_ms);
@@ -243,13 +245,13 @@ static void run(void *context)
 static enum quota_status open_sources(struct worker *worker, struct quota_error *err)
 {
     struct pollfd *polled = worker->polled;
-    size_t daemon_count = worker->site->options->tls_cert == NULL ? 1 : DAEMON_COUNT;
+    size_t daemon_count = worker->server_context->options->tls_cert == NULL ? 1 : DAEMON_COUNT;
 
     for (size_t i = 0; i < daemon_count; i++) {
         TRY(http_start(i == SOURCE_TLS, on_connection, worker, &worker->daemons[i], err));
         polled[i].fd = http_poll_fd(worker->daemons[i]);
     }
-    TRY(bell_open(&polled[SOURCE_INBOX].fd, err));
+    TRY(wakeup_open(&polled[SOURCE_INBOX].fd, err));
     polled[SOURCE_WATCH].fd = epoll_create1(EPOLL_CLOEXEC);
     if (polled[SOURCE_WATCH].fd < 0)
         return system_fail(err, errno, "cannot make an epoll set");
@@ -262,18 +264,19 @@ static enum quota_status open_sources(struct worker *worker, struct quota_error 
     return QUOTA_OK;
 }
 
-enum quota_status worker_start(struct site *site, struct worker **out, struct quota_error *err)
+enum quota_status worker_start(struct server_context *server_context, struct worker **out,
+                               struct quota_error *err)
 {
     *out = NULL;
     struct worker *worker = malloc(sizeof *worker);
     if (worker == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
-    *worker = (struct worker){.site = site,
+    *worker = (struct worker){.server_context = server_context,
                               .thread = {"network", PRIORITY_NETWORK, run, .context = worker},
                               .mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&worker->connections);
     list_init(&worker->newcomers);
-    list_init(&worker->backlog);
+    list_init(&worker->large_reply);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         worker->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
 
@@ -293,7 +296,7 @@ void worker_ask_to_stop(struct worker *worker)
         return;
     pthread_mutex_lock(&worker->mutex);
     worker->is_asked_to_stop = true;
-    bell_ring(worker->polled[SOURCE_INBOX].fd);
+    wakeup_signal(worker->polled[SOURCE_INBOX].fd);
     pthread_mutex_unlock(&worker->mutex);
 }
 
@@ -306,6 +309,6 @@ void worker_destroy(struct worker *worker)
         MHD_stop_daemon(worker->daemons[i]);
     for (size_t i = DAEMON_COUNT; i < SOURCE_COUNT; i++)
         system_close(worker->polled[i].fd);
-    shelf_release(worker->tokens);
+    shared_ref_release(worker->tokens);
     free(worker);
 }

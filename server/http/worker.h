@@ -14,7 +14,8 @@
 struct worker;
 
 /* The caller owns *out, which is NULL after a failure. */
-enum quota_status worker_start(struct site *site, struct worker **out, struct quota_error *err);
+enum quota_status worker_start(struct server_context *server_context, struct worker **out,
+                               struct quota_error *err);
 
 /* Tells it to end when its open requests have. Give it no connection afterwards. Accepts NULL. */
 void worker_ask_to_stop(struct worker *worker);
@@ -31,7 +32,7 @@ int64_t worker_connection_count(const struct worker *worker);
 const struct tokens *worker_tokens(struct worker *worker);
 
 /* Its connections with a large reply to send, the stalest first. Only on its own thread. */
-struct list *worker_backlog(struct worker *worker);
+struct list *worker_large_reply(struct worker *worker);
 
 /* Sets a complete request aside, from within exchange_advance. */
 void worker_suspend(struct connection *connection);

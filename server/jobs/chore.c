@@ -2,24 +2,24 @@
 
 #include <poll.h>
 
-#include "server/os/bell.h"
 #include "server/os/system.h"
+#include "server/os/wakeup.h"
 
 static void repeat(void *context)
 {
     const struct chore *chore = context;
-    struct pollfd bell = {.fd = chore->bell, .events = POLLIN};
-    while (poll(&bell, 1, (int)chore->every_ms) <= 0)
+    struct pollfd wakeup = {.fd = chore->wakeup, .events = POLLIN};
+    while (poll(&wakeup, 1, (int)chore->every_ms) <= 0)
         chore->run(chore->context);
 }
 
 enum quota_status chore_start(struct chore *chore, struct quota_error *err)
 {
-    TRY(bell_open(&chore->bell, err));
+    TRY(wakeup_open(&chore->wakeup, err));
     chore->thread = (struct thread){chore->name, chore->priority, repeat, .context = chore};
     enum quota_status status = thread_start(&chore->thread, err);
     if (status != QUOTA_OK)
-        system_close(chore->bell);
+        system_close(chore->wakeup);
     return status;
 }
 
@@ -27,7 +27,7 @@ void chore_stop(struct chore *chore)
 {
     if (!chore->thread.is_running)
         return;
-    bell_ring(chore->bell);
+    wakeup_signal(chore->wakeup);
     thread_join(&chore->thread);
-    system_close(chore->bell);
+    system_close(chore->wakeup);
 }

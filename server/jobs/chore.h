@@ -13,7 +13,7 @@ struct chore {
     void *context;
 
     struct thread thread;
-    int bell;
+    int wakeup;
 };
 
 /* Starts a chore whose first five fields are set. */

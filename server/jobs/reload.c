@@ -7,7 +7,7 @@
 #include "storage/quotas/expiry.h"
 
 struct reload {
-    const struct site *site;
+    const struct server_context *server_context;
     struct store *writer;
     struct refresh *refresh;
     int64_t reloads; /* as of the last catch-up */
@@ -30,10 +30,10 @@ static void log_skipped(const struct refresh_report *report)
 static void publish(struct reload *reload, const struct refresh_report *report)
 {
     const struct reload_state last = reload->state;
-    struct reload_state next = {
-        .revision = report->position.revision,
-        .at_ms = clock_instant_ms(&reload->site->clock, report->reloaded_at_ms * NS_PER_MS),
-        .skipped_rows = report->skipped_rows};
+    struct reload_state next = {.revision = report->position.revision,
+                                .at_ms = clock_instant_ms(&reload->server_context->clock,
+                                                          report->reloaded_at_ms * NS_PER_MS),
+                                .skipped_rows = report->skipped_rows};
     if (report->shown_count > 0)
         quota_describe(&next.first_skipped, "%.300s: %s", report->shown[0].subject,
                        report->shown[0].reason.message);
@@ -55,9 +55,9 @@ static void publish(struct reload *reload, const struct refresh_report *report)
 
 enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err)
 {
-    struct metrics *metrics = reload->site->host.metrics;
+    struct metrics *metrics = reload->server_context->host.metrics;
     enum quota_status status =
-        refresh_catch_up(reload->refresh, clock_now_ns(&reload->site->clock), err);
+        refresh_catch_up(reload->refresh, clock_now_ns(&reload->server_context->clock), err);
     const struct refresh_report *report = refresh_report(reload->refresh);
 
     metrics_add(metrics, METRIC_reloads_total, report->reloads - reload->reloads);
@@ -71,7 +71,8 @@ enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err
 
 enum quota_status reload_replay(struct reload *reload, int64_t revision, struct quota_error *err)
 {
-    return refresh_replay(reload->refresh, revision, clock_now_ns(&reload->site->clock), err);
+    return refresh_replay(reload->refresh, revision, clock_now_ns(&reload->server_context->clock),
+                          err);
 }
 
 /* Returns whether the database could be read. */
@@ -81,7 +82,8 @@ static bool catch_up_and_tell(struct reload *reload, const char *cause)
     int64_t reloads = reload->reloads;
     enum quota_status status = reload_catch_up(reload, &err);
 
-    metrics_add(reload->site->host.metrics, METRIC_storage_errors_total, status == QUOTA_STORAGE);
+    metrics_add(reload->server_context->host.metrics, METRIC_storage_errors_total,
+                status == QUOTA_STORAGE);
     if (reload->reloads != reloads)
         log_write(EVENT_reloaded, "%s: revision %" PRId64 " is in force", cause,
                   reload->state.revision);
@@ -95,10 +97,11 @@ void reload_run_chore(struct reload *reload)
 
     struct quota_error err;
     int64_t deleted = 0;
-    int64_t now_ms = clock_instant_ms(&reload->site->clock, clock_now_ns(&reload->site->clock));
+    int64_t now_ms = clock_instant_ms(&reload->server_context->clock,
+                                      clock_now_ns(&reload->server_context->clock));
     bool has_failed = expiry_sweep(reload->writer, now_ms, &deleted, &err) != QUOTA_OK;
 
-    metrics_add(reload->site->host.metrics, METRIC_storage_errors_total, has_failed);
+    metrics_add(reload->server_context->host.metrics, METRIC_storage_errors_total, has_failed);
     if (has_failed && !reload->is_expiry_failing)
         log_write(EVENT_expiry_failed, "overrides that ended stay in quota.db for now: %s",
                   err.message);
@@ -119,16 +122,18 @@ void reload_read_state(struct reload *reload, struct reload_state *out)
     pthread_mutex_unlock(&reload->mutex);
 }
 
-enum quota_status reload_open(const struct site *site, struct store *writer, struct reload **out,
-                              struct quota_error *err)
+enum quota_status reload_open(const struct server_context *server_context, struct store *writer,
+                              struct reload **out, struct quota_error *err)
 {
     *out = NULL;
     struct reload *reload = malloc(sizeof *reload);
     if (reload == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
-    *reload = (struct reload){.site = site, .writer = writer, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *reload = (struct reload){
+        .server_context = server_context, .writer = writer, .mutex = PTHREAD_MUTEX_INITIALIZER};
 
-    enum quota_status status = refresh_create(writer, site->host.engine, &reload->refresh, err);
+    enum quota_status status =
+        refresh_create(writer, server_context->host.engine, &reload->refresh, err);
     if (status == QUOTA_OK)
         status = reload_catch_up(reload, err);
     if (status == QUOTA_OK)

@@ -3,15 +3,15 @@
 #ifndef SERVER_JOBS_RELOAD_H
 #define SERVER_JOBS_RELOAD_H
 
-#include "server/site.h"
+#include "server/server_context.h"
 #include "storage/reload/refresh.h"
 
 struct reload;
 
 /* Loads every quota. Borrows the site and the writer. The caller owns *out, which is NULL after a
  * failure. */
-enum quota_status reload_open(const struct site *site, struct store *writer, struct reload **out,
-                              struct quota_error *err);
+enum quota_status reload_open(const struct server_context *server_context, struct store *writer,
+                              struct reload **out, struct quota_error *err);
 
 /* Accepts NULL. */
 void reload_close(struct reload *reload);

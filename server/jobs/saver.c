@@ -11,10 +11,10 @@ static void save(void *context)
     struct reload_state state;
     reload_read_state(saver->reload, &state);
     bool has_failed = balances_save(saver->balances, state.revision,
-                                    clock_now_ns(&saver->site->clock), &err) != QUOTA_OK;
+                                    clock_now_ns(&saver->server_context->clock), &err) != QUOTA_OK;
     const struct balances_report *report = balances_report(saver->balances);
 
-    metrics_add(saver->site->host.metrics, METRIC_storage_errors_total, has_failed);
+    metrics_add(saver->server_context->host.metrics, METRIC_storage_errors_total, has_failed);
     if (has_failed && !saver->is_failing)
         log_write(EVENT_save_failed, "%s", err.message);
     if (!has_failed && saver->is_failing)
@@ -25,22 +25,23 @@ static void save(void *context)
     saver->set_aside = report->set_aside;
 }
 
-enum quota_status saver_start(struct saver *saver, const struct site *site, struct reload *reload,
-                              struct quota_error *err)
+enum quota_status saver_start(struct saver *saver, const struct server_context *server_context,
+                              struct reload *reload, struct quota_error *err)
 {
     char path[PATH_MAX];
-    folder_file(site->options->data, "usage.db", path);
+    folder_file(server_context->options->data, "usage.db", path);
     *saver = (struct saver){
-        .site = site,
+        .server_context = server_context,
         .reload = reload,
         .chore = {"saver", PRIORITY_BACKGROUND, BALANCES_SAVE_MS, save, .context = saver},
     };
-    TRY(balances_open(path, site->host.engine, clock_now_ns(&site->clock), &saver->balances, err));
+    TRY(balances_open(path, server_context->host.engine, clock_now_ns(&server_context->clock),
+                      &saver->balances, err));
 
     const struct balances_report *report = balances_report(saver->balances);
     saver->set_aside = report->set_aside;
     if (report->note.message[0] != '\0') {
-        metrics_add(site->host.metrics, METRIC_storage_errors_total, 1);
+        metrics_add(server_context->host.metrics, METRIC_storage_errors_total, 1);
         log_write(EVENT_balances_lost, "%s", report->note.message);
     }
     enum quota_status status = report->restored_revision >= 0

@@ -7,7 +7,7 @@
 
 /* It must stay where it is until it is stopped. A zeroed one is not running. */
 struct saver {
-    const struct site *site;
+    const struct server_context *server_context;
     struct reload *reload;
     struct balances *balances;
     struct chore chore;
@@ -17,8 +17,8 @@ struct saver {
 
 /* Gives the engine, whose quotas must be loaded, the balances that were saved last, less those
  * that writes have refilled since. Borrows the reload, and must be on its writer's thread. */
-enum quota_status saver_start(struct saver *saver, const struct site *site, struct reload *reload,
-                              struct quota_error *err);
+enum quota_status saver_start(struct saver *saver, const struct server_context *server_context,
+                              struct reload *reload, struct quota_error *err);
 
 /* Saves once more. Accepts one that is not running. */
 void saver_stop(struct saver *saver);

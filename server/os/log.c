@@ -12,7 +12,7 @@
 #include "server/os/clock.h"
 #include "server/os/thread.h"
 
-#define BACKLOG_BYTES 65536
+#define LARGE_REPLY_BYTES 65536
 #define LINE_BYTES PIPE_BUF
 #define REPEAT_MS 60000
 #define FAULTS_PER_EVENT 8
@@ -42,7 +42,7 @@ static struct {
 
     pthread_mutex_t mutex; /* guards the rest, and is never held while writing */
     pthread_cond_t changed;
-    char backlog[BACKLOG_BYTES];
+    char large_reply[LARGE_REPLY_BYTES];
     size_t length;
     int64_t dropped;
     bool is_closing, is_drained;
@@ -101,7 +101,7 @@ static void write_fully(const char *bytes, size_t length)
 
 static void run_writer(void *context)
 {
-    char batch[BACKLOG_BYTES + LINE_BYTES];
+    char batch[LARGE_REPLY_BYTES + LINE_BYTES];
 
     (void)context;
     pthread_mutex_lock(&logger.mutex);
@@ -111,7 +111,7 @@ static void run_writer(void *context)
             continue;
         }
         size_t length = logger.length;
-        memcpy(batch, logger.backlog, length);
+        memcpy(batch, logger.large_reply, length);
         if (logger.dropped > 0) {
             struct quota_error what;
             quota_describe(&what, "%" PRId64 " lines were lost while standard error was blocked",
@@ -194,11 +194,11 @@ static void append(enum log_event event, const struct quota_error *what)
     size_t length = format_line(event, what, logger.suppressed[event], line);
 
     logger.suppressed[event] = 0;
-    if (length > BACKLOG_BYTES - logger.length) {
+    if (length > LARGE_REPLY_BYTES - logger.length) {
         logger.dropped++;
         return;
     }
-    memcpy(logger.backlog + logger.length, line, length);
+    memcpy(logger.large_reply + logger.length, line, length);
     logger.length += length;
     pthread_cond_broadcast(&logger.changed);
 }

@@ -25,9 +25,9 @@ void lease_waits_add(struct lease_waits *waits, struct parked *parked)
 
 static void go_on(struct lease_waits *waits, struct parked *parked)
 {
-    parked->request->now_ns = clock_now_ns(&waits->site->clock);
+    parked->request->now_ns = clock_now_ns(&waits->server_context->clock);
     routes_resume(parked->route, parked->request, parked->reply);
-    if (parked->sequel.checks.lacks_lease)
+    if (parked->continuation.checks.lacks_lease)
         lease_waits_add(waits, parked);
     else
         parked->resume(parked->context);
@@ -47,7 +47,7 @@ void lease_waits_review(struct lease_waits *waits)
     while (!list_is_empty(&taken)) {
         struct parked *parked = parked_at(taken.next);
         list_remove(&parked->queue);
-        if (lease_is_awaited(waits->site->host.engine, &parked->sequel.checks.wait))
+        if (lease_is_awaited(waits->server_context->host.engine, &parked->continuation.checks.wait))
             lease_waits_add(waits, parked);
         else
             go_on(waits, parked);
@@ -70,17 +70,17 @@ static void run_timer(void *context)
         }
         list_remove(&first->queue);
         pthread_mutex_unlock(&waits->mutex);
-        first->sequel.checks.wait.is_out_of_time = true;
+        first->continuation.checks.wait.is_out_of_time = true;
         go_on(waits, first);
         pthread_mutex_lock(&waits->mutex);
     }
     pthread_mutex_unlock(&waits->mutex);
 }
 
-void lease_waits_init(struct lease_waits *waits, const struct site *site)
+void lease_waits_init(struct lease_waits *waits, const struct server_context *server_context)
 {
     *waits = (struct lease_waits){
-        .site = site,
+        .server_context = server_context,
         .timer = {"lease-waits", PRIORITY_NETWORK, run_timer, .context = waits},
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .stirred = PTHREAD_COND_INITIALIZER};

@@ -5,10 +5,10 @@
 
 #include "server/cluster/parked.h"
 #include "server/os/thread.h"
-#include "server/site.h"
+#include "server/server_context.h"
 
 struct lease_waits {
-    const struct site *site;
+    const struct server_context *server_context;
     struct thread timer;
 
     pthread_mutex_t mutex; /* guards the rest */
@@ -18,7 +18,7 @@ struct lease_waits {
     bool is_stopping;
 };
 
-void lease_waits_init(struct lease_waits *waits, const struct site *site);
+void lease_waits_init(struct lease_waits *waits, const struct server_context *server_context);
 enum quota_status lease_waits_start(struct lease_waits *waits, struct quota_error *err);
 
 /* Once no request is open. Accepts waits that were not started. */

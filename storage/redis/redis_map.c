@@ -4,7 +4,7 @@
 
 #include "quota/base/instant.h"
 
-#define SURVEY_NS (250 * NS_PER_MS)
+#define NODE_QUERY_NS (250 * NS_PER_MS)
 
 static bool has_sentinels(const struct redis_map *map)
 {
@@ -103,17 +103,18 @@ static void take_primary(struct redis_map *map, const struct redis_link *from,
     if (place < REDIS_MAX_LINKS)
         memset(map->owners, (int)place, sizeof map->owners);
     else
-        quota_describe(&map->survey_failure, "the sentinel %s:%d names no primary for \"%s\"%s%s",
-                       from->address.host, from->address.port, map->url->group,
+        quota_describe(&map->node_query_failure,
+                       "the sentinel %s:%d names no primary for \"%s\"%s%s", from->address.host,
+                       from->address.port, map->url->group,
                        reply->type == REDIS_REPLY_ERROR ? ": " : "",
                        reply->type == REDIS_REPLY_ERROR ? reply->str : "");
 }
 
 /* A server that is in no cluster answers CLUSTER SLOTS with an error, and so has every key. */
-static void on_survey(struct redis_command *command, struct redis_link *link,
-                      const redisReply *reply)
+static void on_node_query(struct redis_command *command, struct redis_link *link,
+                          const redisReply *reply)
 {
-    struct redis_map *map = OWNER_OF(command, struct redis_map, survey);
+    struct redis_map *map = OWNER_OF(command, struct redis_map, node_query);
     map->is_surveying = false;
     if (reply == NULL)
         return;
@@ -137,7 +138,7 @@ bool redis_map_init(struct redis_map *map, const struct redis_url *url, int64_t 
     map->sentinel_terms.login = &url->sentinel_login;
     map->sentinel_terms.database = 0;
     map->sentinel_terms.is_sentinel = true;
-    map->survey.done = on_survey;
+    map->node_query.done = on_node_query;
 
     for (; map->link_end < url->host_count; map->link_end++) {
         map->links[map->link_end] =
@@ -190,8 +191,8 @@ static bool has_keys(const struct redis_map *map, size_t place)
 
 const char *redis_map_fault(const struct redis_map *map)
 {
-    if (has_sentinels(map) && has_keys(map, 0) && map->survey_failure.message[0] != '\0')
-        return map->survey_failure.message;
+    if (has_sentinels(map) && has_keys(map, 0) && map->node_query_failure.message[0] != '\0')
+        return map->node_query_failure.message;
     for (size_t i = 0; i < map->link_end; i++) {
         const struct redis_link *link = map->links[i];
         if (link == NULL || (link->is_ready && !link->terms->is_sentinel) || !has_keys(map, i))
@@ -220,7 +221,7 @@ static struct redis_link *choose_informant(struct redis_map *map, bool wants_ano
     return NULL;
 }
 
-static void survey(struct redis_map *map, bool is_troubled)
+static void node_query(struct redis_map *map, bool is_troubled)
 {
     const char *const slots[] = {"CLUSTER", "SLOTS"};
     const char *const primary[] = {"SENTINEL", "get-master-addr-by-name", map->url->group};
@@ -229,8 +230,8 @@ static void survey(struct redis_map *map, bool is_troubled)
         return;
     map->has_moved = false;
     map->is_surveying = has_sentinels(map)
-                            ? redis_link_send(link, &map->survey, COUNT_OF(primary), primary)
-                            : redis_link_send(link, &map->survey, COUNT_OF(slots), slots);
+                            ? redis_link_send(link, &map->node_query, COUNT_OF(primary), primary)
+                            : redis_link_send(link, &map->node_query, COUNT_OF(slots), slots);
 }
 
 /* One that is connecting may be the target of an ASK. */
@@ -248,12 +249,12 @@ static void drop_unused_links(struct redis_map *map)
 
 int64_t redis_map_review(struct redis_map *map, int64_t now_ns)
 {
-    if (now_ns < map->survey_due_ns && (map->has_surveyed || !map->has_moved))
-        return map->survey_due_ns;
-    map->survey_due_ns = now_ns + SURVEY_NS;
+    if (now_ns < map->node_query_due_ns && (map->has_surveyed || !map->has_moved))
+        return map->node_query_due_ns;
+    map->node_query_due_ns = now_ns + NODE_QUERY_NS;
     drop_unused_links(map);
     bool is_troubled = redis_map_fault(map) != NULL;
     if (!map->is_surveying && (is_troubled || map->has_moved || has_sentinels(map)))
-        survey(map, is_troubled);
-    return map->survey_due_ns;
+        node_query(map, is_troubled);
+    return map->node_query_due_ns;
 }

@@ -6,9 +6,9 @@
 #include "storage/quotas/connection.h"
 #include "storage/quotas/gather.h"
 #include "storage/quotas/stored_settings.h"
-#include "storage/reload/fresh_starts.h"
-#include "storage/reload/marks.h"
-#include "storage/reload/skips.h"
+#include "storage/reload/counter_versions.h"
+#include "storage/reload/invalid_rows.h"
+#include "storage/reload/usage_resets.h"
 #include "storage/sqlite/format.h"
 
 struct refresh {
@@ -16,7 +16,7 @@ struct refresh {
     struct engine *engine;
     bool loaded; /* the engine has been at a position */
     bool torn;   /* it has taken some of what came after that position, but not all */
-    struct skips skips;
+    struct invalid_rows invalid_rows;
     struct refresh_report report;
 };
 
@@ -43,7 +43,7 @@ void refresh_destroy(struct refresh *refresh)
 {
     if (refresh == NULL)
         return;
-    skips_clear(&refresh->skips);
+    invalid_rows_clear(&refresh->invalid_rows);
     free(refresh);
 }
 
@@ -56,8 +56,9 @@ static enum quota_status take_subject(void *context, struct gathered *gathered)
 {
     struct pass *pass = context;
     struct refresh *refresh = pass->refresh;
-    enum quota_status status = skips_set(&refresh->skips, gathered->path, gathered->skipped_rows,
-                                         gathered->reason.message, pass->err);
+    enum quota_status status =
+        invalid_rows_set(&refresh->invalid_rows, gathered->path, gathered->skipped_rows,
+                         gathered->reason.message, pass->err);
 
     if (status != QUOTA_OK || gathered->document.path == NULL)
         return status;
@@ -75,8 +76,8 @@ static enum quota_status take_settings(struct pass *pass)
     if (status != QUOTA_OK)
         return status;
     engine_put_settings(refresh->engine, &settings);
-    return skips_set(&refresh->skips, AUDIT_SETTINGS, fault.message[0] != '\0', fault.message,
-                     pass->err);
+    return invalid_rows_set(&refresh->invalid_rows, AUDIT_SETTINGS, fault.message[0] != '\0',
+                            fault.message, pass->err);
 }
 
 static enum quota_status take_everything(struct pass *pass)
@@ -88,7 +89,7 @@ static enum quota_status take_everything(struct pass *pass)
     if (status != QUOTA_OK)
         return status;
 
-    skips_clear(&refresh->skips);
+    invalid_rows_clear(&refresh->invalid_rows);
     engine_reload_begin(refresh->engine);
     struct cursor cursor =
         cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
@@ -136,11 +137,12 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
         return QUOTA_OK;
     TRY(audit_identity(refresh->store, &identity, pass->err));
     refresh->torn = true;
-    status = marks_load(pass->db, on_trail ? report->position.id : 0, refresh->engine, pass->err);
+    status = counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
+                                   pass->err);
     if (status == QUOTA_OK)
         status = full ? take_everything(pass) : take_changes(pass);
     if (status == QUOTA_OK && on_trail)
-        status = fresh_starts_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
+        status = usage_resets_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
                                    pass->err);
     if (status != QUOTA_OK)
         return status;
@@ -152,7 +154,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
     report->reloads++;
     report->full_reloads += full;
-    skips_report(&refresh->skips, report);
+    invalid_rows_report(&refresh->invalid_rows, report);
     return QUOTA_OK;
 }
 
@@ -189,7 +191,7 @@ enum quota_status refresh_replay(struct refresh *refresh, int64_t revision, int6
     if (status == QUOTA_OK)
         status = trail_last_id(db, revision, &after_id, err);
     if (status == QUOTA_OK)
-        status = fresh_starts_take(db, after_id, refresh->engine, now_ns, err);
+        status = usage_resets_take(db, after_id, refresh->engine, now_ns, err);
     store_read_end(refresh->store);
     return status;
 }

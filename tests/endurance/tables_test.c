@@ -29,11 +29,12 @@ static char *numbered_checks(const char *check, int64_t first)
 }
 
 /* Gets the answers to an array of checks. */
-typedef void sequel_fn(struct instance *server, json_t *answers);
+typedef void continuation_fn(struct instance *server, json_t *answers);
 
 /* Half is enough to fill the table, so the rest must add next to nothing. Returns the last answer,
  * unless there is a sequel. */
-static json_t *flood(struct instance *server, const char *check, int64_t count, sequel_fn *sequel)
+static json_t *flood(struct instance *server, const char *check, int64_t count,
+                     continuation_fn *continuation)
 {
     json_t *answers = NULL;
     int64_t halfway_mib = 0;
@@ -46,11 +47,11 @@ static json_t *flood(struct instance *server, const char *check, int64_t count, 
         char *body = numbered_checks(check, first);
         answers = client_expect(server->client, 200, "POST", "/v1/check", body)->json;
         free(body);
-        if (sequel != NULL)
-            sequel(server, answers);
+        if (continuation != NULL)
+            continuation(server, answers);
     }
     flood_assert_within(server, "at the end", halfway_mib + halfway_mib / 10 + 4);
-    return sequel == NULL ? json_array_get(answers, ARRAY_ITEMS - 1) : NULL;
+    return continuation == NULL ? json_array_get(answers, ARRAY_ITEMS - 1) : NULL;
 }
 
 static void assert_overflowed(struct instance *server, const char *table)

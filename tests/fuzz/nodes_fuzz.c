@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "api/cluster/node_message.h"
-#include "api/cluster/survey.h"
-#include "api/core/sequel.h"
+#include "api/cluster/node_query.h"
+#include "api/core/continuation.h"
 #include "tests/fuzz/oracle.h"
 
-#define SURVEY_ROWS 3
+#define NODE_QUERY_ROWS 3
 
 /* libcurl is given the URL, so it must find the host and port in it that were vetted. */
 static void check_url(const struct node_url *url)
@@ -134,21 +134,21 @@ static void read_push(struct text input)
 }
 
 /* Adds an answer, if there is one, to the survey's own. Says in *is_taken whether it could. */
-static json_t *survey_result(const struct survey_kind *kind, const char *own,
-                             const struct text *answer, bool *is_taken)
+static json_t *node_query_result(const struct node_query_kind *kind, const char *own,
+                                 const struct text *answer, bool *is_taken)
 {
-    struct sequel sequel = {0};
+    struct continuation continuation = {0};
     struct reply reply = {0};
     struct quota_error err;
 
     reply_reset(&reply);
     buffer_put(&reply.body, own);
-    MUST(survey_begin(&(struct request){.sequel = &sequel}, &reply, kind, SURVEY_ROWS, &err) ==
-         QUOTA_OK);
+    MUST(node_query_begin(&(struct request){.continuation = &continuation}, &reply, kind,
+                          NODE_QUERY_ROWS, &err) == QUOTA_OK);
     if (answer != NULL)
-        *is_taken = oracle_accepts(survey_add(sequel.survey, *answer, &err), &err);
-    survey_write(sequel.survey, &reply);
-    survey_destroy(sequel.survey);
+        *is_taken = oracle_accepts(node_query_add(continuation.node_query, *answer, &err), &err);
+    node_query_write(continuation.node_query, &reply);
+    node_query_destroy(continuation.node_query);
 
     json_t *result = json_loadb(reply.body.bytes, reply.body.length, JSON_REJECT_DUPLICATES, NULL);
     MUST(result != NULL);
@@ -176,28 +176,28 @@ static void check_ranking(const json_t *rows)
 static void read_answer(struct text input)
 {
     static struct {
-        const struct survey_kind *kind;
+        const struct node_query_kind *kind;
         const char *list, *own;
         json_t *alone;
     } surveys[] = {
-        {&survey_of_top, "top",
+        {&node_query_of_top, "top",
          "{\"top\":[{\"name\":\"a\",\"total\":5,\"peak_per_sec\":1,\"refused\":0,\"max_error\":0}],"
          "\"order\":\"total\",\"max_error\":1}",
          NULL},
-        {&survey_of_usage, "usage", "{\"usage\":[{\"key\":\"m\",\"node\":\"a\"}],\"next\":null}",
-         NULL},
+        {&node_query_of_usage, "usage",
+         "{\"usage\":[{\"key\":\"m\",\"node\":\"a\"}],\"next\":null}", NULL},
     };
 
     for (size_t i = 0; i < COUNT_OF(surveys); i++) {
         bool is_taken = false;
-        json_t *result = survey_result(surveys[i].kind, surveys[i].own, &input, &is_taken);
+        json_t *result = node_query_result(surveys[i].kind, surveys[i].own, &input, &is_taken);
         const json_t *rows = json_object_get(result, surveys[i].list);
 
         if (surveys[i].alone == NULL)
-            surveys[i].alone = survey_result(surveys[i].kind, surveys[i].own, NULL, NULL);
+            surveys[i].alone = node_query_result(surveys[i].kind, surveys[i].own, NULL, NULL);
         MUST(is_taken || json_equal(result, surveys[i].alone));
-        MUST(json_array_size(rows) >= 1 && json_array_size(rows) <= SURVEY_ROWS);
-        if (surveys[i].kind == &survey_of_top)
+        MUST(json_array_size(rows) >= 1 && json_array_size(rows) <= NODE_QUERY_ROWS);
+        if (surveys[i].kind == &node_query_of_top)
             check_ranking(rows);
         json_decref(result);
     }

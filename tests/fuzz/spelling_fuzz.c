@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "quota/base/instant.h"
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 #include "tests/fuzz/oracle.h"
 
 /* The number that a text starts with, and in *unit the letter after it, in lower case. */
@@ -53,7 +53,7 @@ static void check_respelling(const struct limit *limit)
 
     snprintf(spelled, sizeof spelled, "%" PRId64 "%s%s", limit->amount,
              limit->period == PERIOD_NONE ? "" : "/", limit_period_names[limit->period]);
-    MUST(spelling_limit(limit->type, text_of(spelled), &again, &err) == QUOTA_OK);
+    MUST(limit_parse(limit->type, text_of(spelled), &again, &err) == QUOTA_OK);
     MUST(limit_equal(limit, &again));
 }
 
@@ -64,11 +64,11 @@ static void read_limit(enum type type, struct text input, struct text other_case
     struct quota_error err;
     enum unit unit = type_table[type].unit;
 
-    if (!oracle_accepts(spelling_limit(type, input, &limit, &err), &err))
+    if (!oracle_accepts(limit_parse(type, input, &limit, &err), &err))
         return;
     MUST(limit.type == type && limit_validate(&limit, &err) == QUOTA_OK);
-    MUST(!spelling_unit(input, &unit) || unit == type_table[type].unit);
-    MUST(spelling_limit(type, other_case, &same, &err) == QUOTA_OK && limit_equal(&limit, &same));
+    MUST(!limit_parse_unit(input, &unit) || unit == type_table[type].unit);
+    MUST(limit_parse(type, other_case, &same, &err) == QUOTA_OK && limit_equal(&limit, &same));
     check_amount(input, &limit);
     check_respelling(&limit);
 }

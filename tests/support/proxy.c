@@ -30,7 +30,7 @@ struct link {
 
 struct proxy {
     pthread_t thread;
-    int listener, bell, port;
+    int listener, wakeup, port;
     char url[32];
 
     pthread_mutex_t mutex; /* guards the rest; the thread lets go of it only to wait */
@@ -108,7 +108,7 @@ static bool pump(const struct proxy *proxy, struct link *link, enum side side)
 static void await_work(struct proxy *proxy)
 {
     struct pollfd polled[2 + MAX_LINKS * SIDE_COUNT] = {{proxy->listener, POLLIN, 0},
-                                                        {proxy->bell, POLLIN, 0}};
+                                                        {proxy->wakeup, POLLIN, 0}};
     nfds_t count = 2;
     bool holds_bytes = false;
     eventfd_t rings = 0;
@@ -124,7 +124,7 @@ static void await_work(struct proxy *proxy)
     }
     pthread_mutex_unlock(&proxy->mutex);
     poll(polled, count, holds_bytes ? 1 : -1);
-    eventfd_read(proxy->bell, &rings);
+    eventfd_read(proxy->wakeup, &rings);
     pthread_mutex_lock(&proxy->mutex);
 }
 
@@ -154,10 +154,10 @@ struct proxy *proxy_start(int target_port)
 
     *proxy =
         (struct proxy){.listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                       .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                       .wakeup = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
                        .mutex = PTHREAD_MUTEX_INITIALIZER,
                        .target_port = target_port};
-    if (proxy->listener < 0 || proxy->bell < 0 ||
+    if (proxy->listener < 0 || proxy->wakeup < 0 ||
         bind(proxy->listener, (struct sockaddr *)&address, size) != 0 ||
         listen(proxy->listener, MAX_LINKS) != 0 ||
         getsockname(proxy->listener, (struct sockaddr *)&address, &size) != 0)
@@ -172,7 +172,7 @@ struct proxy *proxy_start(int target_port)
 static void unlock_and_wake(struct proxy *proxy)
 {
     pthread_mutex_unlock(&proxy->mutex);
-    eventfd_write(proxy->bell, 1);
+    eventfd_write(proxy->wakeup, 1);
 }
 
 void proxy_stop(struct proxy *proxy)
@@ -185,7 +185,7 @@ void proxy_stop(struct proxy *proxy)
     unlock_and_wake(proxy);
     pthread_join(proxy->thread, NULL);
     close(proxy->listener);
-    close(proxy->bell);
+    close(proxy->wakeup);
     free(proxy);
 }
 

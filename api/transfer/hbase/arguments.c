@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 
 #define AS_KEY(id) #id,
 const char *const arguments_keys[ARGUMENT_COUNT] = {ARGUMENTS(AS_KEY)};
@@ -28,7 +28,7 @@ enum quota_status arguments_parse_key(struct text word, enum argument *out, stru
 {
     int key = 0;
     enum quota_status status =
-        spelling_choice("key", word, arguments_keys, ARGUMENT_COUNT, &key, err);
+        limit_parse_choice("key", word, arguments_keys, ARGUMENT_COUNT, &key, err);
     *out = (enum argument)key;
     return status;
 }
@@ -66,7 +66,7 @@ static struct text value_of(const struct arguments *arguments, enum argument key
 static enum quota_status choose(const struct arguments *arguments, enum argument key,
                                 const char *const names[2], int *out, struct quota_error *err)
 {
-    return spelling_choice(arguments_keys[key], value_of(arguments, key), names, 2, out, err);
+    return limit_parse_choice(arguments_keys[key], value_of(arguments, key), names, 2, out, err);
 }
 
 static enum quota_status read_subject(const struct arguments *arguments, struct findings *findings,
@@ -156,7 +156,7 @@ static enum quota_status read_type(const struct arguments *arguments, enum type 
     struct text limit = value_of(arguments, ARGUMENT_LIMIT);
     enum unit unit = UNIT_COUNT;
 
-    bool has_unit = spelling_unit(limit, &unit);
+    bool has_unit = limit_parse_unit(limit, &unit);
     if ((has_unit && complete_type(word, unit, out)) || type_parse(word, out, err) == QUOTA_OK)
         return QUOTA_OK;
     if (!has_unit)
@@ -180,7 +180,7 @@ static bool read_capped(enum type type, const char *spelled, struct limit *out)
     struct quota_error ignored;
     (void)snprintf(one, sizeof one, "1%s", unit);
     if (unit != spelled + strspn(spelled, "0123456789.") || *unit == '.' ||
-        spelling_limit(type, text_of(one), out, &ignored) != QUOTA_OK ||
+        limit_parse(type, text_of(one), out, &ignored) != QUOTA_OK ||
         number * out->amount <= QUOTA_MAX)
         return false;
     out->amount = out->burst = QUOTA_MAX;
@@ -196,7 +196,7 @@ static enum quota_status read_limit(const struct arguments *arguments, struct fi
     int scope = SCOPE_MACHINE;
 
     TRY(read_type(arguments, &type, err));
-    if (spelling_limit(type, value_of(arguments, ARGUMENT_LIMIT), limit, err) != QUOTA_OK) {
+    if (limit_parse(type, value_of(arguments, ARGUMENT_LIMIT), limit, err) != QUOTA_OK) {
         if (strlen(spelled) != arguments->lengths[ARGUMENT_LIMIT] ||
             !read_capped(type, spelled, limit))
             return QUOTA_INVALID;

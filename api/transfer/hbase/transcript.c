@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "api/transfer/hbase/chatter.h"
 #include "api/transfer/hbase/command.h"
 #include "api/transfer/hbase/listing.h"
 #include "api/transfer/hbase/markup.h"
+#include "api/transfer/hbase/shell_noise.h"
 #include "api/transfer/hbase/typography.h"
 
 #define JOINED_ADVICE "curl -d @FILE joins a file's lines, so send it with --data-binary @FILE"
@@ -67,14 +67,14 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
         return quota_fail(err, QUOTA_INVALID, "the line is too long; the most is %d KiB",
                           TYPOGRAPHY_LINE_SIZE / 1024);
     struct text line = markup_strip((struct text){transcript->line.bytes, transcript->line.length});
-    struct text code = chatter_strip_prompt(text_trim(line));
+    struct text code = shell_noise_strip_prompt(text_trim(line));
     if (code.length == 0)
         return QUOTA_OK;
     if (command_is_open(&transcript->command))
         return read_command(transcript, code, number, err);
 
     bool has_prompt = code.length < text_trim(line).length;
-    if (has_prompt || chatter_may_hide_quota(code) || text_starts_with(code, "Took "))
+    if (has_prompt || shell_noise_may_hide_quota(code) || text_starts_with(code, "Took "))
         transcript->in_other_output = false;
     if (transcript->in_other_output)
         return QUOTA_OK;
@@ -88,7 +88,7 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
         return read_command(transcript, code, number, err);
     if (code.bytes[0] == '#')
         return check_comment(transcript, code, err);
-    if (markup_is_fence(code) || chatter_matches(code) ||
+    if (markup_is_fence(code) || shell_noise_matches(code) ||
         listing_extend(&transcript->listing, line))
         return QUOTA_OK;
     if (!command_starts_other(code))

@@ -86,8 +86,8 @@ static size_t control_sequence_size(struct text text)
     if (text.length < 2 || text.bytes[0] != ESCAPE)
         return 0;
     if (text.bytes[1] == ']') { /* a window title, which a bell ends */
-        size_t bell = text_find(text, "\a");
-        return bell < text.length ? bell + 1 : 0;
+        size_t wakeup = text_find(text, "\a");
+        return wakeup < text.length ? wakeup + 1 : 0;
     }
     bool has_parameters = text.bytes[1] == '[';
     char last_inner = has_parameters ? '?' : '/';

@@ -6,7 +6,7 @@ import { button, checkbox, commentInput, field, ticked } from "../parts/controls
 import { announceWrite } from "../parts/toast.js";
 import { openDialog } from "./dialog.js";
 import { layerFields, overrideFields } from "./layer_fields.js";
-import { rehearse } from "./rehearsal.js";
+import { rehearse } from "./dry_run.js";
 import { subjectFields } from "./subject_fields.js";
 import { announceRevision } from "./undo.js";
 

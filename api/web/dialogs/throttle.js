@@ -11,7 +11,7 @@ import { PERIODS } from "../core/types.js";
 import { name, notice } from "../parts/blocks.js";
 import { button, commentInput, field, input, select } from "../parts/controls.js";
 import { openDialog } from "./dialog.js";
-import { noteEdit, rehearse } from "./rehearsal.js";
+import { noteEdit, rehearse } from "./dry_run.js";
 import { announceRevision } from "./undo.js";
 
 const LENGTHS = { "15m": "15 minutes", "1h": "1 hour", "4h": "4 hours", "1d": "1 day" };

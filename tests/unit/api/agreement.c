@@ -146,7 +146,7 @@ enum agreement agreement_on(const struct form *form, struct text body)
     if (!is_json(body))
         agreement = status == QUOTA_INVALID ? AGREEMENT_MALFORMED : AGREEMENT_NONE;
     else if (agrees_on_json(&batch, status, body))
-        agreement = batch.remark_count > 0 ? AGREEMENT_DECLINED : AGREEMENT_SCANNED;
+        agreement = batch.item_note_count > 0 ? AGREEMENT_DECLINED : AGREEMENT_SCANNED;
     batch_clear(&batch);
     return agreement;
 }

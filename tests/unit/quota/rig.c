@@ -1,6 +1,6 @@
 #include "tests/unit/quota/rig.h"
 
-#include "quota/model/spelling.h"
+#include "quota/model/limit_parse.h"
 
 static void require(enum quota_status status, const struct quota_error *err)
 {
@@ -31,7 +31,7 @@ struct limit rig_limit(enum type type, const char *spelling)
 {
     struct limit limit;
     struct quota_error err;
-    require(spelling_limit(type, text_of(spelling), &limit, &err), &err);
+    require(limit_parse(type, text_of(spelling), &limit, &err), &err);
     return limit;
 }
 

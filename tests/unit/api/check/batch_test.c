@@ -35,8 +35,8 @@ static void an_invalid_item_spoils_no_other(void **state)
         if (batch_read(&batch, &form_check, text_of(body), &err) != QUOTA_OK)
             test_abort("%s: %s", body, err.message);
         assert_int_equal(batch.count, 2);
-        assert_int_equal(batch.remarks[0].position, 1);
-        assert_contains(batch.remarks[0].error, rows[i].error);
+        assert_int_equal(batch.notes[0].position, 1);
+        assert_contains(batch.notes[0].error, rows[i].error);
         batch_clear(&batch);
 
         assert_int_equal(batch_read(&batch, &form_check, text_of(rows[i].item), &err),
@@ -104,7 +104,7 @@ static void arrays_go_up_to_a_thousand(void **state)
 
             assert_true(lengths[i] <= 1000);
             assert_int_equal(batch.count, lengths[i]);
-            assert_null(batch.remarks);
+            assert_null(batch.notes);
             for (size_t item = 0; item < batch.count; item++)
                 assert_int_equal(checks[item].work.amounts[WORK_READS], item + 1);
         } else {

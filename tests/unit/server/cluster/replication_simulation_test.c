@@ -6,8 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "server/cluster/feed.h"
-#include "server/cluster/intake.h"
+#include "server/cluster/follower_progress.h"
+#include "server/cluster/push_rules.h"
 #include "tests/support/rng.h"
 #include "tests/support/test.h"
 
@@ -34,7 +34,7 @@ struct entry {
 struct channel {
     bool is_known; /* the node has registered */
     int64_t key;
-    struct feed feed;
+    struct follower_progress progress;
     struct attempt attempt;
     int64_t serial, deadline_ms; /* the deadline is 0 while no attempt is open */
     struct position saved;
@@ -49,7 +49,7 @@ struct primary {
 };
 
 struct follower {
-    struct intake intake;
+    struct push_rules push_rules;
     int primary;
     int applied, in_force; /* in_force is -1 while it has no quotas */
     int base, staged;
@@ -151,7 +151,7 @@ static void post(struct message message)
 
 static int64_t pause_ms(void)
 {
-    return feed_pause_ms(BACKOFF_MS, rng_next(&world.rng));
+    return follower_progress_pause_ms(BACKOFF_MS, rng_next(&world.rng));
 }
 
 static void send_push(int from, int node)
@@ -160,10 +160,10 @@ static void send_push(int from, int node)
     struct channel *channel = &primary->channels[node];
     struct attempt *attempt = &channel->attempt;
 
-    *attempt = feed_begin(&channel->feed, primary->head == 0);
+    *attempt = follower_progress_begin(&channel->progress, primary->head == 0);
     if (attempt->turn != 0) {
-        feed_aim(&channel->feed, attempt, passes(primary, attempt->copy.applied),
-                 passes(primary, attempt->copy.staged));
+        follower_progress_aim(&channel->progress, attempt, passes(primary, attempt->copy.applied),
+                              passes(primary, attempt->copy.staged));
         attempt->is_last = attempt->after.id + BATCH_ENTRIES >= position_of(primary->head).id;
         attempt->through = position_of(
             attempt->is_last ? primary->head : primary->trail[attempt->after.id + BATCH_ENTRIES]);
@@ -235,26 +235,26 @@ static void receive_push(struct message message)
     struct copy copy = copy_of(follower);
     const struct audit_entry first = {.stamp = world.entries[message.through].first};
     message.push.batch.entries = &first; /* only a rebuild's first entry is looked at */
-    enum intake_verdict verdict = intake_judge(&follower->intake, &message.push, &copy);
-    bool is_taken = verdict == INTAKE_CONFIRM || verdict == INTAKE_STORE;
+    enum push_rules_verdict verdict = push_rules_judge(&follower->push_rules, &message.push, &copy);
+    bool is_taken = verdict == PUSH_RULES_CONFIRM || verdict == PUSH_RULES_STORE;
 
-    world.seen.late += verdict == INTAKE_IGNORE && message.push.turn != 0;
-    world.seen.lower_epochs += verdict == INTAKE_LOWER_EPOCH;
-    world.seen.erasures += verdict == INTAKE_ERASURE;
-    world.seen.foreign += verdict == INTAKE_FOREIGN;
+    world.seen.late += verdict == PUSH_RULES_IGNORE && message.push.turn != 0;
+    world.seen.lower_epochs += verdict == PUSH_RULES_LOWER_EPOCH;
+    world.seen.erasures += verdict == PUSH_RULES_ERASURE;
+    world.seen.foreign += verdict == PUSH_RULES_FOREIGN;
     if (is_taken)
-        intake_take(&follower->intake, &message.push, &copy);
-    if (verdict == INTAKE_STORE)
+        push_rules_take(&follower->push_rules, &message.push, &copy);
+    if (verdict == PUSH_RULES_STORE)
         store(follower, &message);
     if (is_taken && message.push.batch.is_last) {
-        intake_complete(&follower->intake);
+        push_rules_complete(&follower->push_rules);
         put_in_force(follower, &message);
     }
 
-    message.kind = is_taken || verdict == INTAKE_IGNORE ? RECEIPT : REFUSAL;
+    message.kind = is_taken || verdict == PUSH_RULES_IGNORE ? RECEIPT : REFUSAL;
     if (message.kind == RECEIPT)
-        follower->joins_at_ms = world.now_ms + INTAKE_SILENCE_MS;
-    message.receipt = (struct receipt){is_taken, follower->intake.turn, copy_of(follower)};
+        follower->joins_at_ms = world.now_ms + PUSH_RULES_SILENCE_MS;
+    message.receipt = (struct receipt){is_taken, follower->push_rules.turn, copy_of(follower)};
     post(message);
 }
 
@@ -270,16 +270,17 @@ static void deliver(struct message message)
             return;
         channel->is_known = true;
         channel->key = message.push.key;
-        feed_note_restart(&channel->feed);
+        follower_progress_note_restart(&channel->progress);
     } else if (channel->deadline_ms != 0 && message.serial == channel->serial) {
         channel->deadline_ms = 0;
         if (message.kind == RECEIPT)
-            feed_answered(&channel->feed, &channel->attempt, &message.receipt, world.now_ms,
-                          pause_ms());
+            follower_progress_answered(&channel->progress, &channel->attempt, &message.receipt,
+                                       world.now_ms, pause_ms());
         else
-            feed_failed(&channel->feed, &channel->attempt, true, world.now_ms, pause_ms());
-        if (message.primary == IMPOSTOR && primary->head == 0 && channel->feed.turn != 0) {
-            REQUIRE(channel->feed.standing.confirmed.id != 0, message.node,
+            follower_progress_failed(&channel->progress, &channel->attempt, true, world.now_ms,
+                                     pause_ms());
+        if (message.primary == IMPOSTOR && primary->head == 0 && channel->progress.turn != 0) {
+            REQUIRE(channel->progress.standing.confirmed.id != 0, message.node,
                     "an empty primary has not noted that the node has a trail");
             world.seen.losses_noted++;
         }
@@ -312,9 +313,9 @@ static void write_revision(struct primary *primary)
     bool is_first = primary->head == 0;
     move_head(primary, head);
     for (struct channel *each = primary->channels; each < primary->channels + NODES; each++) {
-        feed_note_news(&each->feed);
+        follower_progress_note_news(&each->progress);
         if (is_first)
-            feed_note_other_trail(&each->feed, false);
+            follower_progress_note_other_trail(&each->progress, false);
     }
 }
 
@@ -332,10 +333,11 @@ static void restore_or_crash(struct primary *primary, bool restores, bool crashe
     move_head(primary, head);
     for (struct channel *each = primary->channels; each < primary->channels + NODES; each++) {
         if (crashes) {
-            each->feed = (struct feed){.standing.confirmed = each->saved};
+            each->progress = (struct follower_progress){.standing.confirmed = each->saved};
             each->deadline_ms = 0;
         }
-        feed_note_other_trail(&each->feed, passes(primary, each->feed.standing.confirmed));
+        follower_progress_note_other_trail(&each->progress,
+                                           passes(primary, each->progress.standing.confirmed));
     }
 }
 
@@ -352,21 +354,23 @@ static void run_primary(int index)
     for (int node = 0; node < NODES; node++) {
         struct channel *channel = &primary->channels[node];
         if (world.now_ms % 1000 == 0)
-            channel->saved = channel->feed.standing.confirmed;
+            channel->saved = channel->progress.standing.confirmed;
         if (channel->deadline_ms != 0 && world.now_ms >= channel->deadline_ms) {
             channel->deadline_ms = 0;
-            feed_failed(&channel->feed, &channel->attempt, false, world.now_ms, pause_ms());
+            follower_progress_failed(&channel->progress, &channel->attempt, false, world.now_ms,
+                                     pause_ms());
         }
         if (channel->is_known && channel->deadline_ms == 0 &&
-            world.now_ms >= feed_due_ms(&channel->feed))
+            world.now_ms >= follower_progress_due_ms(&channel->progress))
             send_push(index, node);
     }
 }
 
 static void restart(struct follower *follower, int primary)
 {
-    follower->intake = intake_start(intake_bound_epoch(&follower->intake),
-                                    follower->intake.is_copy_empty, rng_next(&world.rng));
+    follower->push_rules =
+        push_rules_start(push_rules_bound_epoch(&follower->push_rules),
+                         follower->push_rules.is_copy_empty, rng_next(&world.rng));
     follower->primary = primary;
     follower->in_force = follower->applied != 0 ? follower->applied : -1;
     follower->joins_at_ms = 0;
@@ -386,7 +390,7 @@ static void run_follower(int node)
     /* Now and then it is pointed at the primary that was replaced. */
     if (loses_its_copy || once_in_ms(10000))
         restart(follower, rng_percent(&world.rng, 20) ? 0 : world.ruler);
-    if (once_in_ms(40000) && follower->applied != 0 && follower->intake.is_bound)
+    if (once_in_ms(40000) && follower->applied != 0 && follower->push_rules.is_bound)
         restart(follower, IMPOSTOR);
     if (!world.is_troubled && follower->primary != world.ruler)
         restart(follower, world.ruler);
@@ -394,11 +398,11 @@ static void run_follower(int node)
     if (world.now_ms < follower->joins_at_ms || world.now_ms < follower->frozen_until_ms)
         return;
     follower->joins_at_ms = world.now_ms + TIMEOUT_MS;
-    post((struct message){
-        .kind = JOIN,
-        .primary = follower->primary,
-        .node = node,
-        .push = {.epoch = intake_bound_epoch(&follower->intake), .key = follower->intake.key}});
+    post((struct message){.kind = JOIN,
+                          .primary = follower->primary,
+                          .node = node,
+                          .push = {.epoch = push_rules_bound_epoch(&follower->push_rules),
+                                   .key = follower->push_rules.key}});
 }
 
 /* It is enough to check the latest deletion that a node counts as successful for. */
@@ -408,7 +412,7 @@ static void check_deletions(void)
     int64_t latest_id = position_of(world.entries[primary->head].last_deletion).id;
 
     for (int node = 0; primary->head != 0 && node < NODES; node++) {
-        const struct standing *standing = &primary->channels[node].feed.standing;
+        const struct standing *standing = &primary->channels[node].progress.standing;
         int in_force = world.followers[node].in_force;
         REQUIRE(passes(primary, standing->confirmed), node, "it confirmed another trail");
 
@@ -426,7 +430,7 @@ static void promote(void)
 {
     const struct follower *chosen = &world.followers[rng_below(&world.rng, NODES)];
 
-    while (chosen->applied == 0 || !chosen->intake.is_bound)
+    while (chosen->applied == 0 || !chosen->push_rules.is_bound)
         chosen = &world.followers[rng_below(&world.rng, NODES)];
     world.ruler = 1;
     world.primaries[1].epoch = 2;
@@ -470,7 +474,7 @@ static void a_hundred_nodes_keep_order_and_converge(void **state)
         simulate(rng_next(&seeds));
         const struct primary *primary = &world.primaries[world.ruler];
         for (int node = 0; node < NODES; node++) {
-            const struct standing *standing = &primary->channels[node].feed.standing;
+            const struct standing *standing = &primary->channels[node].progress.standing;
             REQUIRE(world.followers[node].in_force == primary->head, node, "it did not converge");
             REQUIRE(standing->confirmed.stamp == primary->head && standing->is_online &&
                         !standing->has_failed,

@@ -261,7 +261,7 @@ static int64_t held_by_all(void)
     for (const struct node *node = world.nodes; node < world.nodes + NODES; node++) {
         const struct lease *lease = lease_of(node);
         if (lease != NULL)
-            held += greater(lease->held, 0) + (lease->errand.serial != 0 ? node->in_transit : 0);
+            held += greater(lease->held, 0) + (lease->pending.serial != 0 ? node->in_transit : 0);
     }
     return held;
 }

@@ -1,0 +1,68 @@
+/* `?nodes=all`: one question put to every node, and their answers added up. One thread at a time
+ * may use a survey. It does no I/O, and keeps no more of an answer than the result can need. */
+#ifndef API_CLUSTER_NODE_QUERY_H
+#define API_CLUSTER_NODE_QUERY_H
+
+#include <jansson.h>
+
+#include "api/core/request.h"
+
+#define NODE_QUERY_TOP_PATH "/v1/cluster/top"
+#define NODE_QUERY_USAGE_PATH "/v1/cluster/usage"
+
+/* A node gives this many rows of its top, however few were asked for, since a name that is first
+ * overall need not be first anywhere. */
+#define NODE_QUERY_TOP_ROWS 1000
+
+struct node_query;
+
+struct node_query_kind {
+    const char *path; /* where a node answers, given the request's own query */
+    /* Adds an answer whole, or fails having added none of it unless memory ran out. */
+    enum quota_status (*add)(struct node_query *node_query, json_t *answer,
+                             struct quota_error *err);
+    /* Writes the object that the route gives for one node. */
+    void (*write)(struct node_query *node_query, struct buffer *out);
+};
+
+extern const struct node_query_kind node_query_of_top, node_query_of_usage;
+
+struct node_query {
+    const struct node_query_kind *kind;
+    size_t limit; /* of rows in the result */
+    json_t *own;  /* this node's answer */
+    json_t *rows; /* so far */
+    struct buffer unavailable;
+
+    int64_t unlisted_most; /* top: the most that a name which no answer lists can have */
+    bool has_more;         /* usage: there are rows past those kept */
+};
+
+/* Reads `?nodes=`. */
+enum quota_status node_query_is_asked(const struct query *query, bool *out,
+                                      struct quota_error *err);
+
+/* Starts a survey from this node's answer, which the reply holds, as the request's sequel. */
+enum quota_status node_query_begin(const struct request *request, const struct reply *reply,
+                                   const struct node_query_kind *kind, size_t limit,
+                                   struct quota_error *err);
+
+/* Adds a node's answer. After a failure the node should be named as unavailable. */
+enum quota_status node_query_add(struct node_query *node_query, struct text answer,
+                                 struct quota_error *err);
+
+void node_query_name_unavailable(struct node_query *node_query, const char *id);
+
+/* Replaces the reply's body with the result. */
+void node_query_write(struct node_query *node_query, struct reply *reply);
+
+/* Accepts NULL. */
+void node_query_destroy(struct node_query *node_query);
+
+/* For the kinds. Gives the rows in an order, of two `json_t **`, and at most `limit` of them; or
+ * NULL if memory is short. */
+json_t *node_query_first_rows(const json_t *rows, int (*compare)(const void *, const void *),
+                              size_t limit);
+void node_query_write_json(struct buffer *out, const json_t *value);
+
+#endif

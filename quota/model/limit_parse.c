@@ -1,0 +1,245 @@
+#include "quota/model/limit_parse.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "quota/base/instant.h"
+
+struct suffix {
+    const char *words;
+    enum unit unit;
+    int shift; /* the suffix stands for 2 to this power */
+};
+
+static const struct suffix suffixes[] = {
+    {"r req reqs request requests op ops", UNIT_COUNT, 0},
+    {"b byte bytes", UNIT_BYTES, 0},
+    {"k kb ki kib", UNIT_BYTES, 10},
+    {"m mb mi mib", UNIT_BYTES, 20},
+    {"g gb gi gib", UNIT_BYTES, 30},
+    {"t tb ti tib", UNIT_BYTES, 40},
+    {"p pb pi pib", UNIT_BYTES, 50},
+    {"cu", UNIT_CAPACITY, 0},
+    {"ms", UNIT_MS, 0},
+    {"slot slots", UNIT_SLOTS, 0},
+};
+
+static const struct {
+    const char *counts, *example;
+} units[] = {
+    [UNIT_COUNT] = {"requests", "100 or 100req"},
+    [UNIT_BYTES] = {"bytes", "512B, 10K, 10M, 1.5G, 1T or 1P"},
+    [UNIT_CAPACITY] = {"capacity units", "900 or 900CU"},
+    [UNIT_MS] = {"milliseconds", "500 or 500ms"},
+    [UNIT_SLOTS] = {"slots", "4"},
+};
+
+/* `1.5 G` is {"1", "5", "G"}. */
+struct quantity {
+    struct text whole, fraction, suffix;
+};
+
+static struct text take_digits(struct text *rest)
+{
+    struct text digits = {rest->bytes, 0};
+    while (digits.length < rest->length && text_is_digit(rest->bytes[digits.length]))
+        digits.length++;
+    *rest = text_after(*rest, digits.length);
+    return digits;
+}
+
+static struct quantity split_quantity(struct text text)
+{
+    struct quantity quantity = {.whole = take_digits(&text), .fraction = text_of("")};
+    if (text.length > 1 && text.bytes[0] == '.' && text_is_digit(text.bytes[1])) {
+        text = text_after(text, 1);
+        quantity.fraction = take_digits(&text);
+    }
+    quantity.suffix = text_trim(text);
+    return quantity;
+}
+
+static const struct suffix *find_suffix(struct text word)
+{
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        if (text_is_among(word, suffixes[i].words))
+            return &suffixes[i];
+    }
+    return NULL;
+}
+
+static bool is_zero(struct text digits)
+{
+    for (size_t i = 0; i < digits.length; i++) {
+        if (digits.bytes[i] != '0')
+            return false;
+    }
+    return true;
+}
+
+/* The quantity times 2^shift, rounded down; anything past QUOTA_MAX comes out past it. */
+static int64_t scale(const struct quantity *quantity, int shift)
+{
+    int64_t whole = 0;
+    for (size_t i = 0; i < quantity->whole.length; i++) {
+        whole = whole * 10 + (quantity->whole.bytes[i] - '0');
+        if (whole > QUOTA_MAX >> shift)
+            return QUOTA_MAX + 1;
+    }
+    /* Long multiplication from the last digit: what carries past the point is exact. */
+    int64_t carry = 0;
+    for (size_t i = quantity->fraction.length; i-- > 0;)
+        carry = (((int64_t)(quantity->fraction.bytes[i] - '0') << shift) + carry) / 10;
+    return (whole << shift) + carry;
+}
+
+/* What is wrong with the digits of a quantity, or NULL. */
+static const char *number_fault(struct text text, const struct quantity *quantity, enum unit unit)
+{
+    if (text_starts_with(text, "-") || text_starts_with(text, "+"))
+        return "has a sign";
+    if (text_find(text, ",") < text.length)
+        return "has a comma, which could mark thousands or a fraction";
+    if (quantity->whole.length + quantity->fraction.length == 0)
+        return "is not a number";
+    if (quantity->suffix.length > 0 && text_is_digit(quantity->suffix.bytes[0]))
+        return "has a space between its digits";
+    if (unit == UNIT_BYTES)
+        return NULL;
+    if (!is_zero(quantity->fraction))
+        return "has a fraction, and must be a whole number";
+    if (quantity->fraction.length == 3 && quantity->whole.length <= 3 && !is_zero(quantity->whole))
+        return "has a point that could mark thousands or a fraction";
+    return NULL;
+}
+
+enum quota_status limit_parse_amount(enum type type, struct text text, int64_t *out,
+                                     struct quota_error *err)
+{
+    const struct type_info *info = &type_table[type];
+    const char *example = units[info->unit].example;
+
+    text = text_trim(text);
+    if (text_is_word(text, "unlimited")) {
+        *out = QUOTA_MAX;
+        return QUOTA_OK;
+    }
+    struct quantity quantity = split_quantity(text);
+    const char *fault = number_fault(text, &quantity, info->unit);
+    if (fault != NULL)
+        return quota_fail(err, QUOTA_INVALID, "the amount \"%.*s\" %s; write it like %s",
+                          TEXT_SHOWN(text), fault, example);
+
+    const struct suffix *suffix = find_suffix(quantity.suffix);
+    if (quantity.suffix.length > 0 && (suffix == NULL || suffix->unit != info->unit))
+        return quota_fail(err, QUOTA_INVALID,
+                          "the unit \"%.*s\" in \"%.*s\" does not fit %s, which counts %s; write "
+                          "it like %s",
+                          TEXT_SHOWN(quantity.suffix), TEXT_SHOWN(text), info->name,
+                          units[info->unit].counts, example);
+
+    int64_t amount = scale(&quantity, suffix != NULL ? suffix->shift : 0);
+    if (amount > QUOTA_MAX)
+        return quota_fail(err, QUOTA_INVALID,
+                          "the amount \"%.*s\" is too large; the most is %" PRId64
+                          ", or \"unlimited\"",
+                          TEXT_SHOWN(text), QUOTA_MAX);
+    /* Rounding a sliver down to 0 would turn a limit into a block. */
+    *out = amount == 0 && !is_zero(quantity.fraction) ? 1 : amount;
+    return QUOTA_OK;
+}
+
+enum quota_status limit_parse_period(struct text text, enum period *out, struct quota_error *err)
+{
+    static const char *const words[PERIOD_NONE] = {INSTANT_SECOND_WORDS, INSTANT_MINUTE_WORDS,
+                                                   INSTANT_HOUR_WORDS, INSTANT_DAY_WORDS};
+    text = text_trim(text);
+    for (int period = 0; period < PERIOD_NONE; period++) {
+        if (text_is_among(text, words[period])) {
+            *out = (enum period)period;
+            return QUOTA_OK;
+        }
+    }
+    return quota_fail(err, QUOTA_INVALID, "unknown period \"%.*s\"; use sec, min, hour or day",
+                      TEXT_SHOWN(text));
+}
+
+/* Cuts `100/sec` or `100 per sec` in two, and says whether there is a period. */
+static bool split_rate(struct text text, struct text *amount, struct text *period)
+{
+    static const char per[] = " per ";
+    *amount = text;
+    for (size_t at = 0; at < text.length; at++) {
+        size_t size = text.bytes[at] == '/' ? 1 : 0;
+        if (text.length - at >= strlen(per) &&
+            text_is_word((struct text){text.bytes + at, strlen(per)}, per))
+            size = strlen(per);
+        if (size > 0) {
+            amount->length = at;
+            *period = text_after(text, at + size);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool limit_parse_unit(struct text text, enum unit *out)
+{
+    struct text amount;
+    struct text period;
+    split_rate(text_trim(text), &amount, &period);
+    const struct suffix *suffix = find_suffix(split_quantity(amount).suffix);
+    if (suffix != NULL)
+        *out = suffix->unit;
+    return suffix != NULL;
+}
+
+enum quota_status limit_parse(enum type type, struct text text, struct limit *out,
+                              struct quota_error *err)
+{
+    bool is_rate = type != TYPE_CONCURRENCY;
+    struct limit limit = {.type = type, .period = is_rate ? PERIOD_SEC : PERIOD_NONE};
+    struct text amount;
+    struct text period = text_of("");
+
+    text = text_trim(text);
+    bool has_period = split_rate(text, &amount, &period);
+    if (has_period && !is_rate)
+        return quota_fail(err, QUOTA_INVALID,
+                          "concurrency has no period; write a number of slots, not \"%.*s\"",
+                          TEXT_SHOWN(text));
+    enum quota_status status = limit_parse_amount(type, amount, &limit.amount, err);
+    if (status == QUOTA_OK && has_period)
+        status = limit_parse_period(period, &limit.period, err);
+    if (status != QUOTA_OK)
+        return status;
+    if (is_rate && !has_period && !text_is_word(text, "unlimited"))
+        return quota_fail(err, QUOTA_INVALID,
+                          "the limit \"%.*s\" has no period; add /sec, /min, /hour or /day",
+                          TEXT_SHOWN(text));
+    limit.burst = limit.amount;
+    *out = limit;
+    return QUOTA_OK;
+}
+
+enum quota_status limit_parse_choice(const char *what, struct text text, const char *const *names,
+                                     size_t count, int *out, struct quota_error *err)
+{
+    struct text word = text_trim(text);
+    for (size_t i = 0; i < count; i++) {
+        if (text_is_word(word, names[i])) {
+            *out = (int)i;
+            return QUOTA_OK;
+        }
+    }
+
+    char choices[sizeof err->message / 2] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < count && length < sizeof choices; i++) {
+        const char *joint = i + 1 == count ? " or " : ", ";
+        length += (size_t)snprintf(choices + length, sizeof choices - length, "%s%s",
+                                   i == 0 ? "" : joint, names[i]);
+    }
+    return quota_fail(err, QUOTA_INVALID, "unknown %s \"%.*s\"; use %s", what, TEXT_SHOWN(text),
+                      choices);
+}

@@ -1,0 +1,163 @@
+#include "server/cluster/fanout.h"
+
+#include <stdlib.h>
+
+#include "api/cluster/node_query.h"
+#include "api/core/metrics.h"
+#include "api/core/problem.h"
+
+struct poll {
+    const struct node_view *node; /* NULL while it is free */
+    struct call call;
+    int64_t started_ms;
+};
+
+struct fanout {
+    struct primary *primary;
+    CURLM *set;
+    struct parked *parked;
+    struct cluster_view view;
+    size_t started; /* nodes of the view */
+    bool has_answered[NODE_MAX_FOLLOWERS];
+    struct poll polls[FANOUT_POLLS_AT_ONCE];
+};
+
+static bool may_poll(struct primary *primary, const char *id)
+{
+    int64_t now_ns = clock_steady_ns();
+
+    pthread_mutex_lock(&primary->mutex);
+    struct node *node = primary_find(primary, id);
+    enum breaker_state state = node == NULL ? BREAKER_OPEN : breaker_state(&node->polls, now_ns);
+    if (state == BREAKER_TRIAL_DUE)
+        breaker_start_trial(&node->polls, now_ns + NS_PER_MS * 2 * FANOUT_POLL_MS);
+    pthread_mutex_unlock(&primary->mutex);
+    return state == BREAKER_CLOSED || state == BREAKER_TRIAL_DUE;
+}
+
+/* A node that fails quickly costs a round nothing, so only a timeout counts against it. */
+static void tell_breaker(struct primary *primary, const char *id, bool has_timed_out)
+{
+    pthread_mutex_lock(&primary->mutex);
+    struct node *node = primary_find(primary, id);
+    if (node != NULL && has_timed_out)
+        breaker_trip(&node->polls, clock_steady_ns() + NS_PER_MS * FANOUT_FAIL_FAST_MS);
+    else if (node != NULL)
+        breaker_pass_trial(&node->polls);
+    pthread_mutex_unlock(&primary->mutex);
+    metrics_add(primary->server_context->host.metrics, METRIC_poll_timeouts_total, has_timed_out);
+}
+
+static void try_to_start(struct fanout *fanout, struct poll *poll, const struct node_view *node)
+{
+    const struct parked *parked = fanout->parked;
+    struct quota_error err;
+    struct buffer url = {0};
+
+    if (node->url[0] == '\0' || !may_poll(fanout->primary, node->id))
+        return;
+    buffer_put(&url, node->url);
+    node_url_append_target(&url, text_of(parked->continuation.node_query->kind->path),
+                           parked->request->raw_query);
+    buffer_append(&url, "", 1);
+    if (!url.failed &&
+        call_prepare(&poll->call, fanout->primary->credentials, url.bytes, NULL, &err) ==
+            QUOTA_OK &&
+        curl_multi_add_handle(fanout->set, poll->call.easy) == CURLM_OK) {
+        poll->node = node;
+        poll->started_ms = clock_steady_ms();
+    }
+    buffer_clear(&url);
+}
+
+/* Taking an open call out of the set closes its connection, and no other. */
+static void end_poll(struct fanout *fanout, struct poll *poll, CURLcode code)
+{
+    struct node_query *node_query = fanout->parked->continuation.node_query;
+    struct quota_error err;
+
+    (void)curl_multi_remove_handle(fanout->set, poll->call.easy);
+    tell_breaker(fanout->primary, poll->node->id, code == CURLE_OPERATION_TIMEDOUT);
+    if (call_outcome(&poll->call, code, &err) == QUOTA_OK &&
+        node_query_add(node_query, buffer_text(&poll->call.answer), &err) == QUOTA_OK)
+        fanout->has_answered[poll->node - fanout->view.nodes] = true;
+    else
+        log_write(EVENT_poll_failed, "node %s is left out: %s", poll->node->id, err.message);
+    poll->node = NULL;
+}
+
+static void collect_answers(struct fanout *fanout)
+{
+    const CURLMsg *message = NULL;
+    int count = 0;
+
+    (void)curl_multi_perform(fanout->set, &count);
+    while ((message = curl_multi_info_read(fanout->set, &count)) != NULL) {
+        struct poll *poll = fanout->polls;
+        while (poll->call.easy != message->easy_handle)
+            poll++;
+        end_poll(fanout, poll, message->data.result);
+    }
+}
+
+static int64_t deadline_ms(const struct poll *poll)
+{
+    return (poll->call.connected_ms != 0 ? poll->call.connected_ms : poll->started_ms) +
+           FANOUT_POLL_MS;
+}
+
+/* Ends the polls that were overdue at a time, and starts others. Returns the next deadline, or
+ * INT64_MAX once none is open. */
+static int64_t turn_over(struct fanout *fanout, int64_t now_ms)
+{
+    int64_t next_ms = INT64_MAX;
+
+    for (struct poll *poll = fanout->polls; poll < fanout->polls + FANOUT_POLLS_AT_ONCE; poll++) {
+        if (poll->node != NULL && now_ms >= deadline_ms(poll))
+            end_poll(fanout, poll, CURLE_OPERATION_TIMEDOUT);
+        while (poll->node == NULL && fanout->started < fanout->view.count)
+            try_to_start(fanout, poll, &fanout->view.nodes[fanout->started++]);
+        if (poll->node != NULL && deadline_ms(poll) < next_ms)
+            next_ms = deadline_ms(poll);
+    }
+    return next_ms;
+}
+
+static void poll_all(struct fanout *fanout, const atomic_bool *gives_up)
+{
+    /* The clock is read before the sockets, so that our own delays time no node out. */
+    int64_t now_ms = clock_steady_ms();
+    int64_t next_ms = 0;
+
+    while (!*gives_up && (next_ms = turn_over(fanout, now_ms)) != INT64_MAX) {
+        int64_t left_ms = next_ms - clock_steady_ms();
+        (void)curl_multi_poll(fanout->set, NULL, 0, left_ms > 0 ? (int)left_ms : 0, NULL);
+        now_ms = clock_steady_ms();
+        collect_answers(fanout);
+    }
+    for (struct poll *poll = fanout->polls; poll < fanout->polls + FANOUT_POLLS_AT_ONCE; poll++) {
+        if (poll->node != NULL)
+            (void)curl_multi_remove_handle(fanout->set, poll->call.easy);
+        call_clear(&poll->call);
+    }
+}
+
+void fanout_run(struct primary *primary, CURLM *set, const atomic_bool *gives_up,
+                struct parked *parked)
+{
+    struct fanout fanout = {.primary = primary, .set = set, .parked = parked};
+    struct quota_error err;
+
+    enum quota_status status = primary_view(primary, &fanout.view, &err);
+    if (status != QUOTA_OK) {
+        problem_from_status(parked->reply, status, &err);
+        return;
+    }
+    poll_all(&fanout, gives_up);
+    for (size_t i = 0; i < fanout.view.count; i++) {
+        if (!fanout.has_answered[i])
+            node_query_name_unavailable(parked->continuation.node_query, fanout.view.nodes[i].id);
+    }
+    node_query_write(parked->continuation.node_query, parked->reply);
+    free(fanout.view.nodes);
+}

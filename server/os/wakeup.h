@@ -1,0 +1,13 @@
+/* A descriptor that polls as readable from a ring until it is hushed. Any thread may ring it. */
+#ifndef SERVER_OS_WAKEUP_H
+#define SERVER_OS_WAKEUP_H
+
+#include "quota/base/status.h"
+
+/* The caller closes *out, which is -1 after a failure. */
+enum quota_status wakeup_open(int *out, struct quota_error *err);
+
+void wakeup_signal(int wakeup);
+void wakeup_clear(int wakeup);
+
+#endif

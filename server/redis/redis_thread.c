@@ -1,0 +1,252 @@
+#include "server/redis/redis_thread.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/core/metrics.h"
+#include "quota/base/bounds.h"
+#include "server/os/system.h"
+#include "server/os/wakeup.h"
+#include "server/redis/lease_waits.h"
+#include "storage/redis/redis_lease.h"
+#include "storage/redis/redis_signals.h"
+
+#define ORDERS_PER_TURN 64
+#define MAX_CALLS_OUT 4096
+/* A reply that is too late for one request still serves the next, so a link outlasts a wait. */
+#define MIN_SILENCE_MS 500
+#define SIGNAL_POLL_NS (100 * NS_PER_MS)
+#define RETRY_NS (500 * NS_PER_MS)
+#define FAREWELL_NS (500 * NS_PER_MS)
+
+struct redis_thread {
+    struct server_context *server_context;
+    struct thread thread;
+    struct lease_waits waits;
+    struct redis_buyer buyer;
+    struct redis_signals *signals;
+    int wakeup;
+    atomic_bool is_stopping;
+
+    int64_t poll_due_ns, retry_due_ns; /* steady */
+    int64_t calls_counted;
+    struct lease_order orders[ORDERS_PER_TURN];
+
+    pthread_mutex_t mutex; /* for changing the rest, and for reading it from another thread */
+    bool is_up;
+    struct quota_error fault;
+};
+
+static void ring(void *context)
+{
+    const struct redis_thread *redis_thread = context;
+    wakeup_signal(redis_thread->wakeup);
+}
+
+static void deliver(void *context, const struct lease_reply *reply)
+{
+    const struct server_context *server_context = context;
+    lease_deliver(server_context->host.engine, reply, clock_now_ns(&server_context->clock));
+}
+
+static bool is_up(void *context, struct quota_error *err)
+{
+    struct redis_thread *redis_thread = context;
+
+    pthread_mutex_lock(&redis_thread->mutex);
+    bool was_up = redis_thread->is_up;
+    *err = redis_thread->fault;
+    pthread_mutex_unlock(&redis_thread->mutex);
+    return was_up;
+}
+
+static void share_signal(void *context, struct text name, struct text source, int64_t value,
+                         int64_t now_ns)
+{
+    struct redis_thread *redis_thread = context;
+
+    if (redis_signals_post(redis_thread->signals, name, source, value, now_ns))
+        ring(redis_thread);
+    else
+        metrics_add(redis_thread->server_context->host.metrics, METRIC_unshared_signals_total, 1);
+}
+
+/* Logs only what differs from the last state, so that a lasting fault is one line. */
+static void publish(struct redis_thread *redis_thread)
+{
+    const char *fault = redis_fault(redis_thread->buyer.redis);
+    int64_t calls = redis_calls_made(redis_thread->buyer.redis);
+
+    metrics_add(redis_thread->server_context->host.metrics, METRIC_redis_calls_total,
+                calls - redis_thread->calls_counted);
+    redis_thread->calls_counted = calls;
+    if (fault == NULL ? redis_thread->is_up
+                      : fault[0] == '\0' || strcmp(fault, redis_thread->fault.message) == 0)
+        return;
+
+    pthread_mutex_lock(&redis_thread->mutex);
+    redis_thread->is_up = fault == NULL;
+    quota_describe(&redis_thread->fault, "%s", fault == NULL ? "" : fault);
+    pthread_mutex_unlock(&redis_thread->mutex);
+    if (fault == NULL)
+        log_write(EVENT_redis_up, "cluster-scope limits are shared through Redis");
+    else
+        log_write(EVENT_redis_failed, "this node enforces its share of cluster-scope limits: %s",
+                  fault);
+}
+
+/* Returns how long it is until more are due. Replies end the wait for room among the calls. */
+static int64_t send_orders(struct redis_thread *redis_thread)
+{
+    const struct server_context *server_context = redis_thread->server_context;
+    int64_t now_ns = clock_now_ns(&server_context->clock);
+    int64_t next_ns = 0;
+
+    if (redis_calls_out(redis_thread->buyer.redis) >= MAX_CALLS_OUT)
+        return RETRY_NS;
+    size_t count = lease_take_orders(server_context->host.engine, now_ns, redis_thread->orders,
+                                     ORDERS_PER_TURN, &next_ns);
+    for (size_t i = 0; i < count; i++)
+        redis_lease_order(&redis_thread->buyer, &redis_thread->orders[i],
+                          server_context->clock.is_manual ? now_ns / NS_PER_US : REDIS_OWN_TIME);
+    return greater(next_ns - now_ns, 0);
+}
+
+/* Sends what is queued, waits at most so long for news, and takes it in. */
+static void converse(struct redis_thread *redis_thread, int64_t patience_ns)
+{
+    struct redis *redis = redis_thread->buyer.redis;
+    struct pollfd polled[REDIS_MAX_LINKS + 1];
+    int64_t now_ns = clock_steady_ns();
+    int64_t due_ns = 0;
+    size_t calls_out = redis_calls_out(redis);
+    size_t count = redis_prepare(redis, now_ns, polled, &due_ns);
+
+    /* Calls that have just failed may have requests waiting for them. */
+    int64_t wait_ns =
+        redis_calls_out(redis) < calls_out ? 0 : greater(lesser(patience_ns, due_ns - now_ns), 0);
+    publish(redis_thread);
+    polled[count] = (struct pollfd){.fd = redis_thread->wakeup, .events = POLLIN};
+    (void)poll(polled, count + 1, (int)((wait_ns + NS_PER_MS - 1) / NS_PER_MS));
+    if (polled[count].revents != 0)
+        wakeup_clear(redis_thread->wakeup);
+    redis_serve(redis, clock_steady_ns(), polled, count);
+}
+
+static void take_turn(struct redis_thread *redis_thread)
+{
+    const struct server_context *server_context = redis_thread->server_context;
+    int64_t steady_ns = clock_steady_ns();
+    int64_t now_ns = clock_at_ns(&server_context->clock, steady_ns);
+    bool polls = steady_ns >= redis_thread->poll_due_ns;
+
+    if (redis_has_reconnected(redis_thread->buyer.redis) ||
+        steady_ns >= redis_thread->retry_due_ns) {
+        redis_thread->retry_due_ns = steady_ns + RETRY_NS;
+        lease_retry(server_context->host.engine, now_ns);
+    }
+    if (polls)
+        redis_thread->poll_due_ns = steady_ns + SIGNAL_POLL_NS;
+    redis_signals_exchange(redis_thread->signals, polls, now_ns);
+
+    /* First so that the orders cover all that wait, and again for those that failed at once. */
+    lease_waits_review(&redis_thread->waits);
+    int64_t patience_ns = send_orders(redis_thread);
+    lease_waits_review(&redis_thread->waits);
+    converse(redis_thread, lesser(patience_ns, redis_thread->poll_due_ns - steady_ns));
+}
+
+static void say_farewell(struct redis_thread *redis_thread)
+{
+    const struct server_context *server_context = redis_thread->server_context;
+    int64_t ends_ns = clock_steady_ns() + FAREWELL_NS;
+
+    lease_close(server_context->host.engine);
+    while (clock_steady_ns() < ends_ns) {
+        redis_signals_exchange(redis_thread->signals, false, clock_now_ns(&server_context->clock));
+        bool has_more = send_orders(redis_thread) == 0;
+        if (!has_more && redis_calls_out(redis_thread->buyer.redis) == 0)
+            return;
+        converse(redis_thread, has_more ? 0 : ends_ns - clock_steady_ns());
+    }
+}
+
+static void run(void *context)
+{
+    struct redis_thread *redis_thread = context;
+
+    while (!atomic_load(&redis_thread->is_stopping))
+        take_turn(redis_thread);
+    say_farewell(redis_thread);
+}
+
+static enum quota_status create_client(struct redis_thread *redis_thread, struct quota_error *err)
+{
+    const struct options *options = redis_thread->server_context->options;
+    struct redis_url url;
+    uint64_t id = 0;
+
+    options->engine.random(&id, sizeof id);
+    (void)snprintf(redis_thread->buyer.id, sizeof redis_thread->buyer.id, "%016" PRIx64, id);
+    TRY(redis_url_parse(text_of(options->redis), &url, err));
+    TRY(redis_create(&url, greater(options->redis_timeout_ms, MIN_SILENCE_MS),
+                     &redis_thread->buyer.redis, err));
+    redis_thread->signals =
+        redis_signals_create(redis_thread->buyer.redis, redis_thread->server_context->host.engine);
+    return redis_thread->signals != NULL ? QUOTA_OK
+                                         : quota_fail(err, QUOTA_NOMEM, "no memory to start");
+}
+
+enum quota_status redis_thread_open(struct server_context *server_context,
+                                    struct redis_thread **out, struct quota_error *err)
+{
+    *out = NULL;
+    if (server_context->options->redis == NULL)
+        return QUOTA_OK;
+    struct redis_thread *redis_thread = *out = malloc(sizeof *redis_thread);
+    if (redis_thread == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to start");
+    *redis_thread =
+        (struct redis_thread){.server_context = server_context,
+                              .thread = {"redis", PRIORITY_NETWORK, run, .context = redis_thread},
+                              .buyer = {.deliver = deliver, .context = server_context},
+                              .wakeup = -1,
+                              .mutex = PTHREAD_MUTEX_INITIALIZER,
+                              .fault = {"still connecting"}};
+    lease_waits_init(&redis_thread->waits, server_context);
+    server_context->host.redis = (struct redis_host){redis_thread, is_up, share_signal};
+
+    TRY(wakeup_open(&redis_thread->wakeup, err));
+    TRY(create_client(redis_thread, err));
+    lease_enable(server_context->host.engine, ring, redis_thread);
+    return QUOTA_OK;
+}
+
+enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct quota_error *err)
+{
+    if (redis_thread == NULL)
+        return QUOTA_OK;
+    TRY(lease_waits_start(&redis_thread->waits, err));
+    return thread_start(&redis_thread->thread, err);
+}
+
+void redis_thread_close(struct redis_thread *redis_thread)
+{
+    if (redis_thread == NULL)
+        return;
+    atomic_store(&redis_thread->is_stopping, true);
+    if (redis_thread->thread.is_running)
+        ring(redis_thread);
+    thread_join(&redis_thread->thread);
+    lease_waits_stop(&redis_thread->waits);
+    redis_destroy(redis_thread->buyer.redis);
+    redis_signals_destroy(redis_thread->signals);
+    system_close(redis_thread->wakeup);
+    free(redis_thread);
+}
+
+void redis_thread_park(struct redis_thread *redis_thread, struct parked *parked)
+{
+    lease_waits_add(&redis_thread->waits, parked);
+    ring(redis_thread);
+}
