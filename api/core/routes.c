@@ -13,61 +13,71 @@
 const char *const routes_role_names[ROLE_COUNT] = {"none", "caller", "reader", "admin", "node"};
 
 #define BODY ROUTE_MAX_BODY
+#define WRITE (ROUTE_PRIMARY_ONLY | ROUTE_FENCED)
 #define TOP_QUERY "by type window order limit nodes"
 #define USAGE_QUERY "user group table namespace regex page_size after nodes"
 
 /* The search is in order, so the busiest come first. */
 /* clang-format off */
 const struct route routes_table[] = {
-    {"POST",   "/v1/check",            ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_check},
-    {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_settle},
-    {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_put_signal},
-    {"GET",    "/v1/signals",          ROLE_READER, LANE_READER, BODY, "", handle_get_signals},
-    {"GET",    "/v1/explain",          ROLE_READER, LANE_READER, BODY,
-     "user group table namespace server reads writes scans read_bytes write_bytes handler_ms "
-     "region atomic background mode hold ttl_ms", handle_explain},
-    {"GET",    "/v1/top",              ROLE_READER, LANE_READER, BODY, TOP_QUERY, handle_top},
-    {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR, BODY, "", handle_metrics},
-    {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER, BODY,
-     "user group table namespace regex page_size after", handle_list_quotas},
-    {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER, BODY, "", handle_get_quota},
-    {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_put_quota},
-    {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_patch_quota},
-    {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER, BODY,
-     "cascade dry_run wait", handle_delete_quota},
-    {"GET",    "/v1/usage",            ROLE_READER, LANE_READER, BODY, USAGE_QUERY, handle_get_usage},
-    {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_delete_usage},
-    {"GET",    "/v1/settings",         ROLE_READER, LANE_READER, BODY, "", handle_get_settings},
-    {"PATCH",  "/v1/settings",         ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_patch_settings},
-    {"GET",    "/v1/audit",            ROLE_READER, LANE_READER, BODY,
-     "subject actor since until order page_size after", handle_audit},
-    {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_revert},
-    {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER, ROUTE_MAX_IMPORT,
-     "prune overrides dry_run wait", handle_import},
-    {"GET",    "/v1/export",           ROLE_READER, LANE_READER, BODY,
-     "format at revision", handle_export},
-    {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR, BODY, "", handle_status},
-    {"GET",    "/v1/nodes",            ROLE_READER, LANE_MONITOR, BODY, "", handle_list_nodes},
-    {"DELETE", "/v1/nodes/{id}",       ROLE_ADMIN,  LANE_WRITER, BODY,
-     "dry_run wait", handle_delete_node},
-    {"GET",    "/v1/deletions",        ROLE_READER, LANE_READER, BODY,
-     "page_size after", handle_list_deletions},
-    {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER, BODY, "", handle_join},
-    {"PUT",    NODE_PUSH_PATH,         ROLE_NODE,   LANE_WRITER, ROUTE_MAX_IMPORT, "", handle_push},
-    {"GET",    NODE_QUERY_TOP_PATH,        ROLE_NODE,   LANE_READER, BODY, TOP_QUERY, handle_top_part},
-    {"GET",    NODE_QUERY_USAGE_PATH,      ROLE_NODE,   LANE_READER, BODY,
-     USAGE_QUERY, handle_usage_part},
-    {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE, BODY, "", handle_clock},
-    {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_health},
-    {"GET",    "/readyz",              ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_ready},
-    {"GET",    "/openapi.json",        ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_openapi},
-    {"GET",    "/",                    ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard},
-    {"GET",    "/web/{file}",          ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard_file},
+    {"POST",   "/v1/check",            ROLE_CALLER, LANE_INLINE,
+     BODY, NULL, handle_check, ROUTE_NEEDS_QUOTAS | ROUTE_TIMED},
+    {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_settle, 0},
+    {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_put_signal, 0},
+    {"GET",    "/v1/signals",          ROLE_READER, LANE_READER, BODY, "", handle_get_signals, 0},
+    {"GET",    "/v1/explain",          ROLE_READER, LANE_READER,
+     BODY, "user group table namespace server reads writes scans read_bytes write_bytes handler_ms "
+     "region atomic background mode hold ttl_ms", handle_explain, 0},
+    {"GET",    "/v1/top",              ROLE_READER, LANE_READER, BODY, TOP_QUERY, handle_top, 0},
+    {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR, BODY, "", handle_metrics, 0},
+    {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,
+     BODY, "user group table namespace regex page_size after", handle_list_quotas, 0},
+    {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER, BODY, "", handle_get_quota, 0},
+    {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_put_quota, WRITE},
+    {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_patch_quota, WRITE},
+    {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
+     BODY, "cascade dry_run wait", handle_delete_quota, WRITE},
+    {"GET",    "/v1/usage",            ROLE_READER, LANE_READER,
+     BODY, USAGE_QUERY, handle_get_usage, 0},
+    {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_delete_usage, WRITE},
+    {"GET",    "/v1/settings",         ROLE_READER, LANE_READER, BODY, "", handle_get_settings, 0},
+    {"PATCH",  "/v1/settings",         ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_patch_settings, WRITE},
+    {"GET",    "/v1/audit",            ROLE_READER, LANE_READER,
+     BODY, "subject actor since until order page_size after", handle_audit, 0},
+    {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_revert, WRITE},
+    {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER,
+     ROUTE_MAX_IMPORT, "prune overrides dry_run wait", handle_import, WRITE},
+    {"GET",    "/v1/export",           ROLE_READER, LANE_READER,
+     BODY, "format at revision", handle_export, ROUTE_NEEDS_QUOTAS},
+    {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR, BODY, "", handle_status, 0},
+    {"GET",    "/v1/nodes",            ROLE_READER, LANE_MONITOR,
+     BODY, "", handle_list_nodes, ROUTE_PRIMARY_ONLY},
+    /* Giving up on a node is one of the ways out of a fence, so it is not fenced. */
+    {"DELETE", "/v1/nodes/{id}",       ROLE_ADMIN,  LANE_WRITER,
+     BODY, "dry_run wait", handle_delete_node, ROUTE_PRIMARY_ONLY},
+    {"GET",    "/v1/deletions",        ROLE_READER, LANE_READER,
+     BODY, "page_size after", handle_list_deletions, ROUTE_PRIMARY_ONLY},
+    {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER, BODY, "", handle_join, 0},
+    {"PUT",    NODE_PUSH_PATH,         ROLE_NODE,   LANE_WRITER,
+     ROUTE_MAX_IMPORT, "", handle_push, 0},
+    {"GET",    NODE_QUERY_TOP_PATH,    ROLE_NODE,   LANE_READER,
+     BODY, TOP_QUERY, handle_top_part, 0},
+    {"GET",    NODE_QUERY_USAGE_PATH,  ROLE_NODE,   LANE_READER,
+     BODY, USAGE_QUERY, handle_usage_part, 0},
+    {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE,
+     BODY, "", handle_clock, ROUTE_MANUAL_CLOCK},
+    {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_health, 0},
+    {"GET",    "/readyz",              ROLE_NONE,   LANE_INLINE,
+     BODY, NULL, handle_ready, ROUTE_NEEDS_QUOTAS},
+    {"GET",    "/openapi.json",        ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_openapi, 0},
+    {"GET",    "/",                    ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard, 0},
+    {"GET",    "/web/{file}",          ROLE_NONE,   LANE_INLINE,
+     BODY, NULL, handle_dashboard_file, 0},
 };
 /* clang-format on */
 
@@ -75,7 +85,7 @@ const size_t routes_count = COUNT_OF(routes_table);
 
 static bool matches(const struct host *host, const struct route *route, struct text path)
 {
-    if (route->handler == handle_clock && host->advance_clock_ns == NULL)
+    if (route_has(route, ROUTE_MANUAL_CLOCK) && host->advance_clock_ns == NULL)
         return false;
     const char *pattern = route->pattern;
     size_t at = 0;

@@ -21,6 +21,14 @@ enum lane {
     LANE_COUNT
 };
 
+enum route_flag {
+    ROUTE_PRIMARY_ONLY = 1 << 0, /* a follower redirects it to the primary */
+    ROUTE_FENCED = 1 << 1,       /* a primary that is empty or was replaced refuses it */
+    ROUTE_NEEDS_QUOTAS = 1 << 2, /* a node that lacks its cluster's quotas would mislead: 503 */
+    ROUTE_TIMED = 1 << 3,        /* it counts in quotad_check_duration_seconds */
+    ROUTE_MANUAL_CLOCK = 1 << 4, /* it exists only under --manual-clock */
+};
+
 struct route {
     const char *method;
     const char *pattern; /* a last `{name}` matches the rest of the path, if there is any */
@@ -29,7 +37,13 @@ struct route {
     size_t max_body;
     const char *parameters; /* with a space between; NULL if the query is ignored */
     handler_fn *handler;
+    unsigned flags;
 };
+
+static inline bool route_has(const struct route *route, enum route_flag flag)
+{
+    return (route->flags & flag) != 0;
+}
 
 extern const struct route routes_table[];
 extern const size_t routes_count;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "api/cluster/node_query.h"
-#include "api/core/handlers.h"
 #include "api/core/problem.h"
 #include "server/cluster/fanout_pool.h"
 #include "server/cluster/fence.h"
@@ -207,27 +206,14 @@ static void redirect(const struct cluster *cluster, const struct request *reques
     redirect_to(follower_primary_url(cluster->follower), "this node is a follower", request, reply);
 }
 
-static bool is_write(const struct route *route)
-{
-    return route->lane == LANE_WRITER && route->role == ROLE_ADMIN;
-}
-
-/* Whether the answer would mislead, from a node that lacks its cluster's quotas. */
-static bool needs_quotas(const struct route *route)
-{
-    handler_fn *handler = route->handler;
-    return handler == handle_check || handler == handle_ready || handler == handle_export;
-}
-
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
-    if (is_write(route) || route->handler == handle_list_nodes ||
-        route->handler == handle_list_deletions) {
+    if (route_has(route, ROUTE_PRIMARY_ONLY)) {
         redirect(cluster, request, reply);
         return true;
     }
-    if (follower_has_quotas(cluster->follower) || !needs_quotas(route))
+    if (follower_has_quotas(cluster->follower) || !route_has(route, ROUTE_NEEDS_QUOTAS))
         return false;
     problem_reply(reply, PROBLEM_BUSY, "this follower has not had the quotas from %s yet",
                   follower_primary_url(cluster->follower));
@@ -258,10 +244,10 @@ bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
     struct primary *primary = cluster->primary;
-    /* Giving up on a node is one of the ways out of a fence, and changes no quota. */
-    bool writes = is_write(route) && route->handler != handle_delete_node;
+    bool writes = route_has(route, ROUTE_FENCED);
 
-    return primary != NULL && (writes || (primary->fence == FENCE_EMPTY && needs_quotas(route))) &&
+    return primary != NULL &&
+           (writes || (primary->fence == FENCE_EMPTY && route_has(route, ROUTE_NEEDS_QUOTAS))) &&
            refuse_if_fenced(primary, writes, request, reply);
 }
 

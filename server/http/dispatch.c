@@ -5,7 +5,6 @@
 #include <sys/socket.h>
 
 #include "api/cluster/node_query.h"
-#include "api/core/handlers.h"
 #include "api/core/metrics.h"
 #include "api/core/problem.h"
 #include "api/json/parser.h"
@@ -43,7 +42,7 @@ static void run_route(struct connection *connection, struct store *store, int64_
 static void time_check(const struct connection *connection)
 {
     const struct exchange *exchange = &connection->exchange;
-    if (exchange->route->handler == handle_check)
+    if (route_has(exchange->route, ROUTE_TIMED))
         metrics_time_check(connection->server_context->host.metrics,
                            clock_steady_ns() - exchange->started_ns);
 }
