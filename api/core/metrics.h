@@ -5,7 +5,7 @@
 
 #include "quota/model/check.h"
 
-/* Each is exposed as quotad_NAME, and has a row in docs/metrics.md. */
+/* Each is exposed as quotad_NAME, and has a row in docs/reference/metrics.md. */
 /* clang-format off */
 #define METRICS(X)                                                                                 \
     X(invalid_checks_total,      COUNTER, "Checks and settles that were not valid.")               \

@@ -39,7 +39,9 @@ install(FILES quotad.sysusers DESTINATION lib/sysusers.d RENAME quotad.conf)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES alerts.yml ${PROJECT_SOURCE_DIR}/server/library/example.c
         DESTINATION ${CMAKE_INSTALL_DATADIR}/quotad)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+# The README is the manual's index, so the pages keep their places relative to it.
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,4 +1,4 @@
--- quota.db, version 1. This is API: see docs/schema.md. The triggers are in triggers.sql.
+-- quota.db, version 1. This is API: see docs/reference/schema.md. The triggers are in triggers.sql.
 --
 -- SQLite reports a failed constraint by its name, so each name says what would be right.
 -- Constraints use CASE and OR because IN builds a temporary table each time a statement runs.

@@ -1,4 +1,5 @@
-/* Checks a second on one core, beside other limiters. docs/benchmark.md gives the method. */
+/* Checks a second on one core, beside other limiters. docs/internals/performance.md gives the
+ * method. */
 #include <getopt.h>
 
 #include "tests/bench/rounds.h"

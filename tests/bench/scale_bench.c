@@ -1,4 +1,4 @@
-/* What 100,000 and 1,000,000 quotas cost. docs/scale.md gives the method. */
+/* What 100,000 and 1,000,000 quotas cost. docs/internals/performance.md gives the method. */
 #include <getopt.h>
 #include <stdio.h>
 #include <string.h>

@@ -62,7 +62,7 @@ use_library() {
     cc -static "${strict[@]}" -o static "$example" "${flags[@]}"
 
     # The manual shows what the example prints.
-    sed -n '/^alice: read/,/^bob: /p' "$prefix/share/doc/quotad/library.md" >wanted
+    sed -n '/^alice: read/,/^bob: /p' "$prefix/share/doc/quotad/docs/reference/library.md" >wanted
     grep -q quota_exceeded wanted
     LD_LIBRARY_PATH=$libraries ./shared | diff wanted -
     LD_LIBRARY_PATH=$libraries ./plus | diff wanted -

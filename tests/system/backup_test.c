@@ -1,4 +1,5 @@
-/* The backups of docs/operations.md, with the sqlite3 shell. system/recipes restores a live server.
+/* The backups of docs/guide/operations.md, with the sqlite3 shell. system/recipes restores a live
+ * server.
  */
 #include "tests/support/field.h"
 #include "tests/support/folder.h"

@@ -8,7 +8,7 @@
 #include "tests/support/shell.h"
 
 #define ALERTS QUOTAD_SOURCE_DIR "/server/packaging/alerts.yml"
-#define MANUAL QUOTAD_SOURCE_DIR "/docs/metrics.md"
+#define MANUAL QUOTAD_SOURCE_DIR "/docs/reference/metrics.md"
 
 static int set_up(void **state)
 {

@@ -107,7 +107,8 @@ static void every_page_does_what_it_shows(void **state)
     glob_t pages;
     size_t total = 0;
     (void)state;
-    assert_int_equal(glob(QUOTAD_SOURCE_DIR "/{README.md,docs/*.md}", GLOB_BRACE, NULL, &pages), 0);
+    assert_int_equal(glob(QUOTAD_SOURCE_DIR "/{README.md,docs/*/*.md}", GLOB_BRACE, NULL, &pages),
+                     0);
     for (size_t i = 0; i < pages.gl_pathc; i++) {
         struct step steps[MAX_STEPS];
         char *page = folder_read("", pages.gl_pathv[i], NULL);

@@ -197,12 +197,12 @@ static void start_alone(const char *login, const char *rest)
     free(url);
 }
 
-/* The user's rights are those that docs/redis.md gives. */
+/* The user's rights are those that docs/guide/redis.md gives. */
 static void logins_work_and_a_password_is_never_shown(void **state)
 {
     (void)state;
     redis_server_start(&redis, shell_output("sed -n 's/>PASSWORD ~quotad:/>hunter2 ~q:/p' '%s'",
-                                            QUOTAD_SOURCE_DIR "/docs/redis.md"));
+                                            QUOTAD_SOURCE_DIR "/docs/guide/redis.md"));
     start_alone("quotad:hunter2@", "/3?prefix=q:");
     assert_int_equal(admitted_at(&fleet.primary, "a", 2, false), 2);
     assert_contains(redis_server_ask(&redis, "-n 3 KEYS '*'"), "q:limits:");

@@ -52,10 +52,10 @@ void simulation_report(const char *format, ...)
     va_start(values, format);
     char *row = test_format_list(format, values);
     va_end(values);
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/protection.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/guide/protection.md", NULL);
     print_message("%s\n", row);
     if (strstr(page, row) == NULL)
-        test_abort("docs/protection.md lacks that row");
+        test_abort("docs/guide/protection.md lacks that row");
     free(page);
     free(row);
 }

@@ -104,7 +104,7 @@ static void a_mistake_is_named(void **state)
 
 static void the_docs_have_a_true_row_for_each_option_and_no_other(void **state)
 {
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/options.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/reference/options.md", NULL);
     size_t rows = 0;
     (void)state;
     for (size_t i = 0; i < option_count; i++) {

@@ -58,7 +58,7 @@ static void the_manual_lists_each_route_with_its_role(void **state)
 {
     char *manual = NULL;
     size_t size = 0;
-    FILE *file = test_allocated(fopen(QUOTAD_SOURCE_DIR "/docs/api.md", "r"));
+    FILE *file = test_allocated(fopen(QUOTAD_SOURCE_DIR "/docs/reference/api.md", "r"));
     (void)state;
     assert_true(getdelim(&manual, &size, '\0', file) > 0);
     fclose(file);

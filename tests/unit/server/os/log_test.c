@@ -100,7 +100,7 @@ static void the_docs_list_each_event_with_its_level(void **state)
         const char *name;
         enum log_level level;
     } events[] = {LOG_EVENTS(AS_ROW)};
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/logs.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/reference/logs.md", NULL);
     (void)state;
     for (size_t i = 0; i < COUNT_OF(events); i++) {
         char *row = test_format("| `%s` | %s |", events[i].name, log_level_names[events[i].level]);

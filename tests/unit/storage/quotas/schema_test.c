@@ -168,7 +168,7 @@ static void dropped_triggers_return_and_what_they_missed_is_audited(void **state
 static void the_documented_queries_print_what_is_shown(void **state)
 {
     (void)state;
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/schema.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/reference/schema.md", NULL);
     int count = 0;
 
     for (char *start = strstr(page, "```sql\n"); start != NULL; count++) {
@@ -195,7 +195,7 @@ static void the_documented_queries_print_what_is_shown(void **state)
 static void every_public_column_is_documented(void **state)
 {
     (void)state;
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/schema.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/reference/schema.md", NULL);
     char *names = test_format(
         "%s",
         sql("SELECT '`' || c.name || '`' FROM sqlite_master AS t, pragma_table_xinfo(t.name) AS c "
