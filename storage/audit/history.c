@@ -120,6 +120,12 @@ enum quota_status history_quotas(struct store *store, int64_t revision, quotas_v
 
     if (status != QUOTA_OK)
         return status;
+    /* The table is what the whole trail adds up to, and is much faster to read. */
+    struct position end;
+    TRY(audit_position(store, &end, err));
+    if (showing.last_id == end.id)
+        return quotas_list(store, &(struct quota_filter){0}, visit, context, err);
+
     struct db_args args = DB_ARGS(DB_INT(showing.last_id));
     int64_t is_early = 0;
     TRY(db_integer(&store->db, is_early_sql, args, &is_early, err));

@@ -186,7 +186,7 @@ static void the_past_is_exported_without_reading_a_long_history(void **state)
     int64_t revision = 0;
     (void)state;
     write_long_history();
-    append(ENTRIES + 2, "'users/' || (70000 - i)", "'limits'", "1");
+    append(ENTRIES + 3, "'users/' || (70000 - i)", "'limits'", "1");
     assert_string_equal(quotas_at(5000), "users/etl");
     assert_string_equal(quotas_at(ENTRIES + 2), "users/9998 users/9999 users/etl");
 
@@ -204,6 +204,13 @@ static void an_early_revision_is_exported_without_reading_later_subjects(void **
     (void)state;
     append(ENTRIES, "'users/' || (70000 - i)", "'limits'", "1");
     assert_string_equal(quotas_at(2), "users/69998 users/69999");
+}
+
+static void the_latest_revision_is_exported_without_reading_deleted_subjects(void **state)
+{
+    (void)state;
+    append(ENTRIES, "'users/' || ((i + 1) / 2)", "'limits'", "i % 2 = 1");
+    assert_string_equal(quotas_at(set_daily("users/al", 5)), "users/al");
 }
 
 static void a_revert_is_refused_without_reading_a_long_history(void **state)
@@ -255,6 +262,7 @@ int main(void)
         FIXTURE_TEST(a_quota_is_not_slowed_by_its_usage_resets),
         FIXTURE_TEST(the_past_is_exported_without_reading_a_long_history),
         FIXTURE_TEST(an_early_revision_is_exported_without_reading_later_subjects),
+        FIXTURE_TEST(the_latest_revision_is_exported_without_reading_deleted_subjects),
         FIXTURE_TEST(a_revert_is_refused_without_reading_a_long_history),
         FIXTURE_TEST(a_running_read_stops_when_it_is_abandoned),
     };
