@@ -1,6 +1,7 @@
 #include "api/cluster/node_message.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/json/input.h"
@@ -297,6 +298,9 @@ struct rival rival_read(struct text body)
         rival.is_primary = rival.epoch != 0;
         if (!rival.is_primary)
             rival.epoch = epoch_after(NODE_FOLLOWS_EPOCH, detail);
+        if (rival.epoch != 0)
+            (void)sscanf(detail, NODE_FOLLOWS_EPOCH "%*[0-9]" NODE_FOLLOWS_AS "%64[^,]",
+                         rival.follower_id);
     }
     json_decref(root);
     return rival;

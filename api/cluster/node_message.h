@@ -58,10 +58,13 @@ struct receipt {
  * The problem's detail starts with one of these phrases and the epoch. */
 #define NODE_LEADS_EPOCH "this node is the primary of epoch "
 #define NODE_FOLLOWS_EPOCH "this node follows epoch "
+/* A follower that is in touch with a primary other than the sender goes on with this and its id. */
+#define NODE_FOLLOWS_AS " as node "
 
 struct rival {
     int64_t epoch, identity;
     bool is_primary;
+    char follower_id[NODE_ID_SIZE]; /* "" unless it is in touch with another primary */
 };
 
 void join_write(struct buffer *out, const struct join *join);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "server/cluster/primary_timer.h"
-
 static const struct node *find_holder_of_lost_trail(const struct primary *primary)
 {
     for (size_t i = 0; primary->head.id == 0 && i < primary->count; i++) {
@@ -13,15 +11,26 @@ static const struct node *find_holder_of_lost_trail(const struct primary *primar
     return NULL;
 }
 
+static const struct node *find_node_that_left(const struct primary *primary)
+{
+    for (size_t i = 0; primary->self.rival_epoch == primary->self.epoch && i < primary->count;
+         i++) {
+        if (primary->nodes[i]->key == 0 && primary->nodes[i]->url[0] != '\0')
+            return primary->nodes[i];
+    }
+    return NULL;
+}
+
 void fence_review(struct primary *primary)
 {
     const struct node *holder = find_holder_of_lost_trail(primary);
+    const struct node *leaver = find_node_that_left(primary);
     bool is_replaced = primary->self.rival_epoch > primary->self.epoch;
     enum fence fence = FENCE_NONE;
 
     if (holder != NULL || (is_replaced && primary->head.id == 0))
         fence = FENCE_EMPTY;
-    else if (is_replaced)
+    else if (is_replaced || leaver != NULL)
         fence = FENCE_REPLACED;
     if (fence == primary->fence && fence == FENCE_NONE)
         return;
@@ -40,9 +49,22 @@ void fence_review(struct primary *primary)
                        "follower, or to start afresh, restart each follower on an empty folder or "
                        "stop it and DELETE /v1/nodes/ID",
                        holder->id);
+    else if (leaver != NULL)
+        quota_describe(&primary->fence_reason,
+                       "node %s has left this primary for another of the same cluster and epoch, "
+                       "so another has replaced it and it takes no writes; restart it with "
+                       "--primary, or if this is the right primary, stop the other and point the "
+                       "node here, or DELETE /v1/nodes/%s",
+                       leaver->id, leaver->id);
     else
         primary->fence_reason.message[0] = '\0';
 
+    /* With no rival left, a --promote that was left on must not raise the epoch at the next start.
+     */
+    if (fence == FENCE_NONE) {
+        primary->self.rival_epoch = 0;
+        primary->is_unsaved = true;
+    }
     if (atomic_exchange(&primary->fence, fence) == fence)
         return;
     if (fence == FENCE_NONE)
@@ -51,15 +73,29 @@ void fence_review(struct primary *primary)
         log_write(EVENT_fenced, "%s", primary->fence_reason.message);
 }
 
-enum quota_status fence_note_epoch(struct primary *primary, int64_t epoch, struct quota_error *err)
+bool fence_note_rival(struct primary *primary, struct node *node, const struct rival *rival)
 {
-    pthread_mutex_lock(&primary->mutex);
-    bool is_news = epoch > primary->self.epoch && epoch > primary->self.rival_epoch;
-    if (is_news)
-        primary->self.rival_epoch = epoch;
+    struct roster_self *self = &primary->self;
+
+    /* A node that has moved to another cluster says nothing about this one, whatever its epoch. */
+    if (rival->epoch < self->epoch || node_is_foreign(rival->identity, primary->identity))
+        return false;
+    bool is_news = rival->epoch > self->rival_epoch;
+    if (rival->epoch == self->epoch) {
+        /* A follower with another id may be ours, at the address of a node that is gone. A primary
+         * of epoch 1 was never promoted: it is a follower that was made a lone server. */
+        bool has_left =
+            rival->is_primary ? rival->epoch > 1 : strcmp(rival->follower_id, node->id) == 0;
+        if (!has_left || rival->identity <= 0 || primary->identity == 0)
+            return false;
+        is_news |= node->key != 0;
+        node->key = 0;
+    }
+    node->epoch_as_primary = rival->is_primary ? rival->epoch : 0;
+    if (rival->epoch > self->rival_epoch)
+        self->rival_epoch = rival->epoch;
     fence_review(primary);
-    pthread_mutex_unlock(&primary->mutex);
-    return is_news ? primary_timer_save(primary, NULL, err) : QUOTA_OK;
+    return is_news;
 }
 
 static bool awaits_first_answer(const struct primary *primary)

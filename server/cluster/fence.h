@@ -1,7 +1,13 @@
 /* When a primary must not take writes, because they would be lost or would fork the cluster.
  *
- * It is replaced once a node of its cluster has shown it a higher epoch. It has lost its trail
- * while it has none and a follower has one. Both facts are kept in cluster.db. */
+ * It has lost its trail while it has none and a follower has one. It is replaced for good once a
+ * node of its cluster has shown it a higher epoch.
+ *
+ * A primary that is started from a backup has the same epoch as the one that it replaces, so there
+ * the followers decide. A primary is replaced while one of its nodes has left it for another of the
+ * same identity and epoch. That ends when the node registers again or is given up on.
+ *
+ * All three facts are kept in cluster.db. */
 #ifndef SERVER_CLUSTER_FENCE_H
 #define SERVER_CLUSTER_FENCE_H
 
@@ -14,8 +20,9 @@
  * caller holds primary->mutex. */
 void fence_review(struct primary *primary);
 
-/* Records a higher epoch durably. The caller holds primary->saving, and not primary->mutex. */
-enum quota_status fence_note_epoch(struct primary *primary, int64_t epoch, struct quota_error *err);
+/* Takes note of what a node said of itself in refusing a push. Returns whether that is news of a
+ * replacement, which the caller should then save. The caller holds primary->mutex. */
+bool fence_note_rival(struct primary *primary, struct node *node, const struct rival *rival);
 
 /* For the writer lane, before a write. It finds out what could be known by now: the followers'
  * first answers, and whether quota.db has been emptied since the last reload. */

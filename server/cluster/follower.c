@@ -20,12 +20,12 @@ struct follower {
     struct link link;
     struct thread registrar;
     atomic_bool has_quotas, is_stopping;
+    _Atomic int64_t in_touch_until_ms; /* INT64_MAX while a push is being taken */
 
     pthread_mutex_t mutex; /* guards the rest, which the writer lane may read without it */
     pthread_cond_t got_quotas;
     struct push_rules push_rules;
-    int64_t identity;          /* of the copy, when it was last read */
-    int64_t in_touch_until_ms; /* INT64_MAX while a push is being taken */
+    int64_t identity; /* of the copy, when it was last read */
     struct quota_error error;
 };
 
@@ -43,11 +43,9 @@ static void note_fault(struct follower *follower, const struct quota_error *faul
     pthread_mutex_unlock(&follower->mutex);
 }
 
-static void note_touch(struct follower *follower, int64_t until_ms)
+static bool is_in_touch(const struct follower *follower)
 {
-    pthread_mutex_lock(&follower->mutex);
-    follower->in_touch_until_ms = until_ms;
-    pthread_mutex_unlock(&follower->mutex);
+    return clock_steady_ms() < follower->in_touch_until_ms;
 }
 
 static enum quota_status send_join(struct follower *follower, struct quota_error *err)
@@ -68,6 +66,21 @@ static enum quota_status send_join(struct follower *follower, struct quota_error
     return status;
 }
 
+/* Registering leaves a connection open, whose end is the first sign that the primary has stopped.
+ * It may also have been closed for being idle, and then registering again succeeds at once.
+ * Haste matters: a primary that has lost its folder takes itself for a new server until a follower
+ * registers. */
+static void watch_primary(struct follower *follower, int64_t ms)
+{
+    struct quota_error ignored;
+
+    if (follower->link.socket == CURL_SOCKET_BAD)
+        (void)send_join(follower, &ignored);
+    if (!follower->is_stopping && link_await_close(&follower->link, ms) &&
+        send_join(follower, &ignored) != QUOTA_OK)
+        follower->in_touch_until_ms = 0;
+}
+
 static void keep_registered(void *context)
 {
     struct follower *follower = context;
@@ -75,14 +88,11 @@ static void keep_registered(void *context)
     struct quota_error err;
 
     while (!follower->is_stopping) {
-        pthread_mutex_lock(&follower->mutex);
         int64_t left_ms = follower->in_touch_until_ms - clock_steady_ms();
-        pthread_mutex_unlock(&follower->mutex);
-
         if (left_ms > 0) {
             awaits_push = false;
-            link_pause(&follower->link,
-                       left_ms < PUSH_RULES_SILENCE_MS ? left_ms : PUSH_RULES_SILENCE_MS);
+            watch_primary(follower,
+                          left_ms < PUSH_RULES_SILENCE_MS ? left_ms : PUSH_RULES_SILENCE_MS);
             continue;
         }
         bool has_joined = send_join(follower, &err) == QUOTA_OK;
@@ -97,8 +107,10 @@ static void keep_registered(void *context)
         if (!has_joined || awaits_push)
             note_fault(follower, &err);
         awaits_push = has_joined;
-        link_pause(&follower->link,
-                   has_joined ? PUSH_RULES_SILENCE_MS : link_backoff_ms(&follower->link));
+        if (has_joined)
+            watch_primary(follower, PUSH_RULES_SILENCE_MS);
+        else
+            link_pause(&follower->link, link_backoff_ms(&follower->link));
     }
 }
 
@@ -224,7 +236,15 @@ static enum quota_status store_batch(struct follower *follower, const struct pus
                                      struct copy *copy, struct quota_error *err)
 {
     bool is_rebuilt = false;
+    char kept[PATH_MAX];
 
+    TRY(replica_keep_foreign(follower->writer, copy, &push->batch, kept, err));
+    if (kept[0] != '\0')
+        log_write(
+            EVENT_rebuilt,
+            "quota.db has quotas and an audit trail that are not from this primary's cluster; "
+            "they are kept in %s",
+            kept);
     TRY(replica_take(follower->writer, &push->batch, &is_rebuilt, err));
     metrics_add(follower->server_context->host.metrics, METRIC_rebuilds_total, is_rebuilt);
     if (is_rebuilt)
@@ -274,6 +294,12 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
                           NODE_FOLLOWS_EPOCH "%" PRId64 " and refuses epoch %" PRId64
                                              ", whose primary has been replaced",
                           follower->push_rules.epoch, push->epoch);
+    if (verdict == PUSH_RULES_STRANGER && is_in_touch(follower))
+        return quota_fail(err, QUOTA_CONFLICT,
+                          NODE_FOLLOWS_EPOCH "%" PRId64 NODE_FOLLOWS_AS
+                                             "%s, and takes its changes from %s",
+                          follower->push_rules.epoch, follower->server_context->membership.node_id,
+                          follower->primary_url);
     if (verdict == PUSH_RULES_STRANGER)
         return quota_fail(err, QUOTA_CONFLICT,
                           "this node follows %s, and has not registered with the sender since it "
@@ -294,11 +320,11 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
     enum quota_status status = QUOTA_OK;
     out->is_taken = verdict != PUSH_RULES_IGNORE;
     if (out->is_taken) {
-        note_touch(follower, INT64_MAX);
+        follower->in_touch_until_ms = INT64_MAX;
         status = take(follower, push, verdict == PUSH_RULES_STORE, &out->copy, err);
         note_fault(follower, status == QUOTA_OK ? &(struct quota_error){""} : err);
     }
-    note_touch(follower, clock_steady_ms() + PUSH_RULES_SILENCE_MS);
+    follower->in_touch_until_ms = clock_steady_ms() + PUSH_RULES_SILENCE_MS;
     out->turn = follower->push_rules.turn;
     out->copy.identity = push_rules_identity(&follower->push_rules, out->copy.identity);
     return status;
@@ -306,11 +332,11 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
 
 void follower_status(struct follower *follower, struct cluster_status *out)
 {
+    out->is_in_touch = is_in_touch(follower);
     pthread_mutex_lock(&follower->mutex);
     out->primary = follower->primary_url;
     out->epoch = follower->push_rules.epoch;
     out->identity = push_rules_identity(&follower->push_rules, follower->identity);
-    out->is_in_touch = clock_steady_ms() < follower->in_touch_until_ms;
     out->error = follower->error;
     pthread_mutex_unlock(&follower->mutex);
 }

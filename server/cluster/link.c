@@ -7,6 +7,7 @@ enum quota_status link_open(struct link *link, struct node_credentials *credenti
                             struct quota_error *err)
 {
     link->credentials = credentials;
+    link->socket = CURL_SOCKET_BAD;
     link->set = call_create_set();
     if (link->set == NULL)
         return quota_fail(err, QUOTA_SYSTEM, "cannot start libcurl");
@@ -50,6 +51,9 @@ enum quota_status link_put(struct link *link, const char *node_url, const char *
     CURLcode code = curl_multi_add_handle(link->set, link->call.easy) == CURLM_OK
                         ? await_end(link)
                         : CURLE_OUT_OF_MEMORY;
+    if (code != CURLE_OK ||
+        curl_easy_getinfo(link->call.easy, CURLINFO_ACTIVESOCKET, &link->socket) != CURLE_OK)
+        link->socket = CURL_SOCKET_BAD;
     (void)curl_multi_remove_handle(link->set, link->call.easy);
     return call_outcome(&link->call, code, err);
 }
@@ -57,6 +61,15 @@ enum quota_status link_put(struct link *link, const char *node_url, const char *
 void link_pause(struct link *link, int64_t ms)
 {
     (void)curl_multi_poll(link->set, NULL, 0, ms < INT_MAX ? (int)ms : INT_MAX, NULL);
+}
+
+/* No answer is due on an idle connection, so it becomes readable only by ending. */
+bool link_await_close(struct link *link, int64_t ms)
+{
+    struct curl_waitfd watched = {.fd = link->socket, .events = CURL_WAIT_POLLIN};
+
+    (void)curl_multi_poll(link->set, &watched, link->socket != CURL_SOCKET_BAD, (int)ms, NULL);
+    return watched.revents != 0;
 }
 
 int64_t link_backoff_ms(const struct link *link)

@@ -11,6 +11,7 @@ struct link {
     struct node_credentials *credentials;
     CURLM *set;
     struct call call;
+    curl_socket_t socket; /* of the connection that the last call left open, or CURL_SOCKET_BAD */
     atomic_bool is_broken_off;
 };
 
@@ -27,6 +28,9 @@ enum quota_status link_put(struct link *link, const char *node_url, const char *
 
 /* Sleeps, unless it has been woken since the last pause or call. */
 void link_pause(struct link *link, int64_t ms);
+
+/* Like link_pause, but it returns true at once if the other end closes the kept connection. */
+bool link_await_close(struct link *link, int64_t ms);
 
 /* A jittered --push-backoff. */
 int64_t link_backoff_ms(const struct link *link);

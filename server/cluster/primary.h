@@ -18,7 +18,7 @@ enum fence { FENCE_NONE, FENCE_REPLACED, FENCE_EMPTY };
 struct node {
     char id[NODE_ID_SIZE];
     char url[NODE_URL_SIZE]; /* "" for one that a promoted primary knows only by its id */
-    int64_t key;
+    int64_t key;             /* from its registration; 0 once it has left for another primary */
     struct follower_progress progress;
     struct quota_error error;
     int64_t told_edition;     /* of the list of followers, that it is known to have */

@@ -6,6 +6,7 @@
 #include "api/core/metrics.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/link.h"
+#include "server/cluster/primary_timer.h"
 #include "server/cluster/waits.h"
 
 struct sender {
@@ -152,55 +153,42 @@ static void note_failure(struct sender *sender, enum quota_status status,
                              link_backoff_ms(&sender->link));
 }
 
-/* Returns whether the node has shown that this primary was replaced. One that has moved to another
- * cluster says nothing about this one, whatever its epoch. */
-static bool heed_refusal(struct sender *sender)
-{
-    struct primary *primary = sender->primary;
-    struct rival rival = rival_read(buffer_text(&sender->link.call.answer));
-    struct quota_error ignored; /* the keeper saves again, and reports a failure */
-
-    pthread_mutex_lock(&primary->mutex);
-    bool has_replaced =
-        rival.epoch > primary->self.epoch && !node_is_foreign(rival.identity, primary->identity);
-    if (has_replaced)
-        sender->node->epoch_as_primary = rival.is_primary ? rival.epoch : 0;
-    pthread_mutex_unlock(&primary->mutex);
-    if (!has_replaced)
-        return false;
-    pthread_mutex_lock(&primary->saving);
-    (void)fence_note_epoch(primary, rival.epoch, &ignored);
-    pthread_mutex_unlock(&primary->saving);
-    return true;
-}
-
 static void make_attempt(struct sender *sender, struct position head)
 {
+    struct primary *primary = sender->primary;
     struct node *node = sender->node;
     struct quota_error err;
     struct receipt receipt;
-    bool is_rival = false;
+    struct rival rival = {0};
 
     enum quota_status status = write_push(sender, head, &err);
     if (status == QUOTA_OK) {
         status = link_put(&sender->link, sender->url, NODE_PUSH_PATH, &sender->body, &err);
-        is_rival = status == QUOTA_CONFLICT && heed_refusal(sender);
+        if (status == QUOTA_CONFLICT)
+            rival = rival_read(buffer_text(&sender->link.call.answer));
     }
     if (status == QUOTA_OK &&
         receipt_read(buffer_text(&sender->link.call.answer), &receipt, &err) != QUOTA_OK)
         status = quota_fail(&err, QUOTA_CONFLICT, "its answer is no receipt: %s", err.message);
 
-    pthread_mutex_lock(&sender->primary->mutex);
+    pthread_mutex_lock(&primary->mutex);
     bool counts = sender->attempt.era == node->progress.era && !sender->is_stopping;
+    node->epoch_as_primary = 0;
+    bool must_save = counts && fence_note_rival(primary, node, &rival);
     if (counts && status == QUOTA_OK)
         note_receipt(sender, &receipt);
     else if (counts)
         note_failure(sender, status, &err);
-    if (!is_rival)
-        node->epoch_as_primary = 0;
     node->is_untried &= !counts;
-    pthread_cond_signal(&sender->primary->tried);
-    pthread_mutex_unlock(&sender->primary->mutex);
+    pthread_cond_signal(&primary->tried);
+    pthread_mutex_unlock(&primary->mutex);
+
+    /* If this fails, the timer saves again and reports it. */
+    if (must_save) {
+        pthread_mutex_lock(&primary->saving);
+        (void)primary_timer_save(primary, NULL, &err);
+        pthread_mutex_unlock(&primary->saving);
+    }
 }
 
 static void run(void *context)

@@ -1,6 +1,8 @@
 #include "storage/cluster/replica.h"
 
 #include <assert.h>
+#include <inttypes.h>
+#include <stdio.h>
 
 #include "storage/quotas/connection.h"
 #include "storage/quotas/row.h"
@@ -36,6 +38,39 @@ bool replica_fits(const struct copy *copy, const struct replica_batch *batch)
 {
     return batch->after.id == 0 || position_equal(batch->after, copy->staged) ||
            position_equal(batch->after, copy->applied);
+}
+
+enum quota_status replica_keep_foreign(struct store *writer, const struct copy *copy,
+                                       const struct replica_batch *batch, char path[PATH_MAX],
+                                       struct quota_error *err)
+{
+    /* A rebuild is staged behind a row with the id 0. The row after that has its identity. */
+    static const char staged_identity_sql[] =
+        "SELECT coalesce((SELECT stamp FROM quota_incoming WHERE id > 0 AND EXISTS "
+        "(SELECT 1 FROM quota_incoming WHERE id = 0) ORDER BY id LIMIT 1), ?)";
+    int64_t identity = copy->identity;
+
+    path[0] = '\0';
+    if (!batch->is_last || copy->applied.id == 0)
+        return QUOTA_OK;
+    TRY(connection_ready(writer, err));
+    if (batch->after.id == 0)
+        identity = batch->count > 0 ? batch->entries[0].stamp : 0;
+    else if (position_equal(batch->after, copy->staged))
+        TRY(db_integer(&writer->db, staged_identity_sql, DB_ARGS(DB_INT(identity)), &identity,
+                       err));
+    if (identity == copy->identity)
+        return QUOTA_OK;
+
+    (void)snprintf(path, PATH_MAX, "%s.replaced-%" PRId64 "-%" PRId64, writer->path,
+                   copy->applied.revision, copy->applied.stamp);
+    enum quota_status status = db_back_up(&writer->db, path, err);
+    if (status != QUOTA_OK)
+        quota_describe(err,
+                       "this node has the quotas of another cluster, and keeps them until it "
+                       "can save a copy: %s",
+                       err->message);
+    return status;
 }
 
 static enum quota_status start_staging(struct db *db, struct position base, struct quota_error *err)

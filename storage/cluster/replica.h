@@ -6,6 +6,8 @@
 #ifndef STORAGE_CLUSTER_REPLICA_H
 #define STORAGE_CLUSTER_REPLICA_H
 
+#include <limits.h>
+
 #include "storage/audit/audit.h"
 
 struct copy {
@@ -27,6 +29,14 @@ enum quota_status replica_read(struct store *store, struct copy *out, struct quo
 /* Whether a batch follows the staged entries, the applied ones, or the start of the trail. One that
  * does the last begins a rebuild. */
 bool replica_fits(const struct copy *copy, const struct replica_batch *batch);
+
+/* Call it before replica_take. If the batch would replace the trail by one of another identity,
+ * this copies the database durably to a file beside it, and gives that file's path. Otherwise it
+ * gives
+ * "". The name has the trail's last revision and stamp, so no trail's file replaces another's. */
+enum quota_status replica_keep_foreign(struct store *writer, const struct copy *copy,
+                                       const struct replica_batch *batch, char path[PATH_MAX],
+                                       struct quota_error *err);
 
 /* Takes a batch durably, on the writer and outside any transaction. QUOTA_STALE means that it does
  * not fit. `is_rebuilt` says whether the copy had entries, and all were replaced. */

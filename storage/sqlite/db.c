@@ -2,9 +2,12 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "storage/sqlite/file.h"
 
@@ -165,6 +168,43 @@ enum quota_status db_script(struct db *db, const char *sql, struct quota_error *
 {
     int code = sqlite3_exec(db->handle, sql, NULL, NULL, NULL);
     return code == SQLITE_OK ? QUOTA_OK : explain(db, code, err);
+}
+
+static bool sync_folder_of(const char *path)
+{
+    char copy[PATH_MAX];
+
+    snprintf(copy, sizeof copy, "%s", path);
+    int fd = open(dirname(copy), O_RDONLY | O_CLOEXEC);
+    bool is_synced = fd >= 0 && fsync(fd) == 0;
+    if (fd >= 0)
+        close(fd);
+    return is_synced;
+}
+
+enum quota_status db_back_up(struct db *db, const char *path, struct quota_error *err)
+{
+    char partial[PATH_MAX];
+    char reason[128];
+    enum quota_status status = QUOTA_OK;
+
+    if (S_ISREG(file_look(path).st_mode))
+        return QUOTA_OK;
+    /* The "./" keeps SQLite from reading a relative path as a URI. */
+    snprintf(partial, sizeof partial, "%s%s.partial", db->path[0] == '/' ? "" : "./", db->path);
+    unlink(partial);
+    int fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (fd >= 0)
+        status = db_run(db, "VACUUM INTO ?", DB_ARGS(db_string(partial)), err);
+    if (status == QUOTA_OK &&
+        (fd < 0 || fchmod(fd, file_look(db->path).st_mode & ACCESSPERMS) != 0 || fsync(fd) != 0 ||
+         rename(partial, path) != 0 || !sync_folder_of(path)))
+        status = quota_fail(err, QUOTA_STORAGE, "cannot write %s: %s", path,
+                            strerror_r(errno, reason, sizeof reason));
+    if (fd >= 0)
+        close(fd);
+    unlink(partial);
+    return status;
 }
 
 void db_rollback(struct db *db)

@@ -53,6 +53,10 @@ void db_close(struct db *db);
 /* Runs any number of statements without keeping them. */
 enum quota_status db_script(struct db *db, const char *sql, struct quota_error *err);
 
+/* Copies the database to a new file with the same permissions, which is whole and durable once it
+ * has that name. A file that has the name already is taken for that copy, and left alone. */
+enum quota_status db_back_up(struct db *db, const char *path, struct quota_error *err);
+
 /* Ends any transaction. */
 void db_rollback(struct db *db);
 

@@ -223,6 +223,144 @@ static void a_node_that_left_for_another_cluster_replaces_no_primary(void **stat
     ask(&fleet.primary, 200, "PUT", AL, DAILY(6));
 }
 
+static const char *kept_files(const struct member *member, const char *command)
+{
+    return shell_output("cd %s; for f in quota.db.replaced-*; do %s; done", member->data, command);
+}
+
+static void write_as_a_lone_server(struct member *member, const char *path)
+{
+    erase(member, "cluster.db");
+    shell_output("cd %s; rm -f quota.db quota.db-*", member->data);
+    member_start(member, NULL, NULL);
+    ask(member, 200, "PUT", path, DAILY(1));
+    member_stop(member);
+}
+
+static void a_trail_of_another_cluster_is_kept_before_it_is_replaced(void **state)
+{
+    static const char subjects[] = "sqlite3 $f 'SELECT subject FROM quota_audit'";
+    struct member *lone = &fleet.a;
+    (void)state;
+    fleet_write(&fleet, "PUT", AL, DAILY(5));
+    write_as_a_lone_server(lone, "/v1/quotas/users/first");
+    shell_output("cd %s; chmod 660 quota.db; mkdir quota.db.partial", lone->data);
+
+    member_start(lone, fleet.primary.url, NULL);
+    process_await(lone->server->process, "keeps them until it can save a copy");
+    assert_int_equal(member_amount(lone, "first"), 1);
+    shell_output("rmdir %s/quota.db.partial", lone->data);
+    process_await(lone->server->process, "they are kept in");
+    WAIT_UNTIL(member_amount(lone, "al") == 5);
+    assert_string_equal(kept_files(lone, "stat -c %a $f"), "660\n");
+    assert_string_equal(kept_files(lone, subjects), "users/first\n");
+
+    /* This time the primary's trail takes several batches. */
+    run_sql(&fleet.primary, "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
+                            "WHERE i < 5000) INSERT INTO quota(user, type, amount, per) "
+                            "SELECT 'u' || i, 'request_number', 2, 'day' FROM n");
+    write_as_a_lone_server(lone, "/v1/quotas/users/second");
+    member_start(lone, fleet.primary.url, NULL);
+    WAIT_UNTIL(member_amount(lone, "u5000") == 2);
+    assert_contains(kept_files(lone, subjects), "users/first\n");
+    assert_contains(kept_files(lone, subjects), "users/second\n");
+    assert_string_equal(shell_output("ls %s | grep -c replaced || true", fleet.b.data), "0\n");
+}
+
+static void a_primary_whose_follower_left_for_a_restored_one_takes_no_writes(void **state)
+{
+    const char *backup = write_and_back_up();
+    struct member *old = &fleet.primary;
+    struct member *restored = &fleet.b;
+    (void)state;
+    fleet_stop(&fleet);
+    erase(restored, "");
+    shell_output("cp %s %s/quota.db", backup, restored->data);
+    member_start(restored, NULL, NULL);
+    member_start(&fleet.a, restored->url, NULL);
+    member_await_level(restored, "a");
+
+    member_start(old, NULL, NULL);
+    assert_contains(ask(old, 503, "PUT", AL, DAILY(6))->body, "node a has left this primary");
+    ask(restored, 200, "PUT", AL "?wait=20s", DAILY(7));
+
+    member_stop(&fleet.a);
+    member_stop(old);
+    member_start(old, NULL, NULL);
+    ask(old, 503, "PUT", AL, DAILY(6));
+
+    /* The follower decides which is the right one. */
+    member_start(&fleet.a, old->url, NULL);
+    member_await_level(old, "a");
+    ask(old, 200, "PUT", AL, DAILY(6));
+    WAIT_UNTIL(member_metric(restored, "primary_fenced") == 1);
+    ask(restored, 204, "DELETE", "/v1/nodes/a", NULL);
+    ask(restored, 200, "PUT", AL, DAILY(8));
+}
+
+static void of_two_promoted_followers_the_one_that_is_left_takes_no_writes(void **state)
+{
+    (void)state;
+    fleet_write(&fleet, "PUT", AL, DAILY(5));
+    fleet_stop(&fleet);
+    member_start(&fleet.a, NULL, WORDS("--promote"));
+    member_start(&fleet.b, NULL, WORDS("--promote"));
+    member_start(&fleet.primary, fleet.a.url, NULL);
+    member_await_level(&fleet.a, "p");
+    member_stop(&fleet.primary);
+    member_start(&fleet.primary, fleet.b.url, NULL);
+
+    WAIT_UNTIL(member_metric(&fleet.a, "primary_fenced") == 1);
+    ask(&fleet.a, 503, "PUT", AL, DAILY(6));
+    ask(&fleet.b, 200, "PUT", AL, DAILY(6));
+}
+
+static void no_change_of_address_or_name_fences_the_primary(void **state)
+{
+    struct member *primary = &fleet.primary;
+    struct member moved = member_create("p");
+    (void)state;
+    fleet_write(&fleet, "PUT", AL, DAILY(5));
+    fleet_stop(&fleet);
+    moved.data = primary->data;
+    *primary = moved;
+    member_start(&fleet.a, primary->url, NULL);
+    member_start(primary, NULL, NULL);
+    ask(primary, 200, "PUT", AL, DAILY(6));
+    member_await_level(primary, "a");
+
+    /* The primary goes on pushing to "a", at the address that "renamed" now has. */
+    member_stop(&fleet.a);
+    fleet.a.id = "renamed";
+    member_start(&fleet.a, primary->url, NULL);
+    WAIT_UNTIL(strstr(ask(primary, 200, "GET", "/v1/nodes", NULL)->body, "as node renamed"));
+    erase(&fleet.b, "cluster.db");
+    member_start(&fleet.b, NULL, NULL);
+    WAIT_UNTIL(strstr(ask(primary, 200, "GET", "/v1/nodes", NULL)->body, "primary of epoch 1"));
+    ask(primary, 200, "PUT", AL, DAILY(7));
+}
+
+/* Pushes never stop here, so only the closed connection can make the follower register again. */
+static void a_follower_registers_as_soon_as_its_connection_closes(void **state)
+{
+    struct proxy *proxy = proxy_start(fleet.primary.port);
+    (void)state;
+    member_start(&fleet.primary, NULL, NULL);
+    member_start(&fleet.a, proxy_url(proxy), NULL);
+    fleet_write(&fleet, "PUT", AL, DAILY(5));
+    int64_t connections = proxy_connection_count(proxy);
+    proxy_set_mode(proxy, PROXY_CUT);
+    WAIT_UNTIL(proxy_connection_count(proxy) > connections);
+
+    proxy_set_mode(proxy, PROXY_OPEN);
+    erase(&fleet.primary, "");
+    member_start(&fleet.primary, NULL, NULL);
+    WAIT_UNTIL(status_of(&fleet.primary, "/readyz") == 503);
+    assert_fenced_as_empty();
+    member_stop(&fleet.a);
+    proxy_stop(proxy);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +372,11 @@ int main(void)
         FLEET_TEST(a_primary_that_lost_cluster_db_carries_on),
         OWN_FLEET_TEST(an_old_primary_takes_no_write_even_before_it_has_heard),
         FLEET_TEST(a_node_that_left_for_another_cluster_replaces_no_primary),
+        FLEET_TEST(a_trail_of_another_cluster_is_kept_before_it_is_replaced),
+        FLEET_TEST(a_primary_whose_follower_left_for_a_restored_one_takes_no_writes),
+        FLEET_TEST(of_two_promoted_followers_the_one_that_is_left_takes_no_writes),
+        FLEET_TEST(no_change_of_address_or_name_fences_the_primary),
+        OWN_FLEET_TEST(a_follower_registers_as_soon_as_its_connection_closes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

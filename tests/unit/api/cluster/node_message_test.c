@@ -99,13 +99,16 @@ static void a_refusal_tells_of_a_rival(void **state)
         struct rival rival;
     } rows[] = {
         {"{\"detail\":\"this node is the primary of epoch 2, and refuses changes from epoch 1\"}",
-         {2, NODE_IDENTITY_UNTOLD, true}},
+         {2, NODE_IDENTITY_UNTOLD, true, ""}},
         {"{\"detail\":\"this node follows epoch 3 and refuses epoch 1\",\"identity\":77}",
-         {3, 77, false}},
-        {"{\"detail\":\"this node follows http://rs1:8420\"}", {0, NODE_IDENTITY_UNTOLD, false}},
+         {3, 77, false, ""}},
+        {"{\"detail\":\"this node follows epoch 1 as node rs2:8420, and takes\",\"identity\":77}",
+         {1, 77, false, "rs2:8420"}},
+        {"{\"detail\":\"this node follows http://rs1:8420\"}",
+         {0, NODE_IDENTITY_UNTOLD, false, ""}},
         {"{\"detail\":\"this node follows epoch 99999999999999999999\"}",
-         {0, NODE_IDENTITY_UNTOLD, false}},
-        {"<html>", {0, 0, false}},
+         {0, NODE_IDENTITY_UNTOLD, false, ""}},
+        {"<html>", {0, 0, false, ""}},
     };
     (void)state;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -113,6 +116,7 @@ static void a_refusal_tells_of_a_rival(void **state)
         assert_int_equal(rival.epoch, rows[i].rival.epoch);
         assert_int_equal(rival.identity, rows[i].rival.identity);
         assert_int_equal(rival.is_primary, rows[i].rival.is_primary);
+        assert_string_equal(rival.follower_id, rows[i].rival.follower_id);
     }
 }
 
