@@ -45,7 +45,8 @@ void lease_close(struct engine *engine);
 
 /* Nodes hear of a change at different times, and a counter must take it once. So each change has a
  * mark, a time in microseconds that is the same on every node, and orders carry the latest marks.
- * Give the mark before the change itself. Only a limit's subject, layer, type and period count. */
+ * Give the mark before the change itself. Upkeep forgets it after 32 days. Only a limit's subject,
+ * layer, type and period count. */
 enum quota_status lease_mark(struct engine *engine, const struct limit_key *limit, bool is_removal,
                              int64_t mark_us);
 

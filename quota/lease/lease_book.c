@@ -13,6 +13,7 @@ bool leases_init(struct leases *leases, struct ledger *ledger, struct engine_met
     *leases = (struct leases){
         .ledger = ledger, .metrics = metrics, .nodes = 1, .next_serial = 1, .alarm_ns = INT64_MAX};
     list_init(&leases->stranded);
+    list_init(&leases->marks_by_age);
     return table_init(&leases->all) && table_init(&leases->marks);
 }
 

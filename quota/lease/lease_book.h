@@ -73,6 +73,7 @@ struct leases {
     struct deadlines deadlines; /* never later than a lease's true one */
     struct list stranded;
     struct table marks;
+    struct list marks_by_age;
     uint64_t mark_count, foresights;
     int64_t next_serial;
     int64_t alarm_ns; /* when the host will next take orders */

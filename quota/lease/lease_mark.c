@@ -4,10 +4,15 @@
 
 #include "quota/base/bounds.h"
 
+/* A counter takes a mark with the first order after it. One that has had no order for this long has
+ * refilled and expired, unless it needs over a month to refill. */
+#define MARK_LASTS_US (32 * limit_period_ns[PERIOD_DAY] / NS_PER_US)
+
 /* A limit's mark is known by its hash alone. A refill's is filed under its subject's first name,
  * which is the name of the rule or of the holder of each bucket that it covers. */
 struct change_mark {
     struct entry entry;
+    struct list by_age;
     int64_t edited_us, renewed_us;
     char path[]; /* of a refill's subject; else "" */
 };
@@ -41,6 +46,7 @@ static bool record(struct leases *leases, uint64_t hash, const char *path, int64
     if (mark == NULL) {
         mark = calloc(1, sizeof *mark + strlen(path) + 1);
         if (mark != NULL) {
+            list_init(&mark->by_age);
             text_copy(mark->path, text_of(path));
             table_insert(&leases->marks, &mark->entry, hash);
         }
@@ -48,6 +54,7 @@ static bool record(struct leases *leases, uint64_t hash, const char *path, int64
     if (mark != NULL) {
         mark->edited_us = greater(mark->edited_us, edited_us);
         mark->renewed_us = greater(mark->renewed_us, renewed_us);
+        list_move_last(&leases->marks_by_age, &mark->by_age);
         leases->mark_count++;
     }
     return mark != NULL;
@@ -65,6 +72,19 @@ bool lease_marks_add_reset(struct leases *leases, const struct subject *subject,
     subject_path(subject, path);
     return record(leases, hash_of_name(leases, subject->shape.level, subject->name), path, 0,
                   mark_us);
+}
+
+void lease_marks_expire(struct leases *leases, int steps)
+{
+    int64_t oldest_us = timeline_wall_ns(&leases->ledger->time) / NS_PER_US - MARK_LASTS_US;
+    for (; steps > 0 && !list_is_empty(&leases->marks_by_age); steps--) {
+        struct change_mark *mark = OWNER_OF(leases->marks_by_age.next, struct change_mark, by_age);
+        if (greater(mark->edited_us, mark->renewed_us) >= oldest_us)
+            return;
+        list_remove(&mark->by_age);
+        table_remove(&leases->marks, &mark->entry);
+        free(mark);
+    }
 }
 
 static void read_refills(const struct leases *leases, const struct bucket *bucket, const char *name,

@@ -9,6 +9,9 @@ bool lease_marks_add_edit(struct leases *leases, const struct limit_key *limit, 
                           int64_t mark_us);
 bool lease_marks_add_reset(struct leases *leases, const struct subject *subject, int64_t mark_us);
 
+/* Forgets up to `steps` marks that are too old to matter. */
+void lease_marks_expire(struct leases *leases, int steps);
+
 /* Sets edited_us and renewed_us of the bucket's order, whose key is filled in. */
 void lease_marks_read(struct leases *leases, const struct bucket *bucket,
                       struct lease_order *order);

@@ -123,8 +123,47 @@ static void one_node_decides_as_a_lone_engine_does(void **state)
     rig_close(&pair.node);
 }
 
+static int64_t renewal_in_next_order(struct rig *node)
+{
+    struct check check = rig_check((struct ask){.user = "idle"});
+    struct decision decision;
+    struct lease_order order;
+    int64_t next_ns = 0;
+
+    engine_upkeep(node->engine, node->now_ns);
+    assert_int_equal(
+        lease_check(node->engine, &check, 1, node->now_ns, &decision, &(struct lease_wait){0}), 0);
+    assert_int_equal(lease_take_orders(node->engine, node->now_ns, &order, 1, &next_ns), 1);
+    struct lease_reply reply = counters_visit(0, &order, node->now_ns);
+    lease_deliver(node->engine, &reply, node->now_ns);
+    return order.renewed_us;
+}
+
+static void a_mark_is_kept_for_32_days(void **state)
+{
+    struct rig node = counters_open_node(1);
+    struct limit limit = rig_limit(TYPE_REQUEST_NUMBER, "5/day");
+    struct subject subject;
+    struct quota_error err;
+    int64_t mark_us = node.now_ns / NS_PER_US;
+
+    (void)state;
+    limit.scope = SCOPE_CLUSTER;
+    rig_put(&node, "users/idle", &limit, 1);
+    assert_int_equal(subject_parse(text_of("users/idle"), &subject, &err), QUOTA_OK);
+    assert_int_equal(lease_mark_refill(node.engine, &subject, mark_us), QUOTA_OK);
+    rig_advance(&node, INT64_C(32) * 86400000);
+    assert_int_equal(renewal_in_next_order(&node), mark_us);
+    rig_advance(&node, 1000);
+    assert_int_equal(renewal_in_next_order(&node), 0);
+    rig_close(&node);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(one_node_decides_as_a_lone_engine_does)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_node_decides_as_a_lone_engine_does),
+        cmocka_unit_test(a_mark_is_kept_for_32_days),
+    };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
 }
