@@ -50,7 +50,7 @@ struct claimer {
     struct claims enforced, shadowed;
 };
 
-/* Finds the meter's bucket for the party, and brings it up to date. `holder` is its cover's. */
+/* Finds the meter's bucket for these names, and brings it up to date. `holder` is its cover's. */
 void claim_locate(struct claim *claim, const struct claimer *claimer,
                   const struct resolved_names *resolved, struct holder *holder,
                   const struct meter *meter, struct overflow *overflow);
@@ -84,7 +84,7 @@ static inline bool claim_is_slot(const struct claim *claim)
 bool claim_applies(const struct claimer *claimer, const struct coverage *coverage,
                    const struct meter *meter, const struct work *work);
 
-/* Fills in the party and its claims. Near a cap it first drops some full buckets. */
+/* Resolves the names, and fills in their claims. Near a cap it first drops some full buckets. */
 struct overflow claims_gather(struct claimer *claimer, const struct names *names,
                               const struct work *work);
 

@@ -4,15 +4,15 @@
 #include "quota/lease/lease_mark.h"
 #include "quota/lease/lease_order.h"
 
-void lease_enable(struct engine *engine, void (*ring)(void *context), void *context)
+void lease_enable(struct engine *engine, void (*wake)(void *context), void *context)
 {
-    engine->leases.ring = ring;
+    engine->leases.wake = wake;
     engine->leases.context = context;
 }
 
 bool lease_is_enabled(const struct engine *engine)
 {
-    return engine->leases.ring != NULL;
+    return engine->leases.wake != NULL;
 }
 
 void lease_set_nodes(struct engine *engine, int64_t nodes)

@@ -10,9 +10,9 @@
 #include "quota/engine/engine.h"
 #include "quota/lease/lease_messages.h"
 
-/* Says that there is a store. Call it before any other thread has the engine. `ring` is called,
+/* Says that there is a store. Call it before any other thread has the engine. `wake` is called,
  * outside the engine's lock, when an order is due sooner than lease_take_orders last said. */
-void lease_enable(struct engine *engine, void (*ring)(void *context), void *context);
+void lease_enable(struct engine *engine, void (*wake)(void *context), void *context);
 
 bool lease_is_enabled(const struct engine *engine);
 

@@ -115,5 +115,5 @@ void state_unlock(struct engine *engine)
     atomic_store_explicit(&engine->locked_by, 0, memory_order_relaxed);
     pthread_mutex_unlock(&engine->mutex);
     if (should_wake)
-        leases->ring(leases->context);
+        leases->wake(leases->context);
 }

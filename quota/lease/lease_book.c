@@ -51,7 +51,7 @@ struct lease *lease_find(struct leases *leases, uint64_t id)
 
 struct lease *lease_obtain(struct leases *leases, struct bucket *bucket)
 {
-    if (leases->ring == NULL)
+    if (leases->wake == NULL)
         return NULL;
     struct lease *lease = lease_find(leases, lease_id(bucket));
     if (lease != NULL && lease->counter == counter_of(bucket))

@@ -67,7 +67,7 @@ struct leases {
     struct ledger *ledger;
     struct engine_metrics *metrics;
     int64_t nodes;
-    void (*ring)(void *context); /* NULL without a store; it never changes once threads run */
+    void (*wake)(void *context); /* NULL without a store; it never changes once threads run */
     void *context;
     struct table all;
     struct deadlines deadlines; /* never later than a lease's true one */
@@ -90,7 +90,7 @@ void leases_destroy(struct leases *leases);
 /* Whether there is a store, or another node. */
 static inline bool leases_are_shared(const struct leases *leases)
 {
-    return leases->ring != NULL || leases->nodes > 1;
+    return leases->wake != NULL || leases->nodes > 1;
 }
 
 static inline uint64_t lease_id(const struct bucket *bucket)

@@ -137,7 +137,8 @@ static bool ask(struct leases *leases, const struct lease_request *request,
 }
 
 /* Judges the check as decide will, to learn which of its claims would be charged. */
-static bool rehearse(struct leases *leases, const struct lease_request *request, bool *is_refused)
+static bool order_what_is_lacking(struct leases *leases, const struct lease_request *request,
+                                  bool *is_refused)
 {
     struct work work = request->decision->work;
     if (request->check->mode == MODE_PARTIAL)
@@ -191,7 +192,8 @@ bool lease_cover(struct leases *leases, const struct lease_request *request)
     if (request->is_quarantined)
         return true;
 
-    while (!is_covered && mode != MODE_FORCE && rehearse(leases, request, &is_refused)) {
+    while (!is_covered && mode != MODE_FORCE &&
+           order_what_is_lacking(leases, request, &is_refused)) {
         if (!wait->is_out_of_time) {
             if (wait->since == 0) {
                 wait->since = leases->next_serial;

@@ -30,8 +30,8 @@ int counters_stop(void **state)
     return 0;
 }
 
-/* The tests take orders at every step, so they need no bell. */
-static void ignore_ring(void *context)
+/* The tests take orders at every step, so they need no waking. */
+static void ignore_wake(void *context)
 {
     (void)context;
 }
@@ -40,7 +40,7 @@ struct rig counters_open_node(int64_t nodes)
 {
     struct rig rig = rig_open(NULL);
 
-    lease_enable(rig.engine, ignore_ring, NULL);
+    lease_enable(rig.engine, ignore_wake, NULL);
     lease_set_nodes(rig.engine, nodes);
     return rig;
 }
