@@ -1,7 +1,6 @@
 """Plants the faults of faults.tsv in a copy of the engine, one at a time, for the tests to catch.
 
-Without --full it plants nothing. It names the rows that edits to the engine have left behind, and
-fails only if too few remain.
+Without --full it plants nothing. It fails if an edit to the engine has left any row behind.
 """
 
 import argparse
@@ -20,7 +19,6 @@ ROOT = HERE.parent.parent
 COPY = ROOT / ".build/mutation/source"
 BUILD = ROOT / ".build/mutation/build"
 JOBS = str(len(os.sched_getaffinity(0)))
-FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -91,17 +89,19 @@ def failing_test(pattern: str, targets: list[str]) -> str | None:
 
 
 def failing_unit(names: list[str]) -> str | None:
-    return failing_test(f"^unit/quota/({'|'.join(names)})$", [f"unit_quota_{n}" for n in names])
+    targets = ["unit_" + name.replace("/", "_") for name in names]
+    return failing_test(f"^unit/({'|'.join(names)})$", targets)
 
 
 def catcher() -> str | None:
     """A test that fails. These tests are on the manual clock, so none fails by chance."""
-    units = (COPY / "tests/unit/quota").glob("*_test.c")
-    quick = sorted({unit.name.removesuffix("_test.c") for unit in units} - {"property", "top"})
+    units = COPY / "tests/unit"
+    found = (str(path.relative_to(units)) for path in units.glob("quota/**/*_test.c"))
+    slow = {"quota/engine/property", "quota/counting/top"}
     return (
-        failing_unit(quick)
-        or failing_unit(["property"])
-        or failing_test("^unit/storage/lease_simulation$", ["unit_storage_lease_simulation"])
+        failing_unit(sorted({name.removesuffix("_test.c") for name in found} - slow))
+        or failing_unit(["quota/engine/property"])
+        or failing_unit(["storage/usage/use", "storage/redis/lease_simulation"])
         or failing_test("^scenarios/", ["scenario_runner"])
     )
 
@@ -144,7 +144,7 @@ def main() -> int:
 
     current = [row for row in rows if applies(row)]
     print(f"{len(current)} of {len(rows)} faults apply.", flush=True)
-    if len(current) >= (len(rows) if options.full else FEWEST_ROWS):
+    if len(current) == len(rows):
         return 0 if not options.full or plant(rows) else 1
     print("Bring those rows of tests/mutation/faults.tsv up to date with the code.")
     return 1
