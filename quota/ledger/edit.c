@@ -112,12 +112,13 @@ static void raise_to_seed(struct buckets *buckets, const struct bucket *seed, co
     }
 }
 
-/* One that starts to replace brings its use to the main bucket. */
+/* One that starts to replace brings its use to the main bucket. Its old one is then forgotten as if
+ * an earlier change had orphaned it, so that the use cannot count twice. */
 static void enter_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
 {
-    if (supply_meter(edit->supply, bucket->kind) != NULL)
+    if (bucket->state != BUCKET_LIVE || supply_meter(edit->supply, bucket->kind) != NULL)
         return;
-    if (bucket->state == BUCKET_LIVE && bucket->kind.type != TYPE_CONCURRENCY) {
+    if (bucket->kind.type != TYPE_CONCURRENCY) {
         struct bucket_address address = bucket_address_of(bucket);
         struct use use = bucket_use(buckets, bucket, edit->at);
         address.kind.role = BUCKET_MAIN;
@@ -125,7 +126,9 @@ static void enter_main(struct buckets *buckets, struct bucket *bucket, const str
         if (bucket->kind.place == PLACE_SEED)
             raise_to_seed(buckets, bucket, &use, edit);
     }
-    lose_limit(buckets, bucket, edit);
+    bucket->state = BUCKET_ORPHANED;
+    bucket->orphaned_in = edit->change - 1;
+    bucket->has_changed = true;
 }
 
 static bool is_under(const struct bucket *bucket, const struct meter *meter)
@@ -137,9 +140,13 @@ static bool is_under(const struct bucket *bucket, const struct meter *meter)
            bucket->is_cluster == (meter->scope == SCOPE_CLUSTER);
 }
 
-static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+static void forget_orphan(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
 {
     edit_forget_orphan(buckets, bucket, edit->change);
+}
+
+static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+{
     const struct meter *meter = meter_of(bucket, edit);
     bucket->is_void_orphan = false;
     if (meter == NULL) {
@@ -223,7 +230,7 @@ void edit_leave_shared(struct buckets *buckets, struct holder *server, const str
 void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)
 {
     static void (*const passes[])(struct buckets *, struct bucket *, const struct edit *) = {
-        leave_main, follow_rate, merge_server, move_seed, enter_main};
+        forget_orphan, leave_main, follow_rate, merge_server, move_seed, enter_main, forget_orphan};
 
     for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
         for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)

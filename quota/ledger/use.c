@@ -100,7 +100,8 @@ void use_convert(struct use *use, const struct rate *to, const struct moment *no
 {
     assert(to->period == use->rate.period);
     struct rate rate = *to;
-    if (rate.amount == 0) /* so that refunds keep to the windows that they were paid in */
+    /* Under a block, refunds keep to the windows that they were paid in. */
+    if (rate.amount == 0 && use_total(use) > 0)
         rate.window = use->rate.window;
     if (rate_equal(&rate, &use->rate))
         return;
@@ -140,6 +141,7 @@ void use_merge(struct use *use, const struct use *part, const struct use *base,
     spread(use, total, rate_full(&use->rate) + debts, fade, now);
     /* Even with no excess yet, the next part must find the rate of those before it. */
     use->has_excess |= base != NULL && use->rate.amount > 0;
+    use_set_date(use, now);
 }
 
 void use_remember(struct use *use, const struct use *part, const struct moment *now)

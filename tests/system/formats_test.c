@@ -296,6 +296,8 @@ int main(void)
         OWN_FLEET_TEST(only_the_newest_of_appended_balances_hold),
         FOLDER_TEST(each_balance_in_force_is_as_it_was, "2-holders"),
         FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "2-holders"),
+        FOLDER_TEST(each_balance_in_force_is_as_it_was, "3"),
+        FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "3"),
         OWN_FLEET_TEST(it_takes_writes_and_edits_and_old_writes_can_be_undone),
         OWN_FLEET_TEST(a_follower_resumes_its_unfinished_deletion),
         OWN_FLEET_TEST(it_ends_up_with_the_schema_of_a_new_folder),

@@ -50,6 +50,7 @@ struct model_bucket {
     __int128 total; /* with the use that a cut left no room for; 0 if none is remembered */
     int64_t fade_amount;
     enum window fade_window;
+    enum window window; /* of its latest limit, which a limit of 0 leaves as it is */
     int64_t slots_held;
 };
 
@@ -61,6 +62,7 @@ struct model_account {
     bool is_reduction;
     struct limit limit;            /* of 0 while the account is only kept */
     const struct model_rule *rule; /* NULL while the account is only kept */
+    bool is_by_default;            /* its latest limit was the default's */
     bool is_pooled;                /* a server that draws on the one bucket of all servers */
     bool serves_override[2];       /* the holder's own, and the default's */
     struct model_bucket buckets[MODEL_SHARED + 1];

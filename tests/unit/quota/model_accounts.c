@@ -50,16 +50,18 @@ static int supplier_of(const struct sources *sources, enum layer layer)
     return DEFAULT;
 }
 
-static enum model_role role_of(const struct sources *sources, int source, const struct limit *limit)
+static enum model_role role_of(const struct sources *sources, int source, const struct limit *limit,
+                               bool is_reduction)
 {
     const struct model_rule *own = sources->rules[OWN];
     if (limit->layer != LAYER_OVERRIDE)
         return limit->layer == LAYER_SHADOW ? MODEL_SHADOW : MODEL_MAIN;
     if (source == OWN)
         return own->replaces ? MODEL_MAIN : MODEL_OWN_OVERRIDE;
+    const struct limit *rival = find_limit(own, LAYER_OVERRIDE, limit->type, limit->period);
     bool is_outranked =
         supplier_of(sources, LAYER_LIMITS) == OWN ||
-        (own->replaces && find_limit(own, LAYER_OVERRIDE, limit->type, limit->period) != NULL);
+        (own->replaces && rival != NULL && (!is_reduction || rival->reduce.signal != NULL));
     return sources->rules[DEFAULT]->replaces && !is_outranked ? MODEL_MAIN : MODEL_DEFAULT_OVERRIDE;
 }
 
@@ -108,12 +110,13 @@ static void open_accounts(struct model *model, struct model_holder holder)
             if (is_override != (turn >= 2) || !is_had(&sources, source, &at->limit))
                 continue;
             for (int is_reduction = 0; is_reduction < 2; is_reduction++) {
-                struct model_account wanted = {.holder = holder,
-                                               .role = role_of(&sources, source, &at->limit),
-                                               .is_reduction = is_reduction,
-                                               .limit = is_reduction ? model_reduction(&at->limit)
-                                                                     : at->limit,
-                                               .rule = rule};
+                struct model_account wanted = {
+                    .holder = holder,
+                    .role = role_of(&sources, source, &at->limit, is_reduction),
+                    .is_reduction = is_reduction,
+                    .limit = is_reduction ? model_reduction(&at->limit) : at->limit,
+                    .rule = rule,
+                    .is_by_default = source == DEFAULT};
                 wanted.serves_override[source] = is_override;
                 wanted.is_pooled = holder.level == LEVEL_SERVER && holder.name != MODEL_SHARED &&
                                    source == DEFAULT && at->limit.scope == SCOPE_CLUSTER;
@@ -121,8 +124,6 @@ static void open_accounts(struct model *model, struct model_holder holder)
                 assert_true(model->account_count < MODEL_ACCOUNTS);
                 if (!is_reduction || at->limit.reduce.signal != NULL)
                     *(place != NULL ? place : &model->accounts[model->account_count++]) = wanted;
-                else if (place != NULL)
-                    *place = model->accounts[--model->account_count];
             }
         }
     }
@@ -140,11 +141,20 @@ static bool is_kept(const struct model *model, const struct model_account *accou
                 continue;
             if (limit->amount == 0 ||
                 (limit->layer == LAYER_OVERRIDE && account->role == MODEL_MAIN &&
-                 role_of(&sources, source, limit) == MODEL_MAIN))
+                 role_of(&sources, source, limit, false) == MODEL_MAIN))
                 return true;
         }
     }
     return model->is_changing;
+}
+
+static bool has_moved_to_main(struct model *model, const struct model_account *old)
+{
+    struct model_account key = *old;
+    key.role = MODEL_MAIN;
+    const struct model_account *heir = find(model->accounts, model->account_count, &key);
+    int source = old->role == MODEL_OWN_OVERRIDE ? OWN : DEFAULT;
+    return old->serves_override[source] && heir != NULL && heir->serves_override[source];
 }
 
 /* Gives an account the use of an earlier one, under its own limit and scope. */
@@ -152,8 +162,6 @@ static void carry(struct model *model, const struct model_account *from, struct 
 {
     struct model_bucket *buckets = to->buckets;
     memcpy(buckets, from->buckets, sizeof to->buckets);
-    if (to->limit.amount == 0)
-        to->limit.window = from->limit.window;
     for (int server = 0; server <= MODEL_SHARED; server++) {
         bool had_excess = buckets[server].total > buckets[server].used;
         __int128 used = buckets[server].used;
@@ -215,7 +223,7 @@ static void follow_pool(struct model *model, struct model_account *before, size_
         if (is->is_pooled && (was == NULL || !was->is_pooled)) {
             joining[joined++] = is->buckets[MODEL_SHARED];
             is->buckets[MODEL_SHARED] = (struct model_bucket){0};
-        } else if (!is->is_pooled && old_pool != NULL && (was == NULL || was->is_pooled)) {
+        } else if (!is->is_pooled && was != NULL && was->is_pooled) {
             carry(model, old_pool, is);
         }
     }
@@ -240,7 +248,7 @@ void model_follow_rules(struct model *model)
     for (const struct model_account *old = before; old < before + count; old++) {
         if (find(model->accounts, model->account_count, old) != NULL)
             continue;
-        bool stays = is_kept(model, old);
+        bool stays = is_kept(model, old) && !has_moved_to_main(model, old);
         model->sights[stays ? MODEL_SAW_KEPT : MODEL_SAW_FORGOTTEN] += is_used(old);
         if (!stays)
             continue;
@@ -277,7 +285,8 @@ struct model_account *model_account_for(struct model *model, const struct model_
         .holder = rule->holder, .is_reduction = is_reduction, .limit = *limit};
     key.holder.name = name;
     struct sources sources = sources_of(model, key.holder);
-    key.role = role_of(&sources, rule->holder.name == MODEL_SHARED ? DEFAULT : OWN, limit);
+    key.role =
+        role_of(&sources, rule->holder.name == MODEL_SHARED ? DEFAULT : OWN, limit, is_reduction);
     struct model_account *account = find(model->accounts, model->account_count, &key);
     assert_non_null(account);
     return account;
@@ -304,16 +313,17 @@ struct model_bucket *model_bucket_for(struct model *model, struct model_account 
 static bool is_reset_by(struct model_holder subject, const struct model_account *account)
 {
     struct model_holder holder = account->holder;
-    bool is_under_default = account->rule != NULL && account->rule->holder.name == MODEL_SHARED;
+    struct model_holder anyone = holder;
+    anyone.name = MODEL_SHARED;
     if (subject.name == MODEL_SHARED)
-        return is_under_default && model_same_holder(account->rule->holder, subject);
+        return account->is_by_default && model_same_holder(anyone, subject);
     if (holder.level != subject.level || holder.name != subject.name)
         return false;
     if (subject.within == subject.level || model_same_holder(holder, subject))
         return true;
     /* A narrow subject also covers what its checks draw on under defaults. */
     int namespace = subject.within == LEVEL_TABLE ? 1 : subject.within_name;
-    return is_under_default && holder.within != subject.within &&
+    return account->is_by_default && holder.within != subject.within &&
            (holder.within == LEVEL_USER ||
             namespace == (holder.within == LEVEL_TABLE ? 1 : holder.within_name));
 }
@@ -329,6 +339,11 @@ void model_reset(struct model *model, const char *path)
         for (int server = 0; server <= MODEL_SHARED; server++)
             account->buckets[server].used = account->buckets[server].total = 0;
     }
-    if (subject.within == LEVEL_USER && subject.name != MODEL_SHARED)
-        memset(model->learned[subject.name], 0, sizeof model->learned[subject.name]);
+    if (subject.level != LEVEL_USER || subject.name == MODEL_SHARED)
+        return;
+    for (int table = 0; table <= MODEL_NAMES; table++) {
+        if (subject.within == LEVEL_USER ||
+            (subject.within == LEVEL_TABLE && subject.within_name == table))
+            memset(model->learned[subject.name][table], 0, sizeof model->learned[0][0]);
+    }
 }

@@ -57,6 +57,8 @@ void model_spend(const struct limit *limit, struct model_bucket *bucket, __int12
 {
     __int128 token = model_token(limit);
     __int128 spent = least(tokens * token, model_balance(limit, bucket) + QUOTA_MAX * token);
+    if (model_total(bucket) == 0)
+        bucket->window = limit->window;
     bucket->used = most(bucket->used + spent, 0);
     if (bucket->total > 0)
         bucket->total = most(bucket->total + spent, 0);
@@ -75,13 +77,18 @@ static void adopt_fade(const struct limit *limit, const struct model_bucket *fro
                        struct model_bucket *to)
 {
     bool by_excess = from->total > from->used && from->fade_amount >= limit->amount;
-    to->fade_window = by_excess ? from->fade_window : limit->window;
+    to->fade_window = by_excess           ? from->fade_window
+                      : limit->amount > 0 ? limit->window
+                                          : from->window;
     to->fade_amount = by_excess ? from->fade_amount : limit->amount;
 }
 
 void model_edit(const struct limit *from, const struct limit *to, struct model_bucket *bucket)
 {
-    if (from->amount == to->amount && from->burst == to->burst && from->window == to->window)
+    if (from->amount > 0)
+        bucket->window = from->window;
+    if (from->amount == to->amount && from->burst == to->burst &&
+        (from->window == to->window || to->amount == 0))
         return;
     adopt_fade(from, bucket, bucket);
     if (to->amount > bucket->fade_amount) {
@@ -105,7 +112,10 @@ void model_merge(const struct limit *limit, struct model_bucket *shared,
             continue;
         total += model_total(part) - model_total(&seed);
         debt += most(debt_of(limit, part) - debt_of(limit, &seed), 0);
+        shared->window = part->window;
+        bool was_fixed = fade_amount > 0 && shared->fade_window == WINDOW_FIXED;
         adopt_fade(limit, part, shared);
+        shared->fade_window = was_fixed ? WINDOW_FIXED : shared->fade_window;
         fade_amount = least(fade_amount + shared->fade_amount, QUOTA_MAX);
         shared->fade_amount = (int64_t)fade_amount;
     }

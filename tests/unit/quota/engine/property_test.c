@@ -35,6 +35,10 @@ struct world {
     struct model model;
     struct document documents[SUBJECTS];
     enum type types[3];
+    /* The model does not follow the bucket of all servers through a server's own rule, or through
+     * an override that starts or stops replacing; unit/storage/use bounds those. So `servers/ *`
+     * either stays in machine scope, beside a server's rule, or has one kind of override. */
+    bool has_server_rule, servers_replace;
     enum period usual_period;
     size_t type_count, subject_count;
     unsigned edge_percent;
@@ -118,6 +122,8 @@ static void edit(struct world *world)
     } else if (document->count >= MODEL_RULE_LIMITS || rng_percent(rng, 15)) {
         document_remove_layer(document, limit.layer);
     }
+    if (world->has_server_rule && strcmp(document->path, "servers/*") == 0)
+        limit.scope = SCOPE_MACHINE;
     if (rng_percent(rng, 85) &&
         (document->count < MODEL_RULE_LIMITS || document_find(document, &limit) != NULL))
         assert_int_equal(document_put(document, &limit, &err), QUOTA_OK);
@@ -125,6 +131,8 @@ static void edit(struct world *world)
         (document->override_until_ms == 0 || rng_percent(rng, 50))) {
         document->override_until_ms = now_ms + rng_between(rng, 1, 30000);
         document->override_replaces = rng_percent(rng, 50);
+        if (!world->has_server_rule && strcmp(document->path, "servers/*") == 0)
+            document->override_replaces = world->servers_replace;
     }
     document->bypass = strlen(document->path) == strlen("users/a") &&
                        document->path[strlen("users/")] != '*' && rng_percent(rng, 20);
@@ -353,6 +361,8 @@ static void choose_subjects(struct world *world)
     bool takes_a_run = rng_percent(&world->rng, 50);
     size_t first = rng_below(&world->rng, COUNT_OF(paths));
 
+    world->has_server_rule = false;
+    world->servers_replace = rng_percent(&world->rng, 50);
     rng_shuffle(&world->rng, order, COUNT_OF(order));
     world->subject_count = takes_a_run ? (size_t)rng_between(&world->rng, 2, 4) : SUBJECTS;
     for (size_t i = 0; i < SUBJECTS; i++) {
@@ -360,6 +370,7 @@ static void choose_subjects(struct world *world)
         struct subject subject;
         struct quota_error err;
         assert_int_equal(subject_parse(text_of(path), &subject, &err), QUOTA_OK);
+        world->has_server_rule |= strcmp(path, "servers/a") == 0;
         assert_int_equal(document_init(&world->documents[i], &subject, &err), QUOTA_OK);
     }
 }
@@ -372,8 +383,8 @@ static void expect_empty(struct world *world)
     engine_reload_begin(world->engine);
     engine_reload_end(world->engine, world->model.now_ns);
     /* A sweep that replays a missed edit may move use to a bucket that it has passed. */
-    engine_upkeep(world->engine, later_ns - 60 * NS_PER_SEC);
-    engine_upkeep(world->engine, later_ns);
+    for (int minutes = 2; minutes >= 0; minutes--)
+        engine_upkeep(world->engine, later_ns - NS_PER_SEC * 60 * minutes);
     inspect_metrics(world->engine, later_ns, &metrics);
     SAME(world, metrics.quotas, 0);
     SAME(world, metrics.buckets, 0);
