@@ -7,7 +7,6 @@
 #include "api/core/query.h"
 #include "api/json/document_input.h"
 #include "api/json/document_json.h"
-#include "storage/quotas/stored_settings.h"
 
 /* Reads a quota as clients see it, without an override that has ended. *ended_rows, which may be
  * NULL, counts the rows of such an override, which still await their removal. */
@@ -26,7 +25,8 @@ static enum quota_status read_current(const struct request *request, const struc
 static enum quota_status require_etag(const struct request *request, const struct document *current,
                                       struct quota_error *err)
 {
-    return etag_require(request, document_is_empty(current) ? ETAG_ABSENT : current->revision, err);
+    return etag_require(request,
+                        document_is_empty(current) ? ETAG_ABSENT : etag_of(current->revision), err);
 }
 
 static enum quota_status fail_absent(const struct subject *subject, struct quota_error *err)
@@ -62,21 +62,17 @@ static enum quota_status get_quota(const struct request *request, struct reply *
         status = fail_absent(&subject, err);
     } else {
         write_document(reply, &document, &(struct warnings){0});
-        etag_answer(request, reply, document.revision, ended_rows > 0);
+        etag_answer(request, reply, etag_of(document.revision), ended_rows > 0);
     }
     document_clear(&document);
     return status;
 }
 
-static enum quota_status refuse_exempt(struct store *store, const struct subject *subject,
-                                       struct quota_error *err)
+static enum quota_status refuse_exempt(const struct settings *settings,
+                                       const struct subject *subject, struct quota_error *err)
 {
     struct text namespace = subject_name(subject, LEVEL_NAMESPACE);
-    if (namespace.length == 0)
-        return QUOTA_OK;
-    struct settings settings;
-    TRY(stored_settings_get(store, &settings, err));
-    if (!settings_is_exempt(&settings, namespace))
+    if (!settings_is_exempt(settings, namespace))
         return QUOTA_OK;
     return quota_fail(err, QUOTA_CONFLICT,
                       "namespace %.*s is exempt, so this quota could not apply; first take it out "
@@ -110,11 +106,11 @@ static enum quota_status edit(const struct transaction *transaction, const struc
     TRY(refuse_ended(document, request->instant_ms, err));
     TRY(document_validate(document, err));
     if (!document_is_empty(document))
-        TRY(refuse_exempt(request->store, subject, err));
+        TRY(refuse_exempt(transaction->old_settings, subject, err));
     /* A dry run is stored too, for the review, but its reply keeps the revision that it had. */
     TRY(transaction->dry_run ? quotas_write(request->store, document, err)
                              : quotas_put(request->store, document, err));
-    return review_change(request, document, transaction->warnings, err);
+    return review_change(transaction, document, err);
 }
 
 static enum quota_status write_quota(const struct transaction *transaction, bool replaces,
@@ -130,7 +126,7 @@ static enum quota_status write_quota(const struct transaction *transaction, bool
     if (status == QUOTA_OK) {
         write_document(reply, &document, transaction->warnings);
         if (!transaction->dry_run && !document_is_empty(&document))
-            etag_set(reply, document.revision);
+            etag_set(reply, etag_of(document.revision));
     }
     document_clear(&document);
     return status;
@@ -190,7 +186,7 @@ static enum quota_status delete_quota(const struct transaction *transaction, str
 {
     struct warnings *warnings = transaction->warnings;
     TRY(delete_subject(transaction->request, err));
-    TRY(review_change(transaction->request, NULL, warnings, err));
+    TRY(review_change(transaction, NULL, err));
     if (warnings->count > 0 && transaction->dry_run) {
         buffer_put(&reply->body, "{");
         warnings_write(warnings, &reply->body);

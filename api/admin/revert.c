@@ -1,4 +1,5 @@
 /* POST /v1/revert. */
+#include "api/admin/review.h"
 #include "api/core/etag.h"
 #include "api/core/handlers.h"
 #include "api/json/changes.h"
@@ -15,6 +16,7 @@ static enum quota_status revert(const struct transaction *transaction, struct re
                       &revision, err));
     TRY(etag_require_latest(transaction->request, err));
     TRY(history_revert(transaction->request->store, revision, err));
+    TRY(review_change(transaction, NULL, err));
     return changes_reply(transaction, reply, err);
 }
 

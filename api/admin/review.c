@@ -5,12 +5,17 @@
 
 #include "api/admin/displacement.h"
 #include "storage/quotas/change.h"
+#include "storage/quotas/overrides.h"
 #include "storage/quotas/stored_settings.h"
 
 struct review {
     const struct request *request;
+    const struct settings *old_settings;
     struct settings settings;
+    bool is_import;
     size_t subjects;
+    size_t new_bypass_count;
+    char first_new_bypass[SUBJECT_PATH_SIZE];
     struct warnings *warnings;
     struct quota_error *err;
 };
@@ -164,29 +169,114 @@ static enum quota_status review_quota(struct review *review, const struct docume
     return QUOTA_OK;
 }
 
+static void warn_of_imported_override(const struct document *before, const struct document *after,
+                                      struct warnings *warnings)
+{
+    if (after->override_until_ms <= before->override_until_ms)
+        return;
+    char until[INSTANT_SIZE];
+    instant_format(after->override_until_ms, until);
+    warnings_add(
+        warnings,
+        "this import %s an override of %s, to run until %s; if that was lifted on purpose, "
+        "take it out of the file",
+        before->override_until_ms == 0 ? "starts" : "extends", after->path, until);
+}
+
 static enum quota_status review_edit(void *context, struct document *before, struct document *after)
 {
     struct review *review = context;
     review->subjects++;
+    if (after->bypass && !before->bypass && review->new_bypass_count++ == 0)
+        text_copy(review->first_new_bypass, text_of(after->path));
     document_expire(before, review->request->instant_ms);
     document_expire(after, review->request->instant_ms);
     warn_of_lifted_override(before, after, review->warnings);
     warn_of_stale_bursts(before, after, review->warnings);
-    return review_quota(review, after);
+    TRY(review_quota(review, after));
+    if (review->is_import)
+        warn_of_imported_override(before, after, review->warnings);
+    return QUOTA_OK;
 }
 
-enum quota_status review_change(const struct request *request, const struct document *named,
-                                struct warnings *warnings, struct quota_error *err)
+static bool stops_enforcing(const struct review *review)
 {
-    struct review review = {.request = request, .warnings = warnings, .err = err};
+    return review->old_settings->enforcement == ENFORCEMENT_ON &&
+           review->settings.enforcement != ENFORCEMENT_ON;
+}
+
+/* A namespace that this write exempts and in which a subject's limits applied, or NULL. `within` is
+ * the subject's own namespace. A subject that has none, such as a user, applies in all of them. */
+static const char *newly_exempt(const struct review *review, struct text within)
+{
+    bool is_anywhere = within.length == 0 || text_is_word(within, "*");
+    for (size_t i = 0; i < review->settings.exempt_count; i++) {
+        struct text name = text_of(review->settings.exempt_namespaces[i]);
+        if ((is_anywhere || text_equal(name, within)) &&
+            !settings_is_exempt(review->old_settings, name))
+            return name.bytes;
+    }
+    return NULL;
+}
+
+/* Warns if the write leaves a subject's running override in place, but lets requests past it. */
+static void warn_of_defeated_override(void *context, const struct subject *subject)
+{
+    const struct review *review = context;
+    char path[SUBJECT_PATH_SIZE];
+    subject_path(subject, path);
+    if (stops_enforcing(review))
+        warnings_add_urgent(review->warnings,
+                            "with enforcement %s, the running override of %s refuses nothing",
+                            settings_enforcement_names[review->settings.enforcement], path);
+
+    const char *namespace = newly_exempt(review, subject_name(subject, LEVEL_NAMESPACE));
+    if (namespace != NULL)
+        warnings_add_urgent(review->warnings,
+                            "this write exempts namespace %s from the running override of %s",
+                            namespace, path);
+
+    /* A bypass skips every subject but the user's own, and other users' never applied to them. */
+    bool is_skipped = subject->shape.level != LEVEL_USER || subject->shape.is_default;
+    if (is_skipped && review->new_bypass_count > 0)
+        warnings_add_urgent(
+            review->warnings, "this write lets %s%s bypass the running override of %s",
+            review->first_new_bypass, review->new_bypass_count > 1 ? " and others" : "", path);
+}
+
+static enum quota_status review_write(const struct transaction *transaction,
+                                      const struct document *named, bool is_import,
+                                      struct quota_error *err)
+{
+    const struct request *request = transaction->request;
+    struct review review = {.request = request,
+                            .old_settings = transaction->old_settings,
+                            .is_import = is_import,
+                            .warnings = transaction->warnings,
+                            .err = err};
     TRY(stored_settings_get(request->store, &review.settings, err));
 
     bool can_lend = true;
     if (review.settings.exceed)
         TRY(quotas_have_server_rate(request->store, &can_lend, err));
     if (!can_lend)
-        warnings_add(warnings, "exceed has no effect until a server has a rate limit");
+        warnings_add(review.warnings, "exceed has no effect until a server has a rate limit");
 
     TRY(change_compare(request->store, review_edit, &review, err));
+    if (review.new_bypass_count > 0 || stops_enforcing(&review) ||
+        newly_exempt(&review, text_of("")) != NULL)
+        TRY(overrides_list(request->store, request->instant_ms, warn_of_defeated_override, &review,
+                           err));
     return named != NULL && review.subjects == 0 ? review_quota(&review, named) : QUOTA_OK;
+}
+
+enum quota_status review_change(const struct transaction *transaction, const struct document *named,
+                                struct quota_error *err)
+{
+    return review_write(transaction, named, false, err);
+}
+
+enum quota_status review_import(const struct transaction *transaction, struct quota_error *err)
+{
+    return review_write(transaction, NULL, true, err);
 }

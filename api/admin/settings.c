@@ -42,7 +42,7 @@ static enum quota_status get_settings(const struct request *request, struct repl
     TRY(stored_settings_get(request->store, &settings, err));
     TRY(read_revision(request->store, &revision, err));
     write_settings(&reply->body, &settings, revision, &(struct warnings){0});
-    etag_answer(request, reply, revision, false);
+    etag_answer(request, reply, etag_of(revision), false);
     return QUOTA_OK;
 }
 
@@ -63,21 +63,19 @@ static enum quota_status patch_settings(const struct transaction *transaction, s
     struct store *store = transaction->request->store;
     int64_t revision = 0;
     TRY(read_revision(store, &revision, err));
-    TRY(etag_require(transaction->request, revision, err));
+    TRY(etag_require(transaction->request, etag_of(revision), err));
 
-    struct settings settings;
-    TRY(stored_settings_get(store, &settings, err));
-    bool could_exceed = settings.exceed;
+    struct settings settings = *transaction->old_settings;
     TRY(settings_json_merge(transaction->body, &settings, err));
-    if (settings.exceed && !could_exceed)
+    if (settings.exceed && !transaction->old_settings->exceed)
         TRY(require_server_rate(store, err));
 
     TRY(stored_settings_put(store, &settings, err));
-    TRY(review_change(transaction->request, NULL, transaction->warnings, err));
+    TRY(review_change(transaction, NULL, err));
     if (!transaction->dry_run) {
         TRY(stored_settings_get(store, &settings, err));
         TRY(read_revision(store, &revision, err));
-        etag_set(reply, revision);
+        etag_set(reply, etag_of(revision));
     }
     write_settings(&reply->body, &settings, revision, transaction->warnings);
     return QUOTA_OK;

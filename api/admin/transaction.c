@@ -6,6 +6,7 @@
 #include "api/core/query.h"
 #include "api/json/input.h"
 #include "storage/quotas/change.h"
+#include "storage/quotas/stored_settings.h"
 
 enum quota_status transaction_read(const struct request *request, struct reply *reply,
                                    handler_fn *work, struct quota_error *err)
@@ -65,8 +66,11 @@ static enum quota_status run(const struct request *request, json_t *body, struct
     TRY(begin(request, err));
 
     struct warnings warnings = {0};
-    enum quota_status status =
-        work(&(struct transaction){request, body, dry_run, &warnings}, reply, err);
+    struct settings settings;
+    enum quota_status status = stored_settings_get(request->store, &settings, err);
+    if (status == QUOTA_OK)
+        status =
+            work(&(struct transaction){request, body, dry_run, &warnings, &settings}, reply, err);
     warnings_clear(&warnings);
     /* The spare byte is for the line break that ends a reply. */
     if (status == QUOTA_OK && (!buffer_reserve(&reply->body, 1) || reply->body.failed))

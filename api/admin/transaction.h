@@ -6,6 +6,7 @@
 
 #include "api/core/request.h"
 #include "api/core/warnings.h"
+#include "quota/model/settings.h"
 
 #define TRANSACTION_MAX_COMMENT_BYTES 1024
 
@@ -17,7 +18,8 @@ struct transaction {
     const struct request *request;
     json_t *body; /* NULL unless from transaction_write_json */
     bool dry_run;
-    struct warnings *warnings; /* empty at first, and cleared after the work */
+    struct warnings *warnings;           /* empty at first, and cleared after the work */
+    const struct settings *old_settings; /* as they were when the change began */
 };
 
 /* Makes the changes and writes the whole reply, so that nothing is left to fail after a commit. */

@@ -1,6 +1,5 @@
 #include "api/json/changes.h"
 
-#include "api/admin/review.h"
 #include "storage/quotas/change.h"
 
 void changes_write_entry(struct buffer *out, const struct audit_entry *entry)
@@ -43,7 +42,6 @@ enum quota_status changes_reply(const struct transaction *transaction, struct re
     struct store *store = transaction->request->store;
     struct buffer *out = &reply->body;
     struct summary summary = {.out = out};
-    TRY(review_change(transaction->request, NULL, transaction->warnings, err));
 
     buffer_put(out, "{\"changes\":[");
     TRY(change_list(store, summarise, &summary, err));

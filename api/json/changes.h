@@ -11,7 +11,7 @@
 /* Appends `subject`, `layer`, `type`, `per`, `before` and `after` to an object that is open. */
 void changes_write_entry(struct buffer *out, const struct audit_entry *entry);
 
-/* Writes the whole reply for an open change, with its warnings. */
+/* Writes the whole reply for an open change, with the warnings that its review has found. */
 enum quota_status changes_reply(const struct transaction *transaction, struct reply *reply,
                                 struct quota_error *err);
 

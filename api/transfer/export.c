@@ -126,7 +126,7 @@ static enum quota_status run_export(const struct request *request, struct reply 
     struct position position = {.revision = dump.revision};
     if (dump.revision == PRESENT)
         TRY(audit_position(dump.store, &position, err));
-    etag_answer(request, reply, position.revision, dump.hides_override);
+    etag_answer(request, reply, etag_of_table(request, position.revision), dump.hides_override);
     return QUOTA_OK;
 }
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "api/admin/review.h"
 #include "api/core/etag.h"
 #include "api/core/handlers.h"
 #include "api/core/query.h"
@@ -30,6 +31,7 @@ static enum quota_status read_text(struct intake *intake, struct text text, stru
 static enum quota_status read_body(struct intake *intake, struct text body, struct quota_error *err)
 {
     struct decoded decoded;
+    TRY(other_formats_refuse_binary(body, err));
     TRY(encoding_decode(body, &decoded, err));
     if (decoded.warning != NULL)
         warnings_add(intake->warnings, "%s", decoded.warning);
@@ -72,7 +74,6 @@ static enum quota_status store_all(struct intake *intake, const struct request *
     int64_t count = 0;
     if (intake->prune)
         TRY(quotas_count(intake->store, intake->keeps_overrides, &count, err));
-    TRY(stored_settings_get(intake->store, &intake->settings, err));
     TRY(read_body(intake, request->body, err));
     if (intake->prune)
         TRY(prune(intake, count, err));
@@ -83,11 +84,15 @@ static enum quota_status run_import(const struct transaction *transaction, struc
                                     struct quota_error *err)
 {
     const struct request *request = transaction->request;
-    struct intake intake = {
-        .store = request->store, .now_ms = request->instant_ms, .warnings = transaction->warnings};
+    struct intake intake = {.store = request->store,
+                            .now_ms = request->instant_ms,
+                            .settings = *transaction->old_settings,
+                            .warnings = transaction->warnings};
     enum quota_status status = store_all(&intake, request, err);
     import_index_clear(&intake.named);
-    return status == QUOTA_OK ? changes_reply(transaction, reply, err) : status;
+    TRY(status);
+    TRY(review_import(transaction, err));
+    return changes_reply(transaction, reply, err);
 }
 
 enum quota_status handle_import(const struct request *request, struct reply *reply,

@@ -21,11 +21,32 @@ static const struct {
      "this is JSON under a comment, and JSON has none; delete the comment, so that the file starts "
      "with {, and send its text in the header X-Comment"},
     {NOT_HBASE "\\s*<\\?xml", "this looks like XML" EXPECTED},
+    {NOT_HBASE "(?>\\s*#.*)*+\\s*(?:\\[\\[?[^][,\\r\\n]++]]?\\h*(?:#|\\R|\\z)|[\\w.\"/*-]++\\h*=)",
+     "this looks like TOML" EXPECTED},
     {NOT_HBASE "(?>\\s*#.*)*+\\s*(?:---|%YAML|(?:- +)?[\"']?[a-z_][\\w/*.-]*[\"']?:(?:\\s|$))",
      "this looks like YAML, which `yq -o=json` converts" EXPECTED},
     {NOT_HBASE "(?:.*+\\R){0,5}?[\\w\"][^,;\\t\\r\\n']*+([,;\\t]).*+(?:\\R.*\\1|\\s*\\z)",
      "this looks like CSV" EXPECTED},
 };
+
+enum quota_status other_formats_refuse_binary(struct text body, struct quota_error *err)
+{
+    static const struct {
+        const char *magic, *description;
+    } binaries[] = {
+        {"\x1f\x8b", "compressed with gzip, so unpack it first"},
+        {"BZh", "compressed with bzip2, so unpack it first"},
+        {"\3757zXZ", "compressed with xz, so unpack it first"},
+        {"\x28\xb5\x2f\xfd", "compressed with zstd, so unpack it first"},
+        {"PK\3\4", "a zip archive or an Office document"},
+        {"SQLite format 3", "an SQLite database"},
+    };
+    for (size_t i = 0; i < COUNT_OF(binaries); i++) {
+        if (text_starts_with(body, binaries[i].magic))
+            return quota_fail(err, QUOTA_INVALID, "this is %s" EXPECTED, binaries[i].description);
+    }
+    return QUOTA_OK;
+}
 
 static bool matches(const char *pattern, struct text text)
 {

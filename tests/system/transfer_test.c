@@ -1,7 +1,7 @@
 /* Export and import, and lists that are longer than a page. */
 #include <string.h>
 
-#include "tests/support/instance.h"
+#include "tests/support/fleet.h"
 #include "tests/support/shell.h"
 
 #define QUOTED(...) #__VA_ARGS__
@@ -183,12 +183,177 @@ static void a_row_that_cannot_be_stored_is_named(void **state)
     instance_stop(server);
 }
 
+static void a_compressed_export_is_named_as_such(void **state)
+{
+    (void)state;
+    struct instance *server = start();
+    const char *answer = shell_output("curl -s %s/v1/export | gzip | curl -s --data-binary @- "
+                                      "%s/v1/import",
+                                      server->url, server->url);
+    assert_contains(answer, "\"status\":400");
+    assert_contains(answer, "compressed with gzip");
+    instance_stop(server);
+}
+
+static void assert_etag(struct member *member, const char *path, const char *wanted)
+{
+    instance_get(member->server, path);
+    assert_string_equal(client_header(member->server->client, "ETag"), wanted);
+}
+
+static void a_plan_from_before_a_promotion_is_stale(void **state)
+{
+    static const char limits[] = "{\"concurrency\":0}";
+    struct member old = member_create("old");
+    struct member promoted = member_create("promoted");
+    struct member follower = member_create("follower");
+    (void)state;
+    member_start(&old, NULL, NULL);
+    member_start(&promoted, old.url, NULL);
+    instance_set(old.server, "users/a", limits);
+    member_await_level(&old, "promoted");
+    assert_etag(&promoted, "/v1/export", "\"1\"");
+    member_stop(&promoted);
+    instance_set(old.server, "users/lost", limits);
+    assert_etag(&old, "/v1/export", "\"2\"");
+    char *plan = take_export(old.server, "");
+    member_stop(&old);
+
+    member_start(&promoted, NULL, WORDS("--promote"));
+    instance_set(promoted.server, "users/blocked", limits);
+    assert_etag(&promoted, "/v1/quotas/users/blocked", "\"2\"");
+    assert_etag(&promoted, "/v1/settings", "\"0\"");
+    struct client *client = promoted.server->client;
+    client_add_header(client, "If-Match", "\"2\"");
+    client_expect(client, 412, "POST", "/v1/import?prune=true", plan);
+    client_add_header(client, "If-None-Match", "\"2\"");
+    client_expect(client, 200, "GET", "/v1/export", NULL);
+
+    member_start(&follower, promoted.url, NULL);
+    member_await_level(&promoted, "follower");
+    assert_etag(&promoted, "/v1/export", "\"2-e2\"");
+    assert_etag(&follower, "/v1/export", "\"2-e2\"");
+    client_add_header(client, "If-None-Match", "\"2-e2\"");
+    client_expect(client, 304, "GET", "/v1/export", NULL);
+    client_add_header(client, "If-Match", "\"2-e2\"");
+    client_expect(client, 200, "POST", "/v1/import?prune=true", plan);
+    free(plan);
+    member_stop(&follower);
+    member_stop(&promoted);
+}
+
+/* Follows `next` to the end of a list of usage, and gives all of its buckets. */
+static json_t *read_usage(struct instance *server, const char *filter, int page_size)
+{
+    json_t *buckets = json_array();
+    char *after = test_format("%s", "");
+    while (after != NULL) {
+        char *path = test_format("/v1/usage?page_size=%d&after=%s&%s", page_size, after, filter);
+        const json_t *page = instance_get(server, path)->json;
+        const char *next = json_string_value(field_find(page, "next"));
+        assert_true(next == NULL || field_count(page, "usage") == (size_t)page_size);
+        json_array_extend(buckets, field_find(page, "usage"));
+        free(path);
+        free(after);
+        after = next != NULL ? test_format("%s", next) : NULL;
+    }
+    return buckets;
+}
+
+/* They start alike, and sort differently once a path encodes them. Some sort before `*`. */
+static const struct {
+    const char *plain, *encoded;
+} holders[] = {{"a", "a"},           {"a b", "a%20b"}, {"a!", "a!"},     {"a#", "a%23"},
+               {"a%", "a%25"},       {"a-b", "a-b"},   {"a/b", "a%2Fb"}, {"a0", "a0"},
+               {"a?", "a%3F"},       {"ab", "ab"},     {"!", "!"},       {"/", "%2F"},
+               {"\u00e9", "\u00e9"}, {"z", "z"},       {"*", "*"},       {"nobody", "nobody"}};
+#define REAL_HOLDERS (COUNT_OF(holders) - 2)
+
+static void make_buckets(struct instance *server)
+{
+    static const char limits[] = "{\"request_number\":[\"99/min\",\"999/day\"]}";
+    static const char *const shared[] = {"users/*",  "users/*/tables/t", "users/*/namespaces/n",
+                                         "groups/*", "tables/*",         "namespaces/n"};
+    static const char *const own[][2] = {
+        {"users", ""}, {"users", "/tables/u"}, {"users", "/namespaces/m"}, {"groups", ""}};
+    static const char *const tables[] = {"t", "u", "v", "n:t", "m:t", "a"};
+
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        instance_set(server, shared[i], limits);
+    for (size_t i = 0; i < REAL_HOLDERS; i++) {
+        /* The bits of the number choose which quotas of its own a name has. */
+        for (size_t k = 0; k < COUNT_OF(own); k++) {
+            char *subject = test_format("%s/%s%s", own[k][0], holders[i].encoded, own[k][1]);
+            if ((15 - i) >> k & 1)
+                instance_set(server, subject, limits);
+            free(subject);
+        }
+        for (size_t k = 0; k < COUNT_OF(tables); k++) {
+            char *check = test_format("{\"user\":\"%s\",\"group\":\"%s\",\"table\":\"%s\"}",
+                                      holders[i].plain, holders[i].plain, tables[k]);
+            assert_int_equal(instance_check(server, check)->status, 200);
+            free(check);
+        }
+    }
+}
+
+static json_t *buckets_of(const json_t *all, const char *level, size_t holder)
+{
+    json_t *found = json_array();
+    char *own = test_format("%ss/%s/", level, holders[holder].encoded);
+    char *under_default = test_format("%ss/*/", level);
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *bucket = json_array_get(all, i);
+        char *subject = test_format("%s/", field_string(bucket, "subject"));
+        const char *name = json_string_value(field_find(bucket, "holder"));
+        if (strstr(subject, own) == subject ||
+            (strstr(subject, under_default) == subject && strcmp(name, holders[holder].plain) == 0))
+            json_array_append(found, bucket);
+        free(subject);
+    }
+    free(own);
+    free(under_default);
+    return found;
+}
+
+static void filtered_usage_is_the_whole_list_filtered(void **state)
+{
+    static const char *const levels[] = {"user", "group"};
+    static const int page_sizes[] = {1, 3, 1000};
+    (void)state;
+    struct instance *server = start();
+    make_buckets(server);
+    json_t *all = read_usage(server, "", 1000);
+
+    for (size_t level = 0; level < COUNT_OF(levels); level++) {
+        for (size_t i = 0; i < COUNT_OF(holders); i++) {
+            json_t *wanted = buckets_of(all, levels[level], i);
+            assert_int_equal(json_array_size(wanted) == 0, i == COUNT_OF(holders) - 1);
+            char *filter = test_format("%s=%s", levels[level], holders[i].encoded);
+            for (size_t k = 0; k < COUNT_OF(page_sizes); k++) {
+                json_t *got = read_usage(server, filter, page_sizes[k]);
+                if (!json_equal(got, wanted))
+                    test_abort("%s in pages of %d gave\n%s\nand not\n%s", filter, page_sizes[k],
+                               field_show(got), field_show(wanted));
+                json_decref(got);
+            }
+            free(filter);
+            json_decref(wanted);
+        }
+    }
+    json_decref(all);
+    instance_stop(server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_export_rebuilds_another_server_exactly),
         cmocka_unit_test(json_is_read_however_it_was_saved),
         cmocka_unit_test(a_script_is_stored_as_what_it_leaves),
+        cmocka_unit_test(a_compressed_export_is_named_as_such),
+        cmocka_unit_test(filtered_usage_is_the_whole_list_filtered),
+        cmocka_unit_test(a_plan_from_before_a_promotion_is_stale),
         cmocka_unit_test(pages_give_everything_once),
         cmocka_unit_test(a_row_that_cannot_be_stored_is_named),
     };

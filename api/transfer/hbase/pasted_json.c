@@ -48,11 +48,11 @@ static struct text inside_fences(struct text text)
 bool pasted_json_detect(struct text text)
 {
     text = skip_blanks(inside_fences(text));
-    if (!text_starts_with(text, "["))
-        return text_starts_with(text, "{");
-    /* A session may start with a prompt such as `[ops@host ~]$`. */
-    struct text line = typography_take_line(&text);
-    return text_find(line, "]$") == line.length && text_find(line, "]#") == line.length;
+    /* A bracket alone may also start a prompt such as `[ops@host ~]$`, or a table of TOML. */
+    bool is_list = text_starts_with(text, "[");
+    if (is_list)
+        text = skip_blanks(text_after(text, 1));
+    return text_starts_with(text, "{") || (is_list && text_starts_with(text, "]"));
 }
 
 static bool is_ascii(struct text text)

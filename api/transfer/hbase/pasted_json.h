@@ -5,7 +5,7 @@
 #include "api/transfer/encoding.h"
 
 /* Whether decoded text is meant as JSON rather than as HBase text: past blanks and a code fence,
- * it starts with a brace or a bracket. */
+ * it starts with an object or a list of objects. */
 bool pasted_json_detect(struct text text);
 
 /* Straightens the curly quotes around strings, and blanks code fences and the odd spaces between

@@ -1,0 +1,20 @@
+#include "storage/quotas/overrides.h"
+
+#include "storage/quotas/connection.h"
+
+enum quota_status overrides_list(struct store *store, int64_t now_ms, overrides_visit_fn *visit,
+                                 void *context, struct quota_error *err)
+{
+    struct cursor cursor = cursor_start(
+        &store->db,
+        "SELECT DISTINCT subject FROM quota INDEXED BY quota_by_end WHERE until IS NOT NULL "
+        "AND julianday(until) > julianday(? / 1000.0, 'unixepoch')",
+        DB_ARGS(DB_INT(now_ms)));
+    while (cursor_next(&cursor)) {
+        struct subject subject;
+        struct quota_error ignored;
+        if (subject_parse(cursor_text(&cursor, 0), &subject, &ignored) == QUOTA_OK)
+            visit(context, &subject);
+    }
+    return cursor_end(&cursor, QUOTA_OK, err);
+}
