@@ -1,5 +1,5 @@
-/* Moves the large table to another server by the commands in docs/internals/scale.md, as they stand
- * there. */
+/* Moves the large table to another server by the commands in docs/guide/operations.md, as they
+ * stand there. */
 #include <stdio.h>
 
 #include "tests/bench/scale.h"
@@ -11,7 +11,7 @@
 
 static char *documented_commands(void)
 {
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/internals/scale.md", NULL);
+    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/guide/operations.md", NULL);
     const char *section = strstr(page, "\n## Moving ");
     assert_non_null(section);
     const char *start = strstr(section, BLOCK_START);
