@@ -26,7 +26,7 @@ struct quotad_error {
     char message[1024];
 };
 
-/* The release that is running, such as "0.1.0". */
+/* The release that is running, such as "0.2.0". */
 const char *quotad_version(void);
 
 /* Setting up */
