@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "api/core/metrics.h"
-#include "api/json/failure.h"
-#include "quota/counting/top.h"
+#include "api/check/service.h"
 #include "server/auth/credentials.h"
 #include "server/cluster/cluster.h"
 #include "server/http/acceptor.h"
@@ -18,6 +16,7 @@
 #include "server/redis/redis_thread.h"
 
 #define UPKEEP_MS 100
+#define MERGE_MS 1000
 
 struct server {
     struct server_context server_context;
@@ -27,7 +26,8 @@ struct server {
     struct store *writer;
     struct reload *reload;
     struct saver saver;
-    struct chore upkeep;
+    struct top *top;
+    struct chore upkeep, merger;
     struct worker *workers[OPTIONS_MAX_THREADS];
     struct acceptor *acceptor;
 };
@@ -77,6 +77,11 @@ static void run_upkeep(void *context)
                   (double)(server_context->clock.wall_offset_ns - offset_ns) / NS_PER_SEC);
     }
     engine_upkeep(server_context->host.engine, now_ns);
+}
+
+static void run_merge(void *service)
+{
+    check_service_merge(service);
 }
 
 static enum quota_status read_credentials(struct server_context *server_context,
@@ -130,9 +135,12 @@ static enum quota_status create_host(struct server *server, struct quota_error *
                       .is_ready = is_ready};
     options->engine.random(&seed, sizeof seed);
     if (options->top)
-        TRY(top_create(seed, &server_context->host.top, err));
+        TRY(top_create(seed, &server->top, err));
     TRY(metrics_create(&server_context->host.metrics, err));
-    return engine_create(&options->engine, &server_context->host.engine, err);
+    TRY(engine_create(&options->engine, &server_context->host.engine, err));
+    struct check_service_parts parts = {server_context->host.engine, server_context->host.metrics,
+                                        server->top, chore_hasten, &server->merger};
+    return check_service_create(parts, &server_context->host.checks, err);
 }
 
 static enum quota_status start_background(struct server *server, struct quota_error *err)
@@ -153,6 +161,10 @@ static enum quota_status start_background(struct server *server, struct quota_er
     server->upkeep = (struct chore){"upkeep", PRIORITY_NETWORK, UPKEEP_MS, run_upkeep,
                                     .context = server_context};
     TRY(chore_start(&server->upkeep, err));
+    /* A network thread whose buffer fills up waits for the merge, so the same holds for that. */
+    server->merger = (struct chore){"counting", PRIORITY_NETWORK, MERGE_MS, run_merge,
+                                    .context = server_context->host.checks};
+    TRY(chore_start(&server->merger, err));
     /* A follower takes changes from its primary alone, ended overrides included. */
     struct writer_chore refresh = {server_context->membership.is_follower ? NULL : run_refresh,
                                    server, server_context->options->refresh_ms};
@@ -262,14 +274,16 @@ void server_stop(struct server *server)
     stop_network(server);
     lanes_stop(server_context->lanes);
     chore_stop(&server->upkeep);
+    chore_stop(&server->merger);
     redis_thread_close(server_context->redis_thread);
     saver_stop(&server->saver);
     cluster_close(server_context->cluster);
     reload_close(server->reload);
     store_close(server->writer);
+    check_service_destroy(server_context->host.checks);
     engine_destroy(server_context->host.engine);
     metrics_destroy(server_context->host.metrics);
-    top_destroy(server_context->host.top);
+    top_destroy(server->top);
     shared_ref_clear(&server_context->tokens);
     shared_ref_clear(&server_context->certificate);
     system_close(server->folder_lock);

@@ -8,7 +8,7 @@
 #include "api/check/form.h"
 
 #define BATCH_MAX_ITEMS 1000
-/* So many items are handled at a time, and need no allocation. */
+/* So many items need no allocation. */
 #define BATCH_CHUNK 64
 
 /* What there is to say about an item that was not plain and valid. */

@@ -120,11 +120,10 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
     TRY(check_prepare(&check, err));
 
     /* The peek comes first, since it brings the view of shared buckets up to date. */
-    struct progress *progress = &request->continuation->checks;
+    struct check_progress *progress = &request->continuation->checks;
     struct decision decision;
     check.mode = MODE_PEEK;
-    progress->lacks_lease = lease_check(request->host->engine, &check, 1, request->now_ns,
-                                        &decision, &progress->wait) == 0;
+    check_service_preview(request->host->checks, &check, request->now_ns, progress, &decision);
     if (progress->lacks_lease)
         return QUOTA_OK;
 

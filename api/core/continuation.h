@@ -3,26 +3,21 @@
 #ifndef API_CORE_CONTINUATION_H
 #define API_CORE_CONTINUATION_H
 
+#include "api/check/service.h"
 #include "api/core/request.h"
-#include "quota/engine/lease.h"
 
 #define CONTINUATION_MAX_WAIT_MS 600000
 
 struct node_query;
-
-/* How far the checks of a request have got. Their answers so far are in the reply. */
-struct progress {
-    bool lacks_lease; /* the host must keep the body, and later call routes_resume */
-    size_t decided, answered, notes_answered;
-    struct lease_wait wait;
-};
 
 /* Zeroed, it asks for nothing. It counts only if the handler succeeded. */
 struct continuation {
     bool waits; /* until every follower has confirmed what is now in force, or for wait_ms */
     int64_t wait_ms;
     struct node_query *node_query; /* to put to every node; the host owns it */
-    struct progress checks;
+    /* While the checks lack a lease, the host keeps the body and later calls routes_resume. */
+    struct check_progress checks;
+    size_t answered, notes_answered; /* how far the reply has got, as in struct batch */
 };
 
 /* Reads `?wait=` of a write. A dry run has nothing to wait for. */

@@ -6,8 +6,8 @@
 #include "api/core/cluster.h"
 #include "quota/engine/engine.h"
 
+struct check_service;
 struct metrics;
-struct top;
 
 /* How the engine's copy of the quota table stands. */
 struct reload_state {
@@ -20,7 +20,7 @@ struct reload_state {
 
 struct host {
     struct engine *engine;
-    struct top *top;
+    struct check_service *checks;
     struct metrics *metrics;
     int64_t started_ms;
     struct cluster_host cluster;

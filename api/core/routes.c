@@ -4,6 +4,7 @@
 
 #include "api/cluster/node_message.h"
 #include "api/cluster/node_query.h"
+#include "api/core/continuation.h"
 #include "api/core/handlers.h"
 #include "api/core/metrics.h"
 #include "api/core/problem.h"
@@ -205,6 +206,8 @@ void routes_resume(const struct route *route, const struct request *request, str
         status = quota_fail(&err, QUOTA_NOMEM, "no memory for the reply");
     if (status == QUOTA_STORAGE)
         metrics_add(request->host->metrics, METRIC_storage_errors_total, 1);
-    if (status != QUOTA_OK)
+    if (status != QUOTA_OK) {
+        request->continuation->checks.lacks_lease = false;
         problem_from_status(reply, status, &err);
+    }
 }

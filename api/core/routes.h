@@ -58,7 +58,7 @@ void routes_refuse(const struct host *host, const char *method, struct text path
 /* Resets the reply and answers in it, with a problem if anything fails. */
 void routes_run(const struct route *route, struct request *request, struct reply *reply);
 
-/* Runs the handler again, to go on from where its sequel says that it stopped. */
+/* Runs the handler again, to go on from where its continuation says that it stopped. */
 void routes_resume(const struct route *route, const struct request *request, struct reply *reply);
 
 #endif

@@ -1,10 +1,10 @@
 /* GET /v1/top. */
 #include <stdlib.h>
 
+#include "api/check/service.h"
 #include "api/cluster/node_query.h"
 #include "api/core/handlers.h"
 #include "api/core/query.h"
-#include "quota/counting/top.h"
 
 #define DEFAULT_ROWS 10
 
@@ -89,9 +89,7 @@ static enum quota_status write_ranking(const struct request *request, const stru
 {
     struct top_report report;
 
-    if (request->host->top == NULL)
-        return quota_fail(err, QUOTA_CONFLICT, "top is off; start quotad without `--top off`");
-    TRY(top_report(request->host->top, query, request->now_ns, &report, err));
+    TRY(check_service_top(request->host->checks, query, request->now_ns, &report, err));
     if (report.since_ms < request->host->started_ms)
         report.since_ms = request->host->started_ms;
     report.since_ms += request->instant_ms - request->now_ns / NS_PER_MS;

@@ -1,6 +1,5 @@
 /* Checks are counted in a summary of the current second. When that second is over it joins the
- * newest slice of each window, so a check costs the same however many windows there are. It joins a
- * little with each check, since all at once would hold up checks for over a millisecond. */
+ * newest slice of each window, so a check costs the same however many windows there are. */
 #include "quota/counting/top.h"
 
 #include <assert.h>
@@ -11,13 +10,11 @@
 #include <xxhash.h>
 
 #include "quota/base/instant.h"
-#include "quota/counting/top_queue.h"
 #include "quota/counting/top_ranking.h"
 
 #define SLICE_COUNT 12
-#define CLOSING_STEPS ((size_t)LEVEL_COUNT * TOP_WINDOW_COUNT)
-/* More than a check can add, so that steady traffic is done with a second before the next ends. */
-#define ENTRIES_PER_CHECK (4 * CLOSING_STEPS)
+/* So many events have their entries prefetched together, so that the cache misses overlap. */
+#define EVENTS_AT_ONCE 16
 
 const char *const top_window_names[TOP_WINDOW_COUNT] = {"1m", "1h", "1d"};
 
@@ -29,21 +26,11 @@ struct slice {
     struct top_summary levels[LEVEL_COUNT];
 };
 
-/* The last second, and how far it has been absorbed. */
-struct closing {
-    const struct top_summary *levels;
-    int64_t sec;
-    size_t step, entry; /* a step is one level into one window */
-};
-
 struct top {
     pthread_mutex_t lock;
     uint64_t seed;
     int64_t now_sec;
-    struct top_queue queue;     /* of that second */
-    struct top_summary *second; /* by level */
-    struct closing closing;
-    struct top_summary seconds[2][LEVEL_COUNT];
+    struct top_summary second[LEVEL_COUNT];
     struct slice slices[TOP_WINDOW_COUNT][SLICE_COUNT];
 };
 
@@ -55,13 +42,8 @@ enum quota_status top_create(uint64_t seed, struct top **out, struct quota_error
     if (top == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory for top, which reserves %zu MiB",
                           sizeof *top >> 20);
-    if (pthread_mutex_init(&top->lock, NULL) != 0) {
-        free(top);
-        return quota_fail(err, QUOTA_SYSTEM, "cannot make the lock of top");
-    }
+    pthread_mutex_init(&top->lock, NULL);
     top->seed = seed;
-    top->second = top->seconds[0];
-    top->closing.step = CLOSING_STEPS;
     *out = top;
     return QUOTA_OK;
 }
@@ -74,41 +56,25 @@ void top_destroy(struct top *top)
     free(top);
 }
 
-/* Moves up to `most` entries of the last second into the newest slices. */
-static void absorb_last_second(struct top *top, size_t most)
+/* Closes the current second, if a later one has begun. */
+static void advance_to(struct top *top, int64_t now_ns)
 {
-    struct closing *closing = &top->closing;
-    for (; closing->step < CLOSING_STEPS; closing->step++, closing->entry = 0) {
-        size_t level = closing->step / TOP_WINDOW_COUNT;
-        size_t window = closing->step % TOP_WINDOW_COUNT;
-        const struct top_summary *second = &closing->levels[level];
-        struct slice *slice = &top->slices[window][closing->sec / slice_sec[window] % SLICE_COUNT];
-        size_t count =
-            second->count - closing->entry < most ? second->count - closing->entry : most;
-
-        top_summary_absorb(&slice->levels[level], second, closing->entry, count);
-        most -= count;
-        closing->entry += count;
-        if (closing->entry < second->count)
-            return;
-    }
-}
-
-static void close_second(struct top *top)
-{
-    absorb_last_second(top, SIZE_MAX);
+    if (now_ns < (top->now_sec + 1) * NS_PER_SEC)
+        return;
     for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
         int64_t number = top->now_sec / slice_sec[window];
         struct slice *slice = &top->slices[window][number % SLICE_COUNT];
 
-        for (int level = 0; level < LEVEL_COUNT && slice->number != number; level++)
-            top_summary_clear(&slice->levels[level]);
+        for (int level = 0; level < LEVEL_COUNT; level++) {
+            if (slice->number != number)
+                top_summary_clear(&slice->levels[level]);
+            top_summary_absorb(&slice->levels[level], &top->second[level]);
+        }
         slice->number = number;
     }
-    top->closing = (struct closing){.levels = top->second, .sec = top->now_sec};
-    top->second = top->seconds[top->second == top->seconds[0]];
     for (int level = 0; level < LEVEL_COUNT; level++)
         top_summary_clear(&top->second[level]);
+    top->now_sec = now_ns / NS_PER_SEC;
 }
 
 static void measure_work(const struct work *work, struct top_measures *out)
@@ -125,143 +91,95 @@ static bool same_work(const struct work *a, const struct work *b)
            a->background == b->background;
 }
 
-static inline struct top_name name_at(const struct top *top, const struct text names[LEVEL_COUNT],
-                                      enum level level)
-{
-    struct top_name name = {.hash = top->seed, .text = names[level]};
-
-    if (level == LEVEL_TABLE) {
-        name.namespace = names[LEVEL_NAMESPACE];
-        name.hash = XXH3_64bits_withSeed(name.namespace.bytes, name.namespace.length, name.hash);
-    }
-    name.hash = XXH3_64bits_withSeed(name.text.bytes, name.text.length, name.hash);
-    return name;
-}
-
-/* The names of one check, and where each is counted. */
+/* The names of one event, and where each is counted. */
 struct entries {
     size_t count;
     struct top_summary *summaries[LEVEL_COUNT];
     struct top_name names[LEVEL_COUNT];
 };
 
-static inline void find_entries(struct top *top, const struct text names[LEVEL_COUNT],
-                                struct entries *out)
+static void find_entries(struct top *top, const struct use_event *event, struct entries *out)
 {
+    struct text names[LEVEL_COUNT];
+    const char *bytes = event->names;
     size_t count = 0;
 
+#pragma GCC unroll 8
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        if (names[level].length > 0) {
-            out->names[count] = name_at(top, names, level);
-            out->summaries[count] = &top->second[level];
-            top_summary_prefetch(out->summaries[count], out->names[count].hash);
-            count++;
-        }
+        names[level] = (struct text){bytes, event->lengths[level]};
+        bytes += event->lengths[level];
+    }
+    /* A table's name is unique only in its namespace, whose hash therefore seeds the table's. */
+    struct text namespace = names[LEVEL_NAMESPACE];
+    uint64_t namespace_hash = XXH3_64bits_withSeed(namespace.bytes, namespace.length, top->seed);
+#pragma GCC unroll 8
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        struct top_name name = {namespace_hash, .text = names[level]};
+
+        if (name.text.length == 0)
+            continue;
+        if (level == LEVEL_TABLE)
+            name.namespace = namespace;
+        if (level != LEVEL_NAMESPACE)
+            name.hash = XXH3_64bits_withSeed(name.text.bytes, name.text.length,
+                                             level == LEVEL_TABLE ? namespace_hash : top->seed);
+        top_summary_prefetch(&top->second[level], name.hash);
+        out->summaries[count] = &top->second[level];
+        out->names[count++] = name;
     }
     out->count = count;
 }
 
-typedef void change_fn(struct top_summary *summary, const struct top_name *name,
-                       const struct top_measures *amounts);
-
-static inline void change_entries(const struct entries *entries, change_fn *change,
-                                  const struct top_measures *amounts)
+static void count_settle(const struct entries *entries, const struct work *estimated,
+                         const struct work *done)
 {
-    for (size_t i = 0; i < entries->count; i++)
-        change(entries->summaries[i], &entries->names[i], amounts);
+    struct top_measures refund;
+    struct top_measures overrun;
+
+    measure_work(estimated, &refund);
+    measure_work(done, &overrun);
+    for (int type = 0; type < TYPE_COUNT; type++) {
+        uint64_t both = refund.of[type] < overrun.of[type] ? refund.of[type] : overrun.of[type];
+
+        refund.of[type] -= both;
+        overrun.of[type] -= both;
+    }
+    for (size_t i = 0; i < entries->count; i++) {
+        top_summary_refund(entries->summaries[i], &entries->names[i], &refund);
+        top_summary_add(entries->summaries[i], &entries->names[i], &overrun);
+    }
 }
 
-static void count_queue(struct top *top)
+void top_count(struct top *top, const struct use_event *events, size_t count)
 {
     static const struct top_measures refusal = {.of[TOP_REFUSED] = 1};
-    struct top_queue *queue = &top->queue;
-    struct entries entries[TOP_QUEUE_CHECKS];
-    const char *bytes = queue->names;
-    size_t count = queue->count;
-
-    for (size_t i = 0; i < count; i++) {
-        struct text names[LEVEL_COUNT];
-
-        bytes = top_queued_names(&queue->checks[i], bytes, names);
-        find_entries(top, names, &entries[i]);
-    }
-
+    struct entries entries[EVENTS_AT_ONCE];
     /* Neighbours often do the same work, which is then measured once. */
     const struct work *measured = NULL;
     struct top_measures costs;
-    for (size_t i = 0; i < count; i++) {
-        const struct top_queued *check = &queue->checks[i];
 
-        if (check->is_admitted && (measured == NULL || !same_work(measured, &check->work))) {
-            measured = &check->work;
+    pthread_mutex_lock(&top->lock);
+    for (size_t i = 0; i < count; i++) {
+        const struct use_event *event = &events[i];
+        const struct entries *found = &entries[i % EVENTS_AT_ONCE];
+
+        for (size_t ahead = 0; found == entries && ahead < EVENTS_AT_ONCE && i + ahead < count;
+             ahead++)
+            find_entries(top, &event[ahead], &entries[ahead]);
+        advance_to(top, event->now_ns);
+        if (event->kind == USE_SETTLED) {
+            assert(i > 0 && event[-1].kind == USE_ESTIMATED);
+            count_settle(found, &event[-1].work, &event->work);
+            continue;
+        }
+        if (event->kind == USE_ADMITTED &&
+            (measured == NULL || !same_work(measured, &event->work))) {
+            measured = &event->work;
             measure_work(measured, &costs);
         }
-        change_entries(&entries[i], top_summary_add, check->is_admitted ? &costs : &refusal);
-    }
-    queue->count = queue->name_bytes = 0;
-}
-
-static void lock_at(struct top *top, int64_t now_ns)
-{
-    pthread_mutex_lock(&top->lock);
-    if (now_ns / NS_PER_SEC > top->now_sec) {
-        count_queue(top);
-        close_second(top);
-        top->now_sec = now_ns / NS_PER_SEC;
-    }
-}
-
-void top_count_checks(struct top *top, const struct check *checks, const struct decision *decisions,
-                      size_t count, int64_t now_ns)
-{
-    lock_at(top, now_ns);
-    absorb_last_second(top, count * ENTRIES_PER_CHECK);
-    for (size_t i = 0; i < count; i++) {
-        bool is_lease = checks[i].mode == MODE_PARTIAL && decisions[i].has_ticket;
-
-        if (checks[i].mode == MODE_PEEK || is_lease)
-            continue;
-        top_queue_add(&top->queue, &checks[i], &decisions[i]);
-        if (top_queue_is_full(&top->queue))
-            count_queue(top);
-    }
-    pthread_mutex_unlock(&top->lock);
-}
-
-static void count_settlement(struct top *top, const struct settlement *settlement)
-{
-    struct top_measures counted = {0};
-    struct top_measures used;
-    struct entries entries;
-    struct text names[LEVEL_COUNT];
-
-    for (int level = 0; level < LEVEL_COUNT; level++)
-        names[level] = text_of(settlement->names[level]);
-    if (!(settlement->is_lease && settlement->first))
-        measure_work(&settlement->before, &counted);
-    measure_work(&settlement->after, &used);
-
-    /* What is left of each is the refund and the overrun. */
-    for (int type = 0; type < TYPE_COUNT; type++) {
-        uint64_t both = counted.of[type] < used.of[type] ? counted.of[type] : used.of[type];
-
-        counted.of[type] -= both;
-        used.of[type] -= both;
-    }
-    find_entries(top, names, &entries);
-    change_entries(&entries, top_summary_refund, &counted);
-    change_entries(&entries, top_summary_add, &used);
-}
-
-void top_count_settlements(struct top *top, const struct settlement *settlements, size_t count,
-                           int64_t now_ns)
-{
-    lock_at(top, now_ns);
-    absorb_last_second(top, count * ENTRIES_PER_CHECK);
-    count_queue(top); /* a refund needs what its check added */
-    for (size_t i = 0; i < count; i++) {
-        if (settlements[i].settled)
-            count_settlement(top, &settlements[i]);
+        for (size_t k = 0; k < found->count; k++)
+            top_summary_add(found->summaries[k], &found->names[k],
+                            event->kind == USE_ADMITTED ? &costs : &refusal);
     }
     pthread_mutex_unlock(&top->lock);
 }
@@ -275,9 +193,8 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
     if (ranking == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to rank the names in top");
 
-    lock_at(top, now_ns);
-    count_queue(top);
-    absorb_last_second(top, SIZE_MAX);
+    pthread_mutex_lock(&top->lock);
+    advance_to(top, now_ns);
     int64_t oldest = top->now_sec / slice_sec[query->window] - (SLICE_COUNT - 1);
     top_ranking_take(ranking, &top->second[query->level]);
     for (int i = 0; i < SLICE_COUNT; i++) {

@@ -6,7 +6,7 @@
 #ifndef QUOTA_COUNTING_TOP_H
 #define QUOTA_COUNTING_TOP_H
 
-#include "quota/model/check.h"
+#include "quota/counting/use_buffers.h"
 
 enum top_window { TOP_MINUTE, TOP_HOUR, TOP_DAY, TOP_WINDOW_COUNT };
 
@@ -21,15 +21,10 @@ enum quota_status top_create(uint64_t seed, struct top **out, struct quota_error
 /* Accepts NULL. */
 void top_destroy(struct top *top);
 
-/* Counts checks that the engine has decided: the work of those admitted, and the refusals. A peek
- * counts for nothing, and a lease for nothing until it is settled. */
-void top_count_checks(struct top *top, const struct check *checks, const struct decision *decisions,
-                      size_t count, int64_t now_ns);
-
-/* Corrects the count to the work that was really done. A refund comes out of what the name has
- * used in the current second, and no more. */
-void top_count_settlements(struct top *top, const struct settlement *settlements, size_t count,
-                           int64_t now_ns);
+/* Counts the work of admitted checks, and the refusals. A settle corrects the count to the work
+ * that was really done: its refund comes out of what the name has used in the current second, and
+ * no more. */
+void top_count(struct top *top, const struct use_event *events, size_t count);
 
 struct top_query {
     enum level level;

@@ -207,12 +207,10 @@ static void absorb_entry(struct top_summary *summary, const struct top_summary *
         peaks[i] = peaks[i] > sums->of[i] ? peaks[i] : sums->of[i];
 }
 
-void top_summary_absorb(struct top_summary *summary, const struct top_summary *second, size_t first,
-                        size_t count)
+void top_summary_absorb(struct top_summary *summary, const struct top_summary *second)
 {
     summary->has_peaks = true;
-    for (size_t from = first; from < first + count; from++)
+    for (size_t from = 0; from < second->count; from++)
         absorb_entry(summary, second, from);
-    if (first + count == second->count)
-        add_measures(&summary->tolls, &second->tolls);
+    add_measures(&summary->tolls, &second->tolls);
 }

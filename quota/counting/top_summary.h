@@ -79,10 +79,8 @@ void top_summary_add(struct top_summary *summary, const struct top_name *name,
 void top_summary_refund(struct top_summary *summary, const struct top_name *name,
                         const struct top_measures *amounts);
 
-/* Adds the summary of one second to that of a longer time, which takes nothing else. It may
- * come in parts, in order, and counts in full only with the last. */
-void top_summary_absorb(struct top_summary *summary, const struct top_summary *second, size_t first,
-                        size_t count);
+/* Adds the summary of one second to that of a longer time, which takes nothing else. */
+void top_summary_absorb(struct top_summary *summary, const struct top_summary *second);
 
 const struct top_measures *top_summary_paid(const struct top_summary *summary, size_t entry);
 

@@ -1,5 +1,4 @@
-/* A request that its lane has finished with, but whose reply waits for other nodes, or for a
- * lease from Redis. */
+/* A request that its lane has finished with, but whose reply waits for other nodes. */
 #ifndef SERVER_CLUSTER_PARKED_H
 #define SERVER_CLUSTER_PARKED_H
 
@@ -8,7 +7,6 @@
 #include "quota/base/list.h"
 
 struct parked {
-    const struct route *route; /* only of one that waits for a lease */
     struct request *request;
     struct reply *reply;
     struct continuation continuation;

@@ -9,6 +9,7 @@
 #include "server/auth/tokens.h"
 #include "server/cluster/parked.h"
 #include "server/jobs/lanes.h"
+#include "server/os/thread.h"
 #include "server/server_context.h"
 
 enum phase {
@@ -40,11 +41,26 @@ struct kept_response {
     struct MHD_Response *response;
     struct text body;
     const char *content_type;
+    time_t date;
+};
+
+/* What the connections of one network thread share. */
+struct event_loop {
+    struct thread thread;
+    /* Only that thread uses these three. */
+    struct list large_replies; /* connections with one to send, the longest unread first */
+    struct edition *tokens;
+    struct check_waits lease_waits;
+
+    int wakeup;
+    pthread_mutex_t mutex;    /* guards the rest */
+    struct connection *inbox; /* new connections, and suspended ones to resume; the latest first */
+    bool is_asked_to_stop;
 };
 
 struct connection {
     struct server_context *server_context;
-    struct worker *worker;
+    struct event_loop *loop;
     struct MHD_Connection *http;
     int fd;
     bool is_unix;
@@ -62,8 +78,8 @@ struct connection {
     struct exchange exchange;
     struct reply reply;
     struct kept_response kept;
-    size_t large_reply_bytes; /* what the reply counts as, or 0. See backlog.h. */
-    struct list in_large_reply;
+    size_t large_reply_bytes; /* what the reply counts as, or 0. See response.c. */
+    struct list in_large_replies;
 
     struct list siblings;
     struct connection *next_in_inbox;
@@ -76,5 +92,22 @@ static inline void connection_enter(struct connection *connection, enum phase ph
     connection->has_moved_on = true;
     connection->wait_bytes = 0;
 }
+
+/* Adds one to a counter. */
+static inline void connection_count(const struct connection *connection, enum metric metric)
+{
+    metrics_add(connection->server_context->host.metrics, metric, 1);
+}
+
+/* Sets a complete request aside, from within exchange_advance. */
+void connection_suspend(struct connection *connection);
+
+/* Hands a new or suspended connection to its network thread, which starts or resumes it. Any thread
+ * may call it, once for each suspension, and must not touch the connection afterwards. It may come
+ * before connection_suspend has returned. */
+void connection_post(struct connection *connection);
+
+/* Ends the connection without another word. */
+void connection_cut_off(struct connection *connection);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/http/dispatch.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -9,9 +10,7 @@
 #include "api/core/problem.h"
 #include "api/json/parser.h"
 #include "server/cluster/cluster.h"
-#include "server/http/worker.h"
 #include "server/os/system.h"
-#include "server/redis/redis_thread.h"
 #include "storage/quotas/store.h"
 
 /* A read that has been open for this long is checked for a client that has gone, this often. */
@@ -68,7 +67,7 @@ void dispatch_inline(struct connection *connection, struct text body)
 {
     struct exchange *exchange = &connection->exchange;
 
-    exchange->parked.continuation.checks = (struct progress){0};
+    exchange->parked.continuation = (struct continuation){0};
     exchange->request.continuation = &exchange->parked.continuation;
     exchange->request.body = body;
     run_route(connection, NULL, clock_steady_ns());
@@ -78,34 +77,31 @@ void dispatch_inline(struct connection *connection, struct text body)
         time_check(connection);
 }
 
-static void resume_check(void *context)
-{
-    struct connection *connection = context;
-    time_check(connection);
-    connection->exchange.is_answered = true;
-    worker_resume(connection);
-}
-
-static void wait_for_lease(struct connection *connection)
-{
-    struct exchange *exchange = &connection->exchange;
-    const struct server_context *server_context = connection->server_context;
-
-    exchange->parked = (struct parked){.route = exchange->route,
-                                       .request = &exchange->request,
-                                       .reply = &connection->reply,
-                                       .continuation.checks = exchange->parked.continuation.checks,
-                                       .resume = resume_check,
-                                       .context = connection,
-                                       .deadline_ms = exchange->started_ns / NS_PER_MS +
-                                                      server_context->options->redis_timeout_ms};
-    redis_thread_park(server_context->redis_thread, &exchange->parked);
-}
-
 void dispatch_to_wait(struct connection *connection)
 {
-    worker_suspend(connection);
-    wait_for_lease(connection);
+    struct exchange *exchange = &connection->exchange;
+
+    connection_suspend(connection);
+    check_waits_add(&connection->loop->lease_waits, &exchange->parked.continuation.checks,
+                    exchange->started_ns / NS_PER_MS +
+                        connection->server_context->options->redis_timeout_ms);
+}
+
+void dispatch_retry(struct check_progress *progress)
+{
+    struct connection *connection =
+        OWNER_OF(progress, struct connection, exchange.parked.continuation.checks);
+    struct exchange *exchange = &connection->exchange;
+
+    assert(thread_is_current(&connection->loop->thread));
+    exchange->request.now_ns = clock_now_ns(&connection->server_context->clock);
+    routes_resume(exchange->route, &exchange->request, &connection->reply);
+    parser_tidy();
+    if (progress->lacks_lease)
+        return;
+    time_check(connection);
+    exchange->is_answered = true;
+    connection_post(connection);
 }
 
 static int64_t revision_in_force(const struct host *host)
@@ -137,7 +133,7 @@ static void resume_parked(void *context)
 {
     struct connection *connection = context;
     node_query_destroy(connection->exchange.parked.continuation.node_query);
-    worker_resume(connection);
+    connection_post(connection);
 }
 
 /* Over TCP a client that has gone looks like one that has only closed its sending half and still
@@ -175,8 +171,8 @@ static void run_read(struct connection *connection, struct store *store, int64_t
     if (!watch.is_gone)
         return;
     problem_reply(&connection->reply, PROBLEM_TIMEOUT, "the client has gone");
-    exchange->is_answered = true;
-    metrics_add(connection->server_context->host.metrics, METRIC_abandoned_reads_total, 1);
+    exchange->parked.continuation.checks.lacks_lease = false;
+    connection_count(connection, METRIC_abandoned_reads_total);
 }
 
 static bool run_job(void *context, struct store *store)
@@ -210,8 +206,10 @@ static bool run_job(void *context, struct store *store)
 
     bool went_well = connection->reply.status != MHD_HTTP_SERVICE_UNAVAILABLE;
     exchange->request.store = NULL;
-    if (exchange->parked.continuation.checks.lacks_lease)
-        wait_for_lease(connection);
+    /* A request that lacks a lease goes back unanswered, to wait on its own network thread. */
+    exchange->is_answered = !exchange->parked.continuation.checks.lacks_lease;
+    if (!exchange->is_answered)
+        connection_post(connection);
     else
         cluster_finish(connection->server_context->cluster, &exchange->parked);
     return went_well;
@@ -221,14 +219,14 @@ static void refuse_as_busy(struct connection *connection, const char *why)
 {
     problem_reply(&connection->reply, PROBLEM_BUSY, "the request was not tried, since %s", why);
     connection->exchange.is_answered = true;
-    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
+    connection_count(connection, METRIC_refused_requests_total);
     log_write(EVENT_overloaded, "a request was not tried, since %s", why);
 }
 
 static void abandon_job(void *context, const char *why)
 {
     refuse_as_busy(context, why);
-    worker_resume(context);
+    connection_post(context);
 }
 
 bool dispatch_to_lane(struct connection *connection, struct text body)
@@ -244,6 +242,6 @@ bool dispatch_to_lane(struct connection *connection, struct text body)
         refuse_as_busy(connection, "too many others are waiting for the database");
         return false;
     }
-    worker_suspend(connection);
+    connection_suspend(connection);
     return true;
 }

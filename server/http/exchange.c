@@ -2,25 +2,21 @@
 
 #include <sys/socket.h>
 
-#include "api/core/metrics.h"
 #include "api/core/problem.h"
-#include "server/auth/access.h"
 #include "server/cluster/cluster.h"
+#include "server/http/access.h"
 #include "server/http/dispatch.h"
-#include "server/http/large_reply.h"
 #include "server/http/response.h"
-#include "server/http/worker.h"
 
 /* A refused request's body is read and discarded up to this size, which keeps its connection. */
 #define MAX_DISCARDED_BYTES 16384
-#define MAX_KEPT_REPLY_BYTES 16384
 
 /* The refusal goes past libmicrohttpd, which may have no room left to write it. */
 static void refuse_head(struct connection *connection, enum problem problem, const char *what)
 {
     problem_reply(&connection->reply, problem, "%s may take at most %zu KiB", what,
                   HEAD_MAX_BYTES / 1024);
-    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
+    connection_count(connection, METRIC_refused_requests_total);
     connection->should_linger = true;
     response_interrupt(connection);
 }
@@ -56,14 +52,14 @@ static void refuse_as_too_large(struct connection *connection)
     problem_reply(&connection->reply, PROBLEM_TOO_LARGE,
                   "the body is too large: this route takes at most %zu MiB",
                   connection->exchange.route->max_body >> 20);
-    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
+    connection_count(connection, METRIC_refused_requests_total);
 }
 
 static void refuse_for_memory(struct connection *connection)
 {
     problem_reply(&connection->reply, PROBLEM_BUSY,
                   "the bodies of open requests fill the memory that --max-body-mib allows");
-    metrics_add(connection->server_context->host.metrics, METRIC_refused_requests_total, 1);
+    connection_count(connection, METRIC_refused_requests_total);
     log_write(EVENT_overloaded, "requests are refused, since their bodies fill --max-body-mib");
 }
 
@@ -78,7 +74,7 @@ static bool accept_head(struct connection *connection, const struct head *head)
         routes_refuse(host, exchange->method, exchange->request.path, &connection->reply);
         return false;
     }
-    if (!access_admit(connection, worker_tokens(connection->worker), head))
+    if (!access_admit(connection, head))
         return false;
     if (head->length > exchange->route->max_body) {
         refuse_as_too_large(connection);
@@ -164,7 +160,7 @@ static enum MHD_Result answer(struct connection *connection)
 
     if (exchange->is_answered)
         return response_queue(connection);
-    /* One that has a sequel was begun where its body lay, and lacks a lease. */
+    /* A request that has a continuation was begun already, and lacks a lease. */
     if (exchange->route->lane == LANE_INLINE && exchange->request.continuation == NULL) {
         dispatch_inline(connection, body);
         if (exchange->is_answered)
@@ -176,7 +172,7 @@ static enum MHD_Result answer(struct connection *connection)
         connection_enter(connection, PHASE_COMPLETE);
         return MHD_YES;
     }
-    if (exchange->route->lane == LANE_INLINE) {
+    if (exchange->request.continuation != NULL) {
         dispatch_to_wait(connection);
         return MHD_YES;
     }
@@ -216,10 +212,7 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
         body_clear(&exchange->body, &connection->server_context->body_budget);
     if (exchange->query.bytes != NULL || exchange->query.failed)
         buffer_clear(&exchange->query);
-    if (connection->large_reply_bytes > 0)
-        large_reply_remove(connection);
-    if (connection->reply.body.capacity > MAX_KEPT_REPLY_BYTES)
-        response_clear(connection);
+    response_end(connection);
     connection->is_expected = false;
     connection_enter(connection, PHASE_QUIET);
 }

@@ -4,7 +4,70 @@
 #include <sys/socket.h>
 #include <time.h>
 
-#include "server/http/large_reply.h"
+/* Replies longer than this share a budget until their clients have read them. The work behind a
+ * reply is done by then, so none is refused. Past the budget, a network thread drops those of its
+ * replies that have gone longest without being read. */
+#define LARGE_REPLY_FREE_BYTES 32768
+/* A connection keeps a reply's buffer for the next request, unless it has grown past this. */
+#define MAX_KEPT_REPLY_BYTES 16384
+#define DATE_SIZE 32
+/* One reply counts as at most this share of the budget, so an export of any size can be had. */
+#define LARGEST_SHARE 4
+
+/* libmicrohttpd gets copies and no pointer to the reply, so that drop can free it at any time. */
+static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
+{
+    struct connection *connection = context;
+    const struct buffer *body = &connection->reply.body;
+
+    if (connection->large_reply_bytes == 0)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    size_t length = body->length - at < room ? body->length - at : room;
+    memcpy(out, body->bytes + at, length);
+    list_move_last(&connection->loop->large_replies, &connection->in_large_replies);
+    return (ssize_t)length;
+}
+
+static void remove_large_reply(struct connection *connection)
+{
+    atomic_fetch_sub(&connection->server_context->reply_budget.used, connection->large_reply_bytes);
+    connection->large_reply_bytes = 0;
+    list_remove(&connection->in_large_replies);
+}
+
+/* The memory is freed here, since libmicrohttpd may answer thousands more before it closes this. */
+static void drop(struct connection *connection)
+{
+    remove_large_reply(connection);
+    buffer_clear(&connection->reply.body);
+    if (connection->phase != PHASE_CUT_OFF)
+        connection_cut_off(connection);
+    log_write(EVENT_overloaded, "clients are cut off, since unread replies fill --max-body-mib");
+}
+
+/* Counts the reply, and gives a response that sends it for as long as it is not dropped. */
+static struct MHD_Response *add_large_reply(struct connection *connection)
+{
+    const struct buffer *body = &connection->reply.body;
+    struct body_budget *budget = &connection->server_context->reply_budget;
+    struct list *large_replies = &connection->loop->large_replies;
+    size_t most = budget->limit / LARGEST_SHARE;
+
+    connection->large_reply_bytes = body->capacity < most ? body->capacity : most;
+    atomic_fetch_add(&budget->used, connection->large_reply_bytes);
+    while (atomic_load(&budget->used) > budget->limit && !list_is_empty(large_replies))
+        drop(OWNER_OF(large_replies->next, struct connection, in_large_replies));
+    list_init(&connection->in_large_replies);
+    list_move_last(large_replies, &connection->in_large_replies);
+    return MHD_create_response_from_callback(body->length, LARGE_REPLY_FREE_BYTES, read_reply,
+                                             connection, NULL);
+}
+
+static const char *format_date(time_t date, char out[DATE_SIZE])
+{
+    (void)strftime(out, DATE_SIZE, "%a, %d %b %Y %T GMT", gmtime_r(&date, &(struct tm){0}));
+    return out;
+}
 
 static bool add_header(struct MHD_Response *response, const char *name, const char *value)
 {
@@ -16,18 +79,20 @@ static bool is_large(const struct reply *reply)
     return reply->body.length > LARGE_REPLY_FREE_BYTES;
 }
 
-static struct MHD_Response *build(struct connection *connection, bool is_last)
+static struct MHD_Response *build(struct connection *connection, bool is_last, time_t date)
 {
+    char date_text[DATE_SIZE];
     const struct reply *reply = &connection->reply;
     struct MHD_Response *response =
-        is_large(reply) ? large_reply_add(connection)
+        is_large(reply) ? add_large_reply(connection)
                         : MHD_create_response_from_buffer(reply->body.length, reply->body.bytes,
                                                           MHD_RESPMEM_PERSISTENT);
     if (response == NULL)
         return NULL;
 
-    bool is_whole = reply->content_type == NULL ||
-                    add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
+    bool is_whole = add_header(response, MHD_HTTP_HEADER_DATE, format_date(date, date_text)) &&
+                    (reply->content_type == NULL ||
+                     add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type));
     for (size_t i = 0; is_whole && i < reply->header_count; i++)
         is_whole = add_header(response, reply->headers[i].name, reply_header_value(reply, i));
     if (is_whole && (!is_last || add_header(response, MHD_HTTP_HEADER_CONNECTION, "close")))
@@ -38,10 +103,10 @@ static struct MHD_Response *build(struct connection *connection, bool is_last)
 
 /* A response holds only a pointer to its body, and a connection writes each reply to one buffer. So
  * while replies keep their length, as answers to checks mostly do, the same response serves them
- * all and saves four allocations each. */
-static bool fits(const struct kept_response *kept, const struct reply *reply)
+ * all for a second, and saves each its allocations and the formatting of the date. */
+static bool fits(const struct kept_response *kept, const struct reply *reply, time_t date)
 {
-    return kept->response != NULL && kept->body.bytes == reply->body.bytes &&
+    return kept->response != NULL && kept->date == date && kept->body.bytes == reply->body.bytes &&
            kept->body.length == reply->body.length && kept->content_type == reply->content_type;
 }
 
@@ -52,15 +117,16 @@ enum MHD_Result response_queue(struct connection *connection)
     bool is_last =
         atomic_load_explicit(&connection->server_context->is_stopping, memory_order_relaxed);
     bool is_plain = reply->header_count == 0 && !is_last && !is_large(reply);
+    time_t date = time(NULL);
 
     if (connection->exchange.body.bytes != NULL) /* a slow reader must not keep it */
         body_clear(&connection->exchange.body, &connection->server_context->body_budget);
     connection_enter(connection, PHASE_REPLYING);
     connection->wait_bytes = reply->body.length;
-    if (is_plain && fits(kept, reply))
+    if (is_plain && fits(kept, reply, date))
         return MHD_queue_response(connection->http, (unsigned)reply->status, kept->response);
 
-    struct MHD_Response *response = build(connection, is_last);
+    struct MHD_Response *response = build(connection, is_last, date);
     if (response == NULL)
         return MHD_NO;
     enum MHD_Result result =
@@ -68,8 +134,16 @@ enum MHD_Result response_queue(struct connection *connection)
     MHD_destroy_response(is_plain ? kept->response : response);
     if (is_plain)
         *kept = (struct kept_response){
-            response, {reply->body.bytes, reply->body.length}, reply->content_type};
+            response, {reply->body.bytes, reply->body.length}, reply->content_type, date};
     return result;
+}
+
+void response_end(struct connection *connection)
+{
+    if (connection->large_reply_bytes > 0)
+        remove_large_reply(connection);
+    if (connection->reply.body.capacity > MAX_KEPT_REPLY_BYTES)
+        response_clear(connection);
 }
 
 void response_clear(struct connection *connection)
@@ -80,15 +154,13 @@ void response_clear(struct connection *connection)
 }
 
 /* One try is enough: a problem is short, and nothing else is waiting to be sent. */
-static void write_last_words(int fd, gnutls_session_t session, const struct reply *reply)
+static void write_directly(int fd, gnutls_session_t session, const struct reply *reply)
 {
     struct buffer out = {0};
-    char date[32];
-    (void)strftime(date, sizeof date, "%a, %d %b %Y %T GMT",
-                   gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    char date[DATE_SIZE];
     buffer_printf(&out, "HTTP/1.1 %d %s\r\nDate: %s\r\nConnection: close\r\nContent-Type: %s\r\n",
-                  reply->status, MHD_get_reason_phrase_for((unsigned)reply->status), date,
-                  reply->content_type);
+                  reply->status, MHD_get_reason_phrase_for((unsigned)reply->status),
+                  format_date(time(NULL), date), reply->content_type);
     for (size_t i = 0; i < reply->header_count; i++)
         buffer_printf(&out, "%s: %s\r\n", reply->headers[i].name, reply_header_value(reply, i));
     buffer_printf(&out, "Content-Length: %zu\r\n\r\n", reply->body.length);
@@ -105,11 +177,11 @@ void response_interrupt(struct connection *connection)
 {
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(connection->http, MHD_CONNECTION_INFO_GNUTLS_SESSION);
-    write_last_words(connection->fd, info == NULL ? NULL : info->tls_session, &connection->reply);
+    write_directly(connection->fd, info == NULL ? NULL : info->tls_session, &connection->reply);
     connection_enter(connection, PHASE_CUT_OFF);
 }
 
 void response_turn_away(int fd, const struct reply *reply)
 {
-    write_last_words(fd, NULL, reply);
+    write_directly(fd, NULL, reply);
 }

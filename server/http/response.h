@@ -7,6 +7,9 @@
 /* Queues the connection's reply, whose body must stay as it is until the request has ended. */
 enum MHD_Result response_queue(struct connection *connection);
 
+/* Call it when a request ends. It frees what a large reply holds. */
+void response_end(struct connection *connection);
+
 /* Frees the connection's reply and whatever is kept with it. */
 void response_clear(struct connection *connection);
 

@@ -4,7 +4,6 @@
 #include <sys/epoll.h>
 #include <sys/socket.h>
 
-#include "api/core/metrics.h"
 #include "api/core/problem.h"
 #include "server/http/response.h"
 
@@ -50,7 +49,7 @@ static void repeat_any_hang_up(int fd)
         (void)shutdown(fd, SHUT_RD);
 }
 
-void timeout_cut_off(struct connection *connection)
+static void time_out(struct connection *connection)
 {
     int64_t timeout_ms = connection->server_context->options->request_timeout_ms;
 
@@ -63,11 +62,7 @@ void timeout_cut_off(struct connection *connection)
                       timeout_ms, TIMEOUT_BYTES_PER_SEC / 1024);
     if (connection->phase == PHASE_HEADERS || connection->phase == PHASE_BODY)
         response_interrupt(connection);
-
-    metrics_add(connection->server_context->host.metrics, METRIC_refused_connections_total, 1);
-    connection_enter(connection, PHASE_CUT_OFF);
-    /* libmicrohttpd sees a hang-up, and closes the connection in its own way. */
-    (void)shutdown(connection->fd, SHUT_RDWR);
+    connection_cut_off(connection);
 }
 
 void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
@@ -90,7 +85,7 @@ void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
     int64_t earned_ms = (int64_t)connection->wait_bytes * 1000 / TIMEOUT_BYTES_PER_SEC;
     if (now_ms - connection->waiting_since_ms >=
         connection->server_context->options->request_timeout_ms + earned_ms)
-        timeout_cut_off(connection);
+        time_out(connection);
     else if (phase != PHASE_REPLYING)
         repeat_any_hang_up(connection->fd);
 }

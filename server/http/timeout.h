@@ -19,9 +19,6 @@ void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
  * before libmicrohttpd takes their bytes. */
 void timeout_notice_stirring(int watch_fd);
 
-/* Ends it as if its time were up. */
-void timeout_cut_off(struct connection *connection);
-
 /* Call it before the connection is freed. */
 void timeout_forget(struct connection *connection, int watch_fd);
 

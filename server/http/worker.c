@@ -9,6 +9,8 @@
 #include <sys/timerfd.h>
 
 #include "api/core/metrics.h"
+#include "quota/base/bounds.h"
+#include "server/http/dispatch.h"
 #include "server/http/http.h"
 #include "server/http/linger.h"
 #include "server/http/response.h"
@@ -23,18 +25,13 @@ enum source { SOURCE_PLAIN, SOURCE_TLS, SOURCE_INBOX, SOURCE_WATCH, SOURCE_TIMER
 
 struct worker {
     struct server_context *server_context;
-    struct thread thread;
+    struct event_loop loop;
     struct MHD_Daemon *daemons[DAEMON_COUNT]; /* the second is NULL without TLS */
     struct pollfd polled[SOURCE_COUNT];
-    struct list connections, large_reply;
-    struct list newcomers; /* given to libmicrohttpd, which has yet to say that they started */
-    struct edition *tokens;
+    struct list connections;
+    struct list newcomers;  /* given to libmicrohttpd, which has yet to say that they started */
     int64_t gives_up_at_ms; /* 0 until it is stopping */
     _Atomic int64_t connection_count;
-
-    pthread_mutex_t mutex;    /* guards the rest */
-    struct connection *inbox; /* new connections, and suspended ones to resume; the latest first */
-    bool is_asked_to_stop;
 };
 
 static void count_connection(struct worker *worker, int64_t change)
@@ -43,10 +40,10 @@ static void count_connection(struct worker *worker, int64_t change)
     metrics_add(worker->server_context->host.metrics, METRIC_connections, change);
 }
 
-static void free_connection(struct connection *connection)
+static void free_connection(struct worker *worker, struct connection *connection)
 {
     list_remove(&connection->siblings);
-    count_connection(connection->worker, -1);
+    count_connection(worker, -1);
     response_clear(connection);
     shared_ref_release(connection->certificate);
     free(connection);
@@ -83,19 +80,7 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     int copy = connection->should_linger ? fcntl(connection->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy >= 0)
         linger_close(worker->server_context->linger, copy);
-    free_connection(connection);
-}
-
-/* The bell rings under the mutex, because the worker may end as soon as it has the connection. */
-static void post(struct connection *connection)
-{
-    struct worker *worker = connection->worker;
-    pthread_mutex_lock(&worker->mutex);
-    connection->next_in_inbox = worker->inbox;
-    worker->inbox = connection;
-    if (connection->next_in_inbox == NULL)
-        wakeup_signal(worker->polled[SOURCE_INBOX].fd);
-    pthread_mutex_unlock(&worker->mutex);
+    free_connection(worker, connection);
 }
 
 void worker_adopt(struct worker *worker, int fd, bool is_unix)
@@ -106,42 +91,18 @@ void worker_adopt(struct worker *worker, int fd, bool is_unix)
         return;
     }
     *connection = (struct connection){.server_context = worker->server_context,
-                                      .worker = worker,
+                                      .loop = &worker->loop,
                                       .fd = fd,
                                       .is_unix = is_unix,
                                       .is_expected = true,
                                       .has_moved_on = true};
     count_connection(worker, 1);
-    post(connection);
+    connection_post(connection);
 }
 
 int64_t worker_connection_count(const struct worker *worker)
 {
     return atomic_load(&worker->connection_count);
-}
-
-const struct tokens *worker_tokens(struct worker *worker)
-{
-    struct server_context *server_context = worker->server_context;
-    return server_context->options->tokens == NULL
-               ? NULL
-               : shared_ref_take(&server_context->tokens, &worker->tokens);
-}
-
-struct list *worker_large_reply(struct worker *worker)
-{
-    return &worker->large_reply;
-}
-
-void worker_suspend(struct connection *connection)
-{
-    connection_enter(connection, PHASE_SUSPENDED);
-    MHD_suspend_connection(connection->http);
-}
-
-void worker_resume(struct connection *connection)
-{
-    post(connection);
 }
 
 static void welcome(struct worker *worker, struct connection *connection)
@@ -160,7 +121,7 @@ static void free_failed_newcomers(struct worker *worker)
 {
     for (struct list *at = worker->newcomers.next, *next; at != &worker->newcomers; at = next) {
         next = at->next;
-        free_connection(OWNER_OF(at, struct connection, siblings));
+        free_connection(worker, OWNER_OF(at, struct connection, siblings));
     }
 }
 
@@ -175,13 +136,12 @@ static void resume(struct worker *worker, struct connection *connection)
 
 static void empty_inbox(struct worker *worker)
 {
-    wakeup_clear(worker->polled[SOURCE_INBOX].fd);
-    pthread_mutex_lock(&worker->mutex);
-    struct connection *next = worker->inbox;
-    worker->inbox = NULL;
-    if (worker->is_asked_to_stop && worker->gives_up_at_ms == 0)
+    pthread_mutex_lock(&worker->loop.mutex);
+    struct connection *next = worker->loop.inbox;
+    worker->loop.inbox = NULL;
+    if (worker->loop.is_asked_to_stop && worker->gives_up_at_ms == 0)
         worker->gives_up_at_ms = clock_steady_ms() + WORKER_GRACE_MS;
-    pthread_mutex_unlock(&worker->mutex);
+    pthread_mutex_unlock(&worker->loop.mutex);
 
     while (next != NULL) {
         struct connection *connection = next;
@@ -218,18 +178,38 @@ static bool is_finished(const struct worker *worker)
     return true;
 }
 
+static void wake(void *context)
+{
+    const struct event_loop *loop = context;
+    wakeup_signal(loop->wakeup);
+}
+
+/* How long poll may wait: until the first deadline of a check that lacks a lease, or for ever. */
+static int patience_ms(const struct check_waits *waits)
+{
+    return waits->due_ms == INT64_MAX ? -1 : (int)greater(waits->due_ms - clock_steady_ms(), 0);
+}
+
 static void run(void *context)
 {
     struct worker *worker = context;
     const struct pollfd *polled = worker->polled;
+    struct check_waits *waits = &worker->loop.lease_waits;
     bool has_work = false;
 
+    *waits = (struct check_waits){worker->server_context->host.checks, wake, dispatch_retry,
+                                  .context = &worker->loop};
+    check_waits_init(waits);
     while (!is_finished(worker)) {
-        (void)poll(worker->polled, SOURCE_COUNT, has_work ? 0 : -1);
+        (void)poll(worker->polled, SOURCE_COUNT, has_work ? 0 : patience_ms(waits));
         if (polled[SOURCE_WATCH].revents != 0)
             timeout_notice_stirring(polled[SOURCE_WATCH].fd);
-        if (polled[SOURCE_INBOX].revents != 0)
+        if (polled[SOURCE_INBOX].revents != 0 || patience_ms(waits) == 0) {
+            /* Cleared first, so that news which comes during the review leads to another. */
+            wakeup_clear(worker->loop.wakeup);
+            check_waits_review(waits, clock_steady_ms());
             empty_inbox(worker);
+        }
 
         has_work = false;
         for (size_t i = 0; i < DAEMON_COUNT && worker->daemons[i] != NULL; i++) {
@@ -252,6 +232,7 @@ static enum quota_status open_sources(struct worker *worker, struct quota_error 
         polled[i].fd = http_poll_fd(worker->daemons[i]);
     }
     TRY(wakeup_open(&polled[SOURCE_INBOX].fd, err));
+    worker->loop.wakeup = polled[SOURCE_INBOX].fd;
     polled[SOURCE_WATCH].fd = epoll_create1(EPOLL_CLOEXEC);
     if (polled[SOURCE_WATCH].fd < 0)
         return system_fail(err, errno, "cannot make an epoll set");
@@ -272,17 +253,17 @@ enum quota_status worker_start(struct server_context *server_context, struct wor
     if (worker == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *worker = (struct worker){.server_context = server_context,
-                              .thread = {"network", PRIORITY_NETWORK, run, .context = worker},
-                              .mutex = PTHREAD_MUTEX_INITIALIZER};
+                              .loop.thread = {"network", PRIORITY_NETWORK, run, .context = worker},
+                              .loop.mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&worker->connections);
     list_init(&worker->newcomers);
-    list_init(&worker->large_reply);
+    list_init(&worker->loop.large_replies);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         worker->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};
 
     enum quota_status status = open_sources(worker, err);
     if (status == QUOTA_OK)
-        status = thread_start(&worker->thread, err);
+        status = thread_start(&worker->loop.thread, err);
     if (status == QUOTA_OK)
         *out = worker;
     else
@@ -294,21 +275,21 @@ void worker_ask_to_stop(struct worker *worker)
 {
     if (worker == NULL)
         return;
-    pthread_mutex_lock(&worker->mutex);
-    worker->is_asked_to_stop = true;
-    wakeup_signal(worker->polled[SOURCE_INBOX].fd);
-    pthread_mutex_unlock(&worker->mutex);
+    pthread_mutex_lock(&worker->loop.mutex);
+    worker->loop.is_asked_to_stop = true;
+    wakeup_signal(worker->loop.wakeup);
+    pthread_mutex_unlock(&worker->loop.mutex);
 }
 
 void worker_destroy(struct worker *worker)
 {
     if (worker == NULL)
         return;
-    thread_join(&worker->thread);
+    thread_join(&worker->loop.thread);
     for (size_t i = 0; i < DAEMON_COUNT && worker->daemons[i] != NULL; i++)
         MHD_stop_daemon(worker->daemons[i]);
     for (size_t i = DAEMON_COUNT; i < SOURCE_COUNT; i++)
         system_close(worker->polled[i].fd);
-    shared_ref_release(worker->tokens);
+    shared_ref_release(worker->loop.tokens);
     free(worker);
 }

@@ -27,18 +27,4 @@ void worker_destroy(struct worker *worker);
 void worker_adopt(struct worker *worker, int fd, bool is_unix);
 int64_t worker_connection_count(const struct worker *worker);
 
-/* The tokens in force, or NULL for a server without any. Only on the worker's own thread, and good
- * until the next call. */
-const struct tokens *worker_tokens(struct worker *worker);
-
-/* Its connections with a large reply to send, the stalest first. Only on its own thread. */
-struct list *worker_large_reply(struct worker *worker);
-
-/* Sets a complete request aside, from within exchange_advance. */
-void worker_suspend(struct connection *connection);
-
-/* Has exchange_advance called again. Any thread may call it, once for each suspension, and must not
- * touch the connection afterwards. It may come before worker_suspend has returned. */
-void worker_resume(struct connection *connection);
-
 #endif

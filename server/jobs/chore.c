@@ -9,8 +9,13 @@ static void repeat(void *context)
 {
     const struct chore *chore = context;
     struct pollfd wakeup = {.fd = chore->wakeup, .events = POLLIN};
-    while (poll(&wakeup, 1, (int)chore->every_ms) <= 0)
+    for (;;) {
+        if (poll(&wakeup, 1, (int)chore->every_ms) > 0)
+            wakeup_clear(chore->wakeup);
+        if (atomic_load(&chore->is_stopping))
+            return;
         chore->run(chore->context);
+    }
 }
 
 enum quota_status chore_start(struct chore *chore, struct quota_error *err)
@@ -23,10 +28,16 @@ enum quota_status chore_start(struct chore *chore, struct quota_error *err)
     return status;
 }
 
+void chore_hasten(void *chore)
+{
+    wakeup_signal(((const struct chore *)chore)->wakeup);
+}
+
 void chore_stop(struct chore *chore)
 {
     if (!chore->thread.is_running)
         return;
+    atomic_store(&chore->is_stopping, true);
     wakeup_signal(chore->wakeup);
     thread_join(&chore->thread);
     system_close(chore->wakeup);

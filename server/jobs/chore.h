@@ -2,6 +2,8 @@
 #ifndef SERVER_JOBS_CHORE_H
 #define SERVER_JOBS_CHORE_H
 
+#include <stdatomic.h>
+
 #include "server/os/thread.h"
 
 /* It must stay where it is until it is stopped. A zeroed one is not running. */
@@ -14,10 +16,14 @@ struct chore {
 
     struct thread thread;
     int wakeup;
+    atomic_bool is_stopping;
 };
 
 /* Starts a chore whose first five fields are set. */
 enum quota_status chore_start(struct chore *chore, struct quota_error *err);
+
+/* Has the next run start now. Any thread may call it while the chore is running. */
+void chore_hasten(void *chore);
 
 /* Waits for a run that has begun. Accepts one that is not running. */
 void chore_stop(struct chore *chore);

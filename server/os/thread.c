@@ -24,9 +24,16 @@ static void step_back(void)
     (void)setpriority(PRIO_PROCESS, (id_t)gettid(), niceness);
 }
 
+static _Thread_local const struct thread *current;
+
+bool thread_is_current(const struct thread *thread)
+{
+    return thread == current;
+}
+
 static void *enter(void *context)
 {
-    const struct thread *thread = context;
+    const struct thread *thread = current = context;
     (void)pthread_setname_np(pthread_self(), thread->name);
     if (thread->priority == PRIORITY_BACKGROUND)
         step_back();

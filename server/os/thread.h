@@ -23,6 +23,9 @@ struct thread {
 /* Starts a thread whose first four fields are set. */
 enum quota_status thread_start(struct thread *thread, struct quota_error *err);
 
+/* Whether the caller is running on that thread, for assertions. */
+bool thread_is_current(const struct thread *thread);
+
 /* Accepts one that is not running. */
 void thread_join(struct thread *thread);
 

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/core/metrics.h"
+#include "api/check/service.h"
 #include "quota/base/bounds.h"
 #include "server/os/system.h"
+#include "server/os/thread.h"
 #include "server/os/wakeup.h"
-#include "server/redis/lease_waits.h"
 #include "storage/redis/redis_lease.h"
 #include "storage/redis/redis_signals.h"
 
@@ -22,7 +22,6 @@
 struct redis_thread {
     struct server_context *server_context;
     struct thread thread;
-    struct lease_waits waits;
     struct redis_buyer buyer;
     struct redis_signals *signals;
     int wakeup;
@@ -149,10 +148,9 @@ static void take_turn(struct redis_thread *redis_thread)
         redis_thread->poll_due_ns = steady_ns + SIGNAL_POLL_NS;
     redis_signals_exchange(redis_thread->signals, polls, now_ns);
 
-    /* First so that the orders cover all that wait, and again for those that failed at once. */
-    lease_waits_review(&redis_thread->waits);
     int64_t patience_ns = send_orders(redis_thread);
-    lease_waits_review(&redis_thread->waits);
+    /* This covers the replies of the last turn, and the orders that have just failed at once. */
+    check_service_wake_waits(server_context->host.checks);
     converse(redis_thread, lesser(patience_ns, redis_thread->poll_due_ns - steady_ns));
 }
 
@@ -213,7 +211,6 @@ enum quota_status redis_thread_open(struct server_context *server_context,
                               .wakeup = -1,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .fault = {"still connecting"}};
-    lease_waits_init(&redis_thread->waits, server_context);
     server_context->host.redis = (struct redis_host){redis_thread, is_up, share_signal};
 
     TRY(wakeup_open(&redis_thread->wakeup, err));
@@ -224,10 +221,7 @@ enum quota_status redis_thread_open(struct server_context *server_context,
 
 enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct quota_error *err)
 {
-    if (redis_thread == NULL)
-        return QUOTA_OK;
-    TRY(lease_waits_start(&redis_thread->waits, err));
-    return thread_start(&redis_thread->thread, err);
+    return redis_thread == NULL ? QUOTA_OK : thread_start(&redis_thread->thread, err);
 }
 
 void redis_thread_close(struct redis_thread *redis_thread)
@@ -238,15 +232,8 @@ void redis_thread_close(struct redis_thread *redis_thread)
     if (redis_thread->thread.is_running)
         ring(redis_thread);
     thread_join(&redis_thread->thread);
-    lease_waits_stop(&redis_thread->waits);
     redis_destroy(redis_thread->buyer.redis);
     redis_signals_destroy(redis_thread->signals);
     system_close(redis_thread->wakeup);
     free(redis_thread);
-}
-
-void redis_thread_park(struct redis_thread *redis_thread, struct parked *parked)
-{
-    lease_waits_add(&redis_thread->waits, parked);
-    ring(redis_thread);
 }

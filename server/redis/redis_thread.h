@@ -1,9 +1,8 @@
 /* The thread that carries lease orders and signals to Redis, and their replies back. Without
- * --redis there is none, and each function but the last accepts NULL. */
+ * --redis there is none, and each function accepts NULL. */
 #ifndef SERVER_REDIS_REDIS_THREAD_H
 #define SERVER_REDIS_REDIS_THREAD_H
 
-#include "server/cluster/parked.h"
 #include "server/server_context.h"
 
 /* Turns the engine's leases on and fills in the host's `redis`. Call it before the quotas are
@@ -16,8 +15,5 @@ enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct q
 
 /* Once no request is open. Returns the leases and pays the debts, if Redis answers promptly. */
 void redis_thread_close(struct redis_thread *redis_thread);
-
-/* Has a request that lacks a lease finished and resumed, by its deadline at the latest. */
-void redis_thread_park(struct redis_thread *redis_thread, struct parked *parked);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "quota/base/instant.h"
@@ -21,15 +22,35 @@ struct use {
     int64_t at_ms;
 };
 
+/* Every test counts through these, as the server does. */
+static struct use_buffers *buffers;
+static atomic_int merges_asked;
+
+static void take(void *top, const struct use_event *events, size_t count)
+{
+    top_count(top, events, count);
+}
+
+static void ask_for_merge(void *top)
+{
+    (void)top;
+    merges_asked++;
+}
+
 static int set_up(void **state)
 {
     struct quota_error err;
 
-    return top_create(7, (struct top **)state, &err) != QUOTA_OK;
+    if (top_create(7, (struct top **)state, &err) != QUOTA_OK)
+        return 1;
+    merges_asked = 0;
+    buffers = use_buffers_create((struct use_consumer){take, ask_for_merge, *state});
+    return buffers == NULL;
 }
 
 static int tear_down(void **state)
 {
+    free(buffers);
     top_destroy(*state);
     return 0;
 }
@@ -39,7 +60,7 @@ static struct work reads(int64_t count, int64_t bytes)
     return (struct work){.amounts = {[WORK_READS] = count, [WORK_READ_BYTES] = bytes}};
 }
 
-static void count(struct top *top, struct use use)
+static void count(struct use use)
 {
     struct check check = {.names[LEVEL_USER] = text_of(use.user), .mode = use.mode};
     struct decision decision;
@@ -51,7 +72,7 @@ static void count(struct top *top, struct use use)
         check.names[LEVEL_NAMESPACE] = text_of(use.namespace);
         check.names[LEVEL_TABLE] = text_of(use.table);
     }
-    top_count_checks(top, &check, &decision, 1, START_NS + use.at_ms * NS_PER_MS);
+    use_buffers_add_checks(buffers, &check, &decision, 1, START_NS + use.at_ms * NS_PER_MS);
 }
 
 static struct top_report report(struct top *top, struct top_query query, int64_t at_ms)
@@ -60,6 +81,7 @@ static struct top_report report(struct top *top, struct top_query query, int64_t
     struct quota_error err;
 
     query.limit = query.limit > 0 ? query.limit : 2000;
+    use_buffers_merge(buffers);
     assert_int_equal(top_report(top, &query, START_NS + at_ms * NS_PER_MS, &out, &err), QUOTA_OK);
     return out;
 }
@@ -86,10 +108,10 @@ static const struct top_query by_size = {.type = TYPE_READ_SIZE};
 
 static void totals_and_peaks_are_by_type(void **state)
 {
-    count(*state, (struct use){"a", .work = reads(3, 10)});
-    count(*state, (struct use){"a", .work = reads(4, 10), .at_ms = 999});
-    count(*state, (struct use){"b", .work = reads(1, 5000), .at_ms = 999});
-    count(*state, (struct use){"a", .work = reads(5, 30), .at_ms = 1000});
+    count((struct use){"a", .work = reads(3, 10)});
+    count((struct use){"a", .work = reads(4, 10), .at_ms = 999});
+    count((struct use){"b", .work = reads(1, 5000), .at_ms = 999});
+    count((struct use){"a", .work = reads(5, 30), .at_ms = 1000});
 
     assert_rows(*state, by_number, 1000, "a 12 7 0;b 1 1 0;");
     assert_rows(*state, by_size, 9000, "b 5000 5000 0;a 50 30 0;");
@@ -101,9 +123,9 @@ static void totals_and_peaks_are_by_type(void **state)
 
 static void tables_are_told_apart_by_namespace(void **state)
 {
-    count(*state, (struct use){"a", "x", "t", .work = reads(2, 0)});
-    count(*state, (struct use){"a", "y", "t", .work = reads(1, 0)});
-    count(*state, (struct use){"a", .work = reads(9, 0)});
+    count((struct use){"a", "x", "t", .work = reads(2, 0)});
+    count((struct use){"a", "y", "t", .work = reads(1, 0)});
+    count((struct use){"a", .work = reads(9, 0)});
 
     assert_rows(*state, (struct top_query){.level = LEVEL_TABLE}, 0, "x:t 2 2 0;y:t 1 1 0;");
     assert_rows(*state, (struct top_query){.level = LEVEL_NAMESPACE}, 1000, "x 2 2 0;y 1 1 0;");
@@ -114,7 +136,7 @@ static void each_window_forgets_at_its_end(void **state)
 {
     static const int64_t lengths_ms[] = {60000, 3600000, 86400000};
 
-    count(*state, (struct use){"a", .work = reads(1, 0)});
+    count((struct use){"a", .work = reads(1, 0)});
     for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
         struct top_query query = {.window = window};
 
@@ -122,16 +144,16 @@ static void each_window_forgets_at_its_end(void **state)
         assert_rows(*state, query, lengths_ms[window], "");
     }
     /* This lands in the very slices that held the first, and its late clock changes nothing. */
-    count(*state, (struct use){"b", .work = reads(1, 0)});
+    count((struct use){"b", .work = reads(1, 0)});
     assert_rows(*state, (struct top_query){.window = TOP_DAY}, 86402000, "b 1 1 0;");
 }
 
 static void refusals_are_apart_and_peeks_are_nothing(void **state)
 {
-    count(*state, (struct use){"fine", .work = reads(2, 0)});
-    count(*state, (struct use){"blocked", .work = reads(50, 0), .reason = REASON_BLOCKED});
-    count(*state, (struct use){"shy", .work = reads(50, 0), .mode = MODE_PEEK});
-    count(*state, (struct use){"shy", .mode = MODE_PEEK, .reason = REASON_BLOCKED});
+    count((struct use){"fine", .work = reads(2, 0)});
+    count((struct use){"blocked", .work = reads(50, 0), .reason = REASON_BLOCKED});
+    count((struct use){"shy", .work = reads(50, 0), .mode = MODE_PEEK});
+    count((struct use){"shy", .mode = MODE_PEEK, .reason = REASON_BLOCKED});
 
     assert_rows(*state, by_number, 0, "fine 2 2 0;blocked 0 0 1;");
     assert_rows(*state, (struct top_query){.by_refusals = true}, 0, "blocked 0 0 1;");
@@ -140,42 +162,40 @@ static void refusals_are_apart_and_peeks_are_nothing(void **state)
 static void totals_saturate(void **state)
 {
     for (int i = 0; i < 5000; i++)
-        count(*state, (struct use){"a", .work = reads(QUOTA_MAX, 0), .at_ms = i * 2});
+        count((struct use){"a", .work = reads(QUOTA_MAX, 0), .at_ms = i * 2});
     assert_rows(*state, by_number, 10000, "a 9007199254740991 9007199254740991 0;");
 }
 
-static void settle(struct top *top, struct settlement settlement, int64_t at_ms)
+static void settle(struct settlement settlement, int64_t at_ms)
 {
     text_copy(settlement.names[LEVEL_USER], text_of("a"));
     settlement.settled = true;
-    top_count_settlements(top, &settlement, 1, START_NS + at_ms * NS_PER_MS);
+    use_buffers_add_settlements(buffers, &settlement, 1, START_NS + at_ms * NS_PER_MS);
 }
 
 static void a_lease_counts_what_was_used(void **state)
 {
     struct settlement lease = {.is_lease = true, .first = true};
 
-    count(*state,
-          (struct use){"a", .work = reads(1000, 0), .mode = MODE_PARTIAL, .has_ticket = true});
+    count((struct use){"a", .work = reads(1000, 0), .mode = MODE_PARTIAL, .has_ticket = true});
     assert_rows(*state, by_number, 0, "");
     lease.before = reads(1000, 0);
     lease.after = reads(10, 0);
-    settle(*state, lease, 0);
+    settle(lease, 0);
     assert_rows(*state, by_number, 0, "a 10 10 0;");
-    settle(*state, (struct settlement){.is_lease = true, .before = reads(10, 0), reads(15, 0)},
-           1000);
+    settle((struct settlement){.is_lease = true, .before = reads(10, 0), reads(15, 0)}, 1000);
     assert_rows(*state, by_number, 1000, "a 15 10 0;");
 }
 
 static void a_settle_corrects_the_count(void **state)
 {
-    count(*state, (struct use){"a", .work = reads(5, 100), .has_ticket = true});
-    settle(*state, (struct settlement){.before = reads(5, 100), reads(2, 9000)}, 5);
+    count((struct use){"a", .work = reads(5, 100), .has_ticket = true});
+    settle((struct settlement){.before = reads(5, 100), reads(2, 9000)}, 5);
     assert_rows(*state, by_number, 5, "a 2 2 0;");
     assert_rows(*state, by_size, 5, "a 9000 9000 0;");
 
-    count(*state, (struct use){"a", .work = reads(1, 10), .at_ms = 1000});
-    settle(*state, (struct settlement){.before = reads(2, 9000), reads(2, 0)}, 1000);
+    count((struct use){"a", .work = reads(1, 10), .at_ms = 1000});
+    settle((struct settlement){.before = reads(2, 9000), reads(2, 0)}, 1000);
     assert_rows(*state, by_size, 1000, "a 9000 9000 0;");
 }
 
@@ -186,7 +206,7 @@ static void a_thousand_names_are_exact(void **state)
     for (int round = 0; round < 3; round++) {
         for (int i = 1; i <= 1000; i++) {
             snprintf(name, sizeof name, "%d", i);
-            count(*state, (struct use){name, .work = reads(i, 0), .at_ms = round * 3000});
+            count((struct use){name, .work = reads(i, 0), .at_ms = round * 3000});
         }
     }
 
@@ -257,7 +277,7 @@ static void finds_the_top_ten_of_a_million(void **state)
         int64_t bytes = rng_between(&rng, 1, INT64_C(64) << user % 11);
 
         snprintf(name, sizeof name, "%d", user);
-        count(*state, (struct use){name, .work = reads(1, bytes), .at_ms = i / 20});
+        count((struct use){name, .work = reads(1, bytes), .at_ms = i / 20});
         numbers[user]++;
         sizes[user] += bytes;
     }
@@ -290,7 +310,7 @@ static void bounds_hold_for_unlike_measures_and_long_names(void **state)
 
         snprintf(name, sizeof name, "%0*d", user % NAME_MAX_BYTES + 1, user);
         use.work.amounts[fields[kind % 3]] = amount;
-        count(*state, use);
+        count(use);
         truth[kind][user] += amount;
         sums[kind] += amount;
     }
@@ -305,10 +325,11 @@ static void bounds_hold_for_unlike_measures_and_long_names(void **state)
     }
 }
 
-static void *count_many(void *top)
+static void *count_many(void *unused)
 {
+    (void)unused;
     for (int i = 0; i < 10000; i++)
-        count(top, (struct use){"a", .work = reads(1, 0), .at_ms = i});
+        count((struct use){"a", .work = reads(1, 0), .at_ms = i});
     return NULL;
 }
 
@@ -328,6 +349,36 @@ static void threads_lose_nothing(void **state)
     free(got.rows);
 }
 
+static void *check_once(void *unused)
+{
+    count((struct use){"a", .work = reads(1, 1000)});
+    return unused;
+}
+
+static void a_settle_follows_its_check_from_another_thread(void **state)
+{
+    struct settlement refund = {
+        .settled = true, .before = reads(1, 1000), .after = reads(1, 10), .names[LEVEL_USER] = "a"};
+    pthread_t thread;
+
+    count((struct use){"b", .work = reads(1, 5)});
+    assert_int_equal(pthread_create(&thread, NULL, check_once, NULL), 0);
+    pthread_join(thread, NULL);
+    settle(refund, 0);
+    count((struct use){"b", .work = reads(1, 1), .at_ms = 1000});
+    assert_rows(*state, by_size, 1000, "a 10 10 0;b 6 5 0;");
+}
+
+static void a_merge_is_asked_for_once_and_may_never_come(void **state)
+{
+    for (int i = 0; i < 2000; i++)
+        count((struct use){"a", .work = reads(1, 0)});
+    assert_int_equal(merges_asked, 1);
+    for (int i = 0; i < 20000; i++)
+        count((struct use){"a", .work = reads(1, 0)});
+    assert_rows(*state, by_number, 0, "a 22000 22000 0;");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -344,6 +395,8 @@ int main(void)
         TEST(finds_the_top_ten_of_a_million),
         TEST(bounds_hold_for_unlike_measures_and_long_names),
         TEST(threads_lose_nothing),
+        TEST(a_settle_follows_its_check_from_another_thread),
+        TEST(a_merge_is_asked_for_once_and_may_never_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,7 @@
-#include "server/auth/access.h"
+#include "server/http/access.h"
 
 #include <strings.h>
 
-#include "api/core/metrics.h"
 #include "api/core/problem.h"
 
 #define SCHEME "Bearer "
@@ -13,7 +12,7 @@ static bool deny(struct connection *connection, enum problem problem, const char
     problem_reply(&connection->reply, problem, "%s", why);
     if (problem == PROBLEM_UNAUTHORIZED)
         reply_header(&connection->reply, "WWW-Authenticate", "Bearer realm=\"quotad\"");
-    metrics_add(connection->server_context->host.metrics, METRIC_denied_requests_total, 1);
+    connection_count(connection, METRIC_denied_requests_total);
     log_write(EVENT_request_denied, "%s %s: %s", route->method, route->pattern, why);
     return false;
 }
@@ -62,12 +61,14 @@ static bool admit_by_origin(struct connection *connection, const struct head *he
     return deny(connection, PROBLEM_FORBIDDEN, why.message);
 }
 
-bool access_admit(struct connection *connection, const struct tokens *tokens,
-                  const struct head *head)
+bool access_admit(struct connection *connection, const struct head *head)
 {
+    struct server_context *server = connection->server_context;
     enum role needed = connection->exchange.route->role;
-    if (tokens != NULL && needed != ROLE_NONE)
-        return admit_by_token(connection, tokens, head->authorization);
+    if (server->options->tokens != NULL && needed != ROLE_NONE)
+        return admit_by_token(connection,
+                              shared_ref_take(&server->tokens, &connection->loop->tokens),
+                              head->authorization);
 
     connection->exchange.caller = (struct identity){"local", needed};
     return needed == ROLE_NONE || needed == ROLE_CALLER || admit_by_origin(connection, head);
