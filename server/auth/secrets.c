@@ -46,12 +46,31 @@ enum quota_status secrets_read_bytes(const char *what, const char *path, struct 
     return QUOTA_OK;
 }
 
-struct text secrets_unquote(struct text word)
+static bool is_quote(char byte)
 {
-    if (word.length < 2 || word.bytes[0] != word.bytes[word.length - 1] ||
-        strchr("\"'`", word.bytes[0]) == NULL)
-        return word;
-    return (struct text){word.bytes + 1, word.length - 2};
+    return byte == '"' || byte == '\'' || byte == '`';
+}
+
+enum quota_status secrets_unquote(const char *what, struct text *word, struct quota_error *err)
+{
+    if (word->length == 0)
+        return QUOTA_OK;
+    char first = word->bytes[0];
+    const char *last = &word->bytes[word->length - 1];
+
+    if (word->length > 1 && is_quote(last[-1]) && (*last == ',' || *last == ';'))
+        return quota_fail(err, QUOTA_INVALID, "take away the %s after the quote that ends the %s",
+                          *last == ',' ? "comma" : "semicolon", what);
+    if (!is_quote(first) && !is_quote(*last))
+        return QUOTA_OK;
+    bool is_pair = word->length > 1 && first == *last;
+    if (!is_pair || (word->length > 2 && (word->bytes[1] == first || last[-1] == first)))
+        return quota_fail(err, QUOTA_INVALID,
+                          "the %s has a stray quote at its start or end: take it away, or if it "
+                          "belongs there, put quotes of another kind around the whole",
+                          what);
+    *word = (struct text){word->bytes + 1, word->length - 2};
+    return QUOTA_OK;
 }
 
 enum quota_status secrets_read(const char *what, const char *path, struct text *out,
@@ -62,8 +81,10 @@ enum quota_status secrets_read(const char *what, const char *path, struct text *
     *out = (struct text){0};
     TRY(secrets_read_bytes(what, path, &file, err));
     enum quota_status status = encoding_decode(file, &decoded, err);
+    struct text secret = status == QUOTA_OK ? text_trim(decoded.text) : text_of("");
+    if (status == QUOTA_OK)
+        status = secrets_unquote("secret", &secret, err);
     if (status == QUOTA_OK) {
-        struct text secret = secrets_unquote(text_trim(decoded.text));
         *out = (struct text){strndup(secret.bytes, secret.length), secret.length};
         if (out->bytes == NULL)
             status = quota_fail(err, QUOTA_NOMEM, "no memory for it");

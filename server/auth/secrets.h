@@ -14,8 +14,10 @@ enum quota_status secrets_read_bytes(const char *what, const char *path, struct 
 enum quota_status secrets_read(const char *what, const char *path, struct text *out,
                                struct quota_error *err);
 
-/* A word without one pair of straight quotes or backticks around it, if it has them. */
-struct text secrets_unquote(struct text word);
+/* Takes one pair of straight quotes or backticks from around a word, if it has them. It fails for a
+ * quote at either end that has no partner, and for a comma after a closing quote: both are left
+ * over from pasting, and would change the word. The message says `what`, and never the word. */
+enum quota_status secrets_unquote(const char *what, struct text *word, struct quota_error *err);
 
 /* Wipes and frees what either reader gave. Accepts an empty text. */
 void secrets_forget(struct text secrets);

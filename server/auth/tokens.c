@@ -133,14 +133,18 @@ static enum quota_status read_line(struct tokens *tokens, struct text line, size
         return quota_fail(err, QUOTA_INVALID,
                           "write three words, `name role secret`; a # starts a comment");
 
-    /* Windows' echo keeps the quotes around a line, and the last would become part of the secret.
-     */
-    if (strchr("\"'`", name.bytes[0]) != NULL && secrets_unquote(name).length == name.length)
+    /* The echo command of Windows keeps the quotes around a line. */
+    char quote = name.bytes[0];
+    if (strchr("\"'`", quote) != NULL && memchr(name.bytes + 1, quote, name.length - 1) == NULL &&
+        secret.bytes[secret.length - 1] == quote)
         return quota_fail(err, QUOTA_INVALID, "take away the quotes around the line");
 
     struct token token = {.line = number};
-    TRY(read_identity(secrets_unquote(name), secrets_unquote(role), &token.identity, err));
-    TRY(read_secret(tokens->salt, secrets_unquote(secret), &token, err));
+    TRY(secrets_unquote("name", &name, err));
+    TRY(secrets_unquote("role", &role, err));
+    TRY(secrets_unquote("secret", &secret, err));
+    TRY(read_identity(name, role, &token.identity, err));
+    TRY(read_secret(tokens->salt, secret, &token, err));
     return add(tokens, &token, err);
 }
 

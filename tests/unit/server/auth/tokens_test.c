@@ -61,6 +61,14 @@ static void a_mistake_names_its_line_and_quotes_no_word(void **state)
         {"a none SECRET", "must be a role"},
         {"SECRET* admin x", "line 1: a name has"},
         {"\"a admin SECRET\"", "line 1: take away the quotes"},
+        {"a admin \"SECRET\",", "line 1: take away the comma after the quote that ends the secret"},
+        {"a admin 'SECRET';", "line 1: take away the semicolon"},
+        {"a admin \"SECRET", "line 1: the secret has a stray quote"},
+        {"a admin SECRET\"", "line 1: the secret has a stray quote"},
+        {"a admin \"SECRET'", "line 1: the secret has a stray quote"},
+        {"a admin \"SECRET\"\"", "line 1: the secret has a stray quote"},
+        {"a admin \"", "line 1: the secret has a stray quote"},
+        {"SECRET\" admin x", "line 1: the name has a stray quote"},
         {"a admin ''", "line 1: a secret has 1 to"},
         {"a admin SECRET\nb admin 'SECRET'", "same secret"},
         {"sql admin SECRET", "reserves"},
@@ -76,6 +84,18 @@ static void a_mistake_names_its_line_and_quotes_no_word(void **state)
         assert_contains(err.message, cases[i].message);
         assert_lacks(err.message, "SECRET");
     }
+}
+
+static void a_secret_may_end_in_a_quote_if_it_is_quoted(void **state)
+{
+    struct tokens *tokens = NULL;
+    struct quota_error err;
+    (void)state;
+    assert_int_equal(tokens_parse(text_of("a admin 'x\"'\nb admin y'z,"), 7, &tokens, &err),
+                     QUOTA_OK);
+    assert_non_null(tokens_find(tokens, text_of("x\"")));
+    assert_non_null(tokens_find(tokens, text_of("y'z,")));
+    tokens_destroy(tokens);
 }
 
 static void each_of_many_tokens_is_found(void **state)
@@ -129,6 +149,7 @@ int main(void)
         cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_mistake_names_its_line_and_quotes_no_word),
         cmocka_unit_test(a_file_of_one_secret_reads_the_same_however_it_was_saved),
+        cmocka_unit_test(a_secret_may_end_in_a_quote_if_it_is_quoted),
         cmocka_unit_test(each_of_many_tokens_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
