@@ -276,32 +276,24 @@ void rival_write_identity(struct buffer *out, int64_t identity)
     buffer_put(out, "}");
 }
 
-/* The epoch is read from the detail, because release 0.1 tells it nowhere else. */
-static int64_t epoch_after(const char *words, const char *detail)
-{
-    if (detail == NULL || !text_starts_with(text_of(detail), words))
-        return 0;
-    int64_t epoch = strtoll(detail + strlen(words), NULL, 10);
-    return epoch > 0 && epoch <= NODE_MAX_NUMBER ? epoch : 0;
-}
-
+/* All but the identity is read from the detail, because release 0.1 tells it nowhere else. */
 struct rival rival_read(struct text body)
 {
     struct quota_error ignored;
     struct rival rival = {0};
+    char digits[16] = "";
     json_t *root = NULL;
 
-    if (input_parse(body, &root, &ignored) == QUOTA_OK &&
-        read_identity(root, &rival.identity, &ignored) == QUOTA_OK) {
-        const char *detail = json_string_value(json_object_get(root, "detail"));
-        rival.epoch = epoch_after(NODE_LEADS_EPOCH, detail);
-        rival.is_primary = rival.epoch != 0;
-        if (!rival.is_primary)
-            rival.epoch = epoch_after(NODE_FOLLOWS_EPOCH, detail);
-        if (rival.epoch != 0)
-            (void)sscanf(detail, NODE_FOLLOWS_EPOCH "%*[0-9]" NODE_FOLLOWS_AS "%64[^,]",
-                         rival.follower_id);
+    bool is_read = input_parse(body, &root, &ignored) == QUOTA_OK &&
+                   read_identity(root, &rival.identity, &ignored) == QUOTA_OK;
+    const char *detail = json_string_value(json_object_get(root, "detail"));
+    if (is_read && detail != NULL) {
+        rival.is_primary = sscanf(detail, NODE_LEADS_EPOCH "%15[0-9]", digits) == 1;
+        (void)sscanf(detail, NODE_FOLLOWS_EPOCH "%15[0-9]" NODE_FOLLOWS_AS "%64[^,]", digits,
+                     rival.follower_id);
     }
     json_decref(root);
+    /* Fifteen digits always fit a message. A number that fills them all may have been cut short. */
+    rival.epoch = strlen(digits) < 15 ? strtoll(digits, NULL, 10) : 0;
     return rival;
 }

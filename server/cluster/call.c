@@ -76,19 +76,10 @@ void node_credentials_clear(struct node_credentials *credentials)
     credentials->authorization = NULL;
 }
 
-static CURLcode library_status;
-
-static void start_library(void)
-{
-    library_status = curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
+/* libcurl starts only here, so a lone server never pays for it. Starting it again does nothing. */
 CURLM *call_create_set(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, start_library);
-    return library_status == CURLE_OK ? curl_multi_init() : NULL;
+    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? curl_multi_init() : NULL;
 }
 
 static size_t keep_piece(char *bytes, size_t size, size_t count, void *context)

@@ -11,6 +11,8 @@
 #include "server/cluster/waits.h"
 #include "server/os/folder.h"
 
+#define IS_FOLLOWER "this node is a follower"
+
 struct cluster {
     struct server_context *server_context;
     struct node_credentials credentials;
@@ -91,7 +93,7 @@ static enum quota_status promote(struct roster *roster, struct roster_self self,
 
     int64_t highest = self.epoch > self.rival_epoch ? self.epoch : self.rival_epoch;
     struct roster_self promoted = {.epoch = (highest > 1 ? highest : 1) + 1};
-    TRY(roster_save_self(roster, &promoted, err));
+    TRY(roster_save(roster, &promoted, NULL, 0, err));
     log_write(EVENT_promoted, "this node is the primary of epoch %" PRId64, promoted.epoch);
     return QUOTA_OK;
 }
@@ -113,7 +115,7 @@ static enum quota_status settle_role(struct cluster *cluster, struct position he
                           "this node the primary",
                           options->data);
     self.is_follower = true;
-    return roster_save_self(cluster->roster, &self, err);
+    return roster_save(cluster->roster, &self, NULL, 0, err);
 }
 
 enum quota_status cluster_open(struct server_context *server_context, struct store *writer,
@@ -200,17 +202,11 @@ static void redirect_to(const char *primary, const char *why, const struct reque
     buffer_clear(&target);
 }
 
-static void redirect(const struct cluster *cluster, const struct request *request,
-                     struct reply *reply)
-{
-    redirect_to(follower_primary_url(cluster->follower), "this node is a follower", request, reply);
-}
-
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
     if (route_has(route, ROUTE_PRIMARY_ONLY)) {
-        redirect(cluster, request, reply);
+        redirect_to(follower_primary_url(cluster->follower), IS_FOLLOWER, request, reply);
         return true;
     }
     if (follower_has_quotas(cluster->follower) || !route_has(route, ROUTE_NEEDS_QUOTAS))
@@ -262,7 +258,8 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
     }
     if (has_succeeded && continuation->node_query != NULL) {
         if (cluster->follower != NULL) {
-            redirect(cluster, parked->request, parked->reply);
+            redirect_to(follower_primary_url(cluster->follower), IS_FOLLOWER, parked->request,
+                        parked->reply);
         } else if (membership_node_count(&cluster->server_context->membership) == 1) {
             node_query_write(continuation->node_query, parked->reply);
         } else {

@@ -73,14 +73,24 @@ void fence_review(struct primary *primary)
         log_write(EVENT_fenced, "%s", primary->fence_reason.message);
 }
 
+bool fence_note_epoch(struct primary *primary, int64_t epoch)
+{
+    bool is_news = epoch > primary->self.rival_epoch;
+
+    if (is_news)
+        primary->self.rival_epoch = epoch;
+    fence_review(primary);
+    return is_news;
+}
+
 bool fence_note_rival(struct primary *primary, struct node *node, const struct rival *rival)
 {
-    struct roster_self *self = &primary->self;
+    const struct roster_self *self = &primary->self;
+    bool has_just_left = false;
 
     /* A node that has moved to another cluster says nothing about this one, whatever its epoch. */
     if (rival->epoch < self->epoch || node_is_foreign(rival->identity, primary->identity))
         return false;
-    bool is_news = rival->epoch > self->rival_epoch;
     if (rival->epoch == self->epoch) {
         /* A follower with another id may be ours, at the address of a node that is gone. A primary
          * of epoch 1 was never promoted: it is a follower that was made a lone server. */
@@ -88,14 +98,11 @@ bool fence_note_rival(struct primary *primary, struct node *node, const struct r
             rival->is_primary ? rival->epoch > 1 : strcmp(rival->follower_id, node->id) == 0;
         if (!has_left || rival->identity <= 0 || primary->identity == 0)
             return false;
-        is_news |= node->key != 0;
+        has_just_left = node->key != 0;
         node->key = 0;
     }
     node->epoch_as_primary = rival->is_primary ? rival->epoch : 0;
-    if (rival->epoch > self->rival_epoch)
-        self->rival_epoch = rival->epoch;
-    fence_review(primary);
-    return is_news;
+    return fence_note_epoch(primary, rival->epoch) || has_just_left;
 }
 
 static bool awaits_first_answer(const struct primary *primary)

@@ -20,8 +20,10 @@
  * caller holds primary->mutex. */
 void fence_review(struct primary *primary);
 
-/* Takes note of what a node said of itself in refusing a push. Returns whether that is news of a
- * replacement, which the caller should then save. The caller holds primary->mutex. */
+/* These take note of a higher epoch in a registration, and of what a node said of itself in
+ * refusing a push. Each returns whether that is news, which the caller then saves. The caller holds
+ * primary->mutex. */
+bool fence_note_epoch(struct primary *primary, int64_t epoch);
 bool fence_note_rival(struct primary *primary, struct node *node, const struct rival *rival);
 
 /* For the writer lane, before a write. It finds out what could be known by now: the followers'

@@ -184,36 +184,24 @@ void follower_destroy(struct follower *follower)
     free(follower);
 }
 
-static enum quota_status save_followers(struct follower *follower, const struct roster_self *self,
-                                        const struct push *push, struct quota_error *err)
+/* It is called before entries are stored, so that no crash leaves a copy that a lower epoch could
+ * overwrite. With a count of 0, the saved followers stay. */
+static enum quota_status save_roster(struct follower *follower, const char *const *ids,
+                                     size_t count, struct quota_error *err)
 {
-    struct roster_node *nodes = calloc(push->follower_count, sizeof *nodes);
-    if (nodes == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to save the nodes");
-    for (size_t i = 0; i < push->follower_count; i++)
-        nodes[i] = (struct roster_node){.id = push->followers[i], .url = ""};
-
-    enum quota_status status =
-        roster_save(follower->roster, self, nodes, push->follower_count, err);
-    if (status == QUOTA_OK)
-        server_context_set_followers(follower->server_context, (int64_t)push->follower_count);
-    free(nodes);
-    return status;
-}
-
-/* Before the entries, so that no crash leaves a copy that a lower epoch could overwrite. */
-static enum quota_status save_roster(struct follower *follower, const struct push *push,
-                                     struct quota_error *err)
-{
+    struct roster_node nodes[NODE_MAX_FOLLOWERS];
     struct roster_self self = {.is_follower = true,
                                .epoch = push_rules_bound_epoch(&follower->push_rules),
                                .is_copy_empty = follower->push_rules.is_copy_empty};
 
-    if (push->followers != NULL)
-        TRY(save_followers(follower, &self, push, err));
-    else if (self.epoch != follower->saved.epoch ||
-             self.is_copy_empty != follower->saved.is_copy_empty)
-        TRY(roster_save_self(follower->roster, &self, err));
+    if (count == 0 && self.epoch == follower->saved.epoch &&
+        self.is_copy_empty == follower->saved.is_copy_empty)
+        return QUOTA_OK;
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = (struct roster_node){.id = ids[i], .url = ""};
+    TRY(roster_save(follower->roster, &self, count > 0 ? nodes : NULL, count, err));
+    if (count > 0)
+        server_context_set_followers(follower->server_context, (int64_t)count);
     follower->saved = self;
     return QUOTA_OK;
 }
@@ -264,7 +252,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
     pthread_mutex_lock(&follower->mutex);
     push_rules_take(&follower->push_rules, push, copy);
     pthread_mutex_unlock(&follower->mutex);
-    TRY(save_roster(follower, push, err));
+    TRY(save_roster(follower, push->followers, push->follower_count, err));
     if (has_changes)
         TRY(store_batch(follower, push, copy, err));
     if (!push->batch.is_last)
@@ -279,7 +267,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
     pthread_cond_signal(&follower->got_quotas);
     pthread_mutex_unlock(&follower->mutex);
     /* A copy that has only now become the cluster's is saved as bound. */
-    return save_roster(follower, &(struct push){0}, err);
+    return save_roster(follower, NULL, 0, err);
 }
 
 enum quota_status follower_receive(struct follower *follower, const struct push *push,

@@ -199,17 +199,12 @@ static enum quota_status refuse_foreign_node(struct primary *primary, const stru
 static enum quota_status refuse_higher_epoch(struct primary *primary, const struct join *join,
                                              struct quota_error *err)
 {
-    char successor[NODE_URL_SIZE];
-
     pthread_mutex_lock(&primary->mutex);
-    bool is_news = join->epoch > primary->self.rival_epoch;
-    if (is_news)
-        primary->self.rival_epoch = join->epoch;
-    fence_review(primary);
+    bool is_news = fence_note_epoch(primary, join->epoch);
+    *err = primary->fence_reason;
     pthread_mutex_unlock(&primary->mutex);
     if (is_news)
         TRY(primary_timer_save(primary, NULL, err));
-    (void)fence_describe(primary, err, successor);
     log_write(EVENT_node_refused, "node %s is refused: %s", join->id, err->message);
     return QUOTA_CONFLICT;
 }

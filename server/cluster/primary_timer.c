@@ -1,7 +1,5 @@
 #include "server/cluster/primary_timer.h"
 
-#include <stdlib.h>
-
 #include "api/core/metrics.h"
 #include "server/cluster/waits.h"
 
@@ -11,10 +9,8 @@
 enum quota_status primary_timer_save(struct primary *primary, const struct node *without,
                                      struct quota_error *err)
 {
-    struct roster_node *nodes = malloc(NODE_MAX_FOLLOWERS * sizeof *nodes);
+    struct roster_node nodes[NODE_MAX_FOLLOWERS];
     size_t count = 0;
-    if (nodes == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to save the nodes");
 
     pthread_mutex_lock(&primary->mutex);
     struct roster_self self = primary->self;
@@ -28,7 +24,6 @@ enum quota_status primary_timer_save(struct primary *primary, const struct node 
     pthread_mutex_unlock(&primary->mutex);
 
     enum quota_status status = roster_save(primary->roster, &self, nodes, count, err);
-    free(nodes);
     pthread_mutex_lock(&primary->mutex);
     primary->is_unsaved |= status != QUOTA_OK;
     pthread_mutex_unlock(&primary->mutex);

@@ -61,9 +61,8 @@ void waits_add(struct primary *primary, struct parked *parked)
 
 void waits_abandon(struct primary *primary)
 {
-    for (struct list *at = primary->waits.next; at != &primary->waits;) {
-        struct parked *parked = OWNER_OF(at, struct parked, queue);
-        at = at->next;
+    while (!list_is_empty(&primary->waits)) {
+        struct parked *parked = OWNER_OF(primary->waits.next, struct parked, queue);
         parked->goal_id = INT64_MAX;
         end(primary, parked);
     }

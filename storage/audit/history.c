@@ -89,10 +89,7 @@ static enum quota_status find_end(struct store *store, int64_t revision, int64_t
                                   struct quota_error *err)
 {
     struct position position;
-    enum quota_status status = audit_position(store, &position, err);
-
-    if (status != QUOTA_OK)
-        return status;
+    TRY(audit_position(store, &position, err));
     if (revision < 0 || revision > position.revision)
         return quota_fail(err, QUOTA_NOT_FOUND,
                           "there is no revision %" PRId64 "; the latest is %" PRId64, revision,
@@ -104,10 +101,7 @@ enum quota_status history_time_of(struct store *store, int64_t revision, int64_t
                                   struct quota_error *err)
 {
     int64_t last_id = 0;
-    enum quota_status status = find_end(store, revision, &last_id, err);
-
-    if (status != QUOTA_OK)
-        return status;
+    TRY(find_end(store, revision, &last_id, err));
     return db_integer(&store->db, "SELECT " SQL_MS_OF("time") " FROM quota_audit WHERE id = ?",
                       DB_ARGS(DB_INT(last_id)), time_ms, err);
 }
@@ -116,10 +110,7 @@ enum quota_status history_quotas(struct store *store, int64_t revision, quotas_v
                                  void *context, struct quota_error *err)
 {
     struct showing showing = {&store->db, 0, visit, context, err};
-    enum quota_status status = find_end(store, revision, &showing.last_id, err);
-
-    if (status != QUOTA_OK)
-        return status;
+    TRY(find_end(store, revision, &showing.last_id, err));
     /* The table is what the whole trail adds up to, and is much faster to read. */
     struct position end;
     TRY(audit_position(store, &end, err));
@@ -131,7 +122,7 @@ enum quota_status history_quotas(struct store *store, int64_t revision, quotas_v
     TRY(db_integer(&store->db, is_early_sql, args, &is_early, err));
     struct cursor cursor =
         cursor_start(&store->db, is_early ? rows_by_entry_sql : rows_by_key_sql, args);
-    status = gather_all(&cursor, gather_show, &showing, err);
+    enum quota_status status = gather_all(&cursor, gather_show, &showing, err);
     return status == STORE_STOP ? QUOTA_OK : status;
 }
 
@@ -140,10 +131,7 @@ enum quota_status history_settings(struct store *store, int64_t revision, struct
 {
     struct quota_error fault;
     int64_t last_id = 0;
-    enum quota_status status = find_end(store, revision, &last_id, err);
-
-    if (status != QUOTA_OK)
-        return status;
+    TRY(find_end(store, revision, &last_id, err));
     return stored_settings_without(store, last_id, TRAIL_END, out, &fault, err);
 }
 
@@ -174,30 +162,21 @@ static enum quota_status refuse_mixture(struct store *store, const struct span *
     return refuse_conflict(cursor_start(&store->db, mixture_sql, args), span, err);
 }
 
-/* A row that was unusable, or whose time is over, would have no effect and is not brought back. */
-static enum quota_status restore_row(struct store *store, struct cursor *cursor,
-                                     struct quota_error *err)
-{
-    struct quota_error reason;
-    struct subject subject;
-    struct row row;
-
-    if (cursor_int(cursor, COLUMN_COUNT) &&
-        subject_parse(cursor_text(cursor, COLUMN_SUBJECT), &subject, &reason) == QUOTA_OK &&
-        row_read(cursor, &subject, &row, &reason) == QUOTA_OK &&
-        (row.until_ms == 0 || row.until_ms > store->now_ms))
-        return row_write(&store->db, &subject, &row, err);
-    return row_delete(cursor, err);
-}
-
 static enum quota_status restore_rows(struct store *store, const struct span *span,
                                       struct quota_error *err)
 {
     struct cursor cursor = cursor_span(&store->db, earlier_rows_sql, span);
     enum quota_status status = QUOTA_OK;
 
-    while (status == QUOTA_OK && cursor_next(&cursor))
-        status = restore_row(store, &cursor, err);
+    while (status == QUOTA_OK && cursor_next(&cursor)) {
+        struct subject subject;
+        struct row row;
+        /* A row that was unusable, or whose time is over, would have no effect and stays away. */
+        bool returns = cursor_int(&cursor, COLUMN_COUNT) &&
+                       row_is_usable(&cursor, &subject, &row) &&
+                       (row.until_ms == 0 || row.until_ms > store->now_ms);
+        status = returns ? row_write(&store->db, &subject, &row, err) : row_delete(&cursor, err);
+    }
     return cursor_end(&cursor, status, err);
 }
 
@@ -207,13 +186,12 @@ static enum quota_status restore_settings(struct store *store, const struct span
     struct quota_error fault;
     struct settings settings;
     int64_t revision = 0;
-    enum quota_status status =
-        trail_revision_of(&store->db, AUDIT_SETTINGS, span->last_id, &revision, err);
 
-    if (status != QUOTA_OK || revision != span->revision)
-        return status;
-    status = stored_settings_without(store, span->after_id, span->last_id, &settings, &fault, err);
-    return status == QUOTA_OK ? stored_settings_put(store, &settings, err) : status;
+    TRY(trail_revision_of(&store->db, AUDIT_SETTINGS, span->last_id, &revision, err));
+    if (revision != span->revision)
+        return QUOTA_OK;
+    TRY(stored_settings_without(store, span->after_id, span->last_id, &settings, &fault, err));
+    return stored_settings_put(store, &settings, err);
 }
 
 enum quota_status history_revert(struct store *store, int64_t revision, struct quota_error *err)
@@ -223,25 +201,19 @@ enum quota_status history_revert(struct store *store, int64_t revision, struct q
     struct span span = {.revision = revision};
     int64_t last_id = 0;
 
-    enum quota_status status = find_end(store, revision, &span.last_id, err);
-    if (status == QUOTA_OK)
-        status = trail_last_id(db, revision - 1, &span.after_id, err);
-    if (status == QUOTA_OK && span.after_id == span.last_id)
+    TRY(find_end(store, revision, &span.last_id, err));
+    TRY(trail_last_id(db, revision - 1, &span.after_id, err));
+    if (span.after_id == span.last_id)
         return quota_fail(err, QUOTA_NOT_FOUND, "there is no revision %" PRId64, revision);
-    if (status == QUOTA_OK)
-        status = refuse_conflict(cursor_span(db, conflict_sql, &span), &span, err);
-    if (status == QUOTA_OK)
-        status = restore_rows(store, &span, err);
-    if (status == QUOTA_OK)
-        status = refuse_mixture(store, &span, err);
-    if (status == QUOTA_OK)
-        status = restore_settings(store, &span, err);
-    if (status == QUOTA_OK)
-        status = trail_last_id(db, INT64_MAX, &last_id, err);
-    if (status == QUOTA_OK && last_id == store->id_before)
+    TRY(refuse_conflict(cursor_span(db, conflict_sql, &span), &span, err));
+    TRY(restore_rows(store, &span, err));
+    TRY(refuse_mixture(store, &span, err));
+    TRY(restore_settings(store, &span, err));
+    TRY(trail_last_id(db, INT64_MAX, &last_id, err));
+    if (last_id == store->id_before)
         return quota_fail(err, QUOTA_CONFLICT,
                           "revision %" PRId64 " has nothing to undo: it reset usage, or changed "
                           "only what has ended or could not be used",
                           revision);
-    return status;
+    return QUOTA_OK;
 }

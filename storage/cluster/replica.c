@@ -21,17 +21,15 @@ enum quota_status replica_read(struct store *store, struct copy *out, struct quo
     struct position base;
 
     *out = (struct copy){0};
-    enum quota_status status = audit_position(store, &out->applied, err);
-    if (status == QUOTA_OK)
-        status = audit_identity(store, &out->identity, err);
-    if (status == QUOTA_OK)
-        status = read_base(&store->db, &base, err);
-    /* An edit in SQL may have moved the trail on from the position that they were to follow. */
-    if (status == QUOTA_OK && (base.id == 0 || position_equal(base, out->applied)))
-        status = trail_position(
-            &store->db, "SELECT id, revision, stamp FROM quota_incoming ORDER BY id DESC LIMIT 1",
-            &out->staged, err);
-    return status;
+    TRY(audit_position(store, &out->applied, err));
+    TRY(audit_identity(store, &out->identity, err));
+    TRY(read_base(&store->db, &base, err));
+    /* An edit in SQL may have moved the trail on from where the staged entries were to follow. */
+    if (base.id != 0 && !position_equal(base, out->applied))
+        return QUOTA_OK;
+    return trail_position(&store->db,
+                          "SELECT id, revision, stamp FROM quota_incoming ORDER BY id DESC LIMIT 1",
+                          &out->staged, err);
 }
 
 bool replica_fits(const struct copy *copy, const struct replica_batch *batch)
@@ -75,9 +73,7 @@ enum quota_status replica_keep_foreign(struct store *writer, const struct copy *
 
 static enum quota_status start_staging(struct db *db, struct position base, struct quota_error *err)
 {
-    enum quota_status status = db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err));
     return db_run(db, "INSERT INTO quota_incoming (id, revision, stamp) VALUES (?, ?, ?)",
                   DB_ARGS(DB_INT(base.id), DB_INT(base.revision), DB_INT(base.stamp)), err);
 }
@@ -98,20 +94,6 @@ static enum quota_status stage(struct db *db, const struct audit_entry *entry,
                   err);
 }
 
-/* A row that the primary skips as unusable is left out. */
-static enum quota_status replay_row(struct cursor *cursor, struct quota_error *err)
-{
-    struct quota_error reason;
-    struct subject subject;
-    struct row row;
-
-    if (cursor_is_null(cursor, COLUMN_COUNT) ||
-        subject_parse(cursor_text(cursor, COLUMN_SUBJECT), &subject, &reason) != QUOTA_OK ||
-        row_read(cursor, &subject, &row, &reason) != QUOTA_OK)
-        return row_delete(cursor, err);
-    return row_write(cursor->db, &subject, &row, err);
-}
-
 static enum quota_status replay_rows(struct db *db, struct quota_error *err)
 {
     /* clang-format off */
@@ -122,8 +104,14 @@ static enum quota_status replay_rows(struct db *db, struct quota_error *err)
     struct cursor cursor = cursor_start(db, sql, DB_NO_ARGS);
     enum quota_status status = QUOTA_OK;
 
-    while (status == QUOTA_OK && cursor_next(&cursor))
-        status = replay_row(&cursor, err);
+    while (status == QUOTA_OK && cursor_next(&cursor)) {
+        struct subject subject;
+        struct row row;
+        /* A row that the primary skips as unusable is left out. */
+        bool is_kept =
+            !cursor_is_null(&cursor, COLUMN_COUNT) && row_is_usable(&cursor, &subject, &row);
+        status = is_kept ? row_write(db, &subject, &row, err) : row_delete(&cursor, err);
+    }
     return cursor_end(&cursor, status, err);
 }
 
@@ -154,25 +142,22 @@ static enum quota_status replay_settings(struct db *db, struct quota_error *err)
 static enum quota_status apply(struct db *db, bool *replaces, struct quota_error *err)
 {
     struct position base;
-    enum quota_status status = read_base(db, &base, err);
 
+    TRY(read_base(db, &base, err));
     *replaces = base.id == 0;
-    if (status == QUOTA_OK && *replaces)
-        status = db_script(db,
-                           "DELETE FROM quota; DELETE FROM quota_audit; DELETE FROM quota_settings;"
-                           "INSERT INTO quota_settings DEFAULT VALUES",
-                           err);
+    if (*replaces)
+        TRY(db_script(db,
+                      "DELETE FROM quota; DELETE FROM quota_audit; DELETE FROM quota_settings;"
+                      "INSERT INTO quota_settings DEFAULT VALUES",
+                      err));
     /* OR FAIL needs no journal for the statement, which would be in memory and as large as it. */
-    if (status == QUOTA_OK)
-        status = db_run(db,
-                        "INSERT OR FAIL INTO quota_audit (" ENTRY_COLUMNS ") SELECT " ENTRY_COLUMNS
-                        " FROM quota_incoming WHERE id > ?",
-                        DB_ARGS(DB_INT(base.id)), err);
-    if (status == QUOTA_OK)
-        status = replay_rows(db, err);
-    if (status == QUOTA_OK)
-        status = replay_settings(db, err);
-    return status == QUOTA_OK ? db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err) : status;
+    TRY(db_run(db,
+               "INSERT OR FAIL INTO quota_audit (" ENTRY_COLUMNS ") SELECT " ENTRY_COLUMNS
+               " FROM quota_incoming WHERE id > ?",
+               DB_ARGS(DB_INT(base.id)), err));
+    TRY(replay_rows(db, err));
+    TRY(replay_settings(db, err));
+    return db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err);
 }
 
 static enum quota_status take(struct store *writer, const struct replica_batch *batch,
@@ -182,22 +167,18 @@ static enum quota_status take(struct store *writer, const struct replica_batch *
     struct copy copy;
     bool replaces = false;
 
-    enum quota_status status = replica_read(writer, &copy, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(replica_read(writer, &copy, err));
     if (!replica_fits(&copy, batch))
         return quota_fail(err, QUOTA_STALE, "the entries do not follow those in %s", writer->path);
-
     if (batch->after.id == 0 || !position_equal(batch->after, copy.staged))
-        status = start_staging(db, batch->after, err);
-    for (size_t i = 0; status == QUOTA_OK && i < batch->count; i++)
-        status = stage(db, &batch->entries[i], err);
-    if (status == QUOTA_OK && batch->is_last)
-        status = apply(db, &replaces, err);
-    if (status == QUOTA_OK)
-        status = db_run(db, "COMMIT", DB_NO_ARGS, err);
-    *is_rebuilt = status == QUOTA_OK && replaces && copy.applied.id != 0;
-    return status;
+        TRY(start_staging(db, batch->after, err));
+    for (size_t i = 0; i < batch->count; i++)
+        TRY(stage(db, &batch->entries[i], err));
+    if (batch->is_last)
+        TRY(apply(db, &replaces, err));
+    TRY(db_run(db, "COMMIT", DB_NO_ARGS, err));
+    *is_rebuilt = replaces && copy.applied.id != 0;
+    return QUOTA_OK;
 }
 
 /* The triggers would write entries of their own, and guard the trail against ours. They are turned

@@ -108,51 +108,36 @@ enum quota_status roster_read_nodes(struct roster *roster, roster_visit_fn *visi
     return cursor_end(&cursor, status, err);
 }
 
-static enum quota_status begin_with_self(struct roster *roster, const struct roster_self *self,
-                                         struct quota_error *err)
-{
-    enum quota_status status = attach(roster, err);
-    if (status == QUOTA_OK)
-        status = db_script(&roster->db, "BEGIN IMMEDIATE; DELETE FROM self", err);
-    if (status != QUOTA_OK)
-        return status;
-    return db_run(&roster->db, "INSERT INTO self VALUES (?, ?, ?, ?)",
-                  DB_ARGS(DB_INT(self->is_follower), DB_INT(self->epoch), DB_INT(self->rival_epoch),
-                          DB_INT(self->is_copy_empty)),
-                  err);
-}
-
-/* Closing rolls back, and lets the next save start afresh. */
-static enum quota_status end(struct roster *roster, enum quota_status status,
-                             struct quota_error *err)
-{
-    if (status == QUOTA_OK)
-        status = db_script(&roster->db, "COMMIT", err);
-    if (status != QUOTA_OK)
-        db_close(&roster->db);
-    return status;
-}
-
-enum quota_status roster_save_self(struct roster *roster, const struct roster_self *self,
+static enum quota_status write_all(struct db *db, const struct roster_self *self,
+                                   const struct roster_node *nodes, size_t count,
                                    struct quota_error *err)
 {
-    return end(roster, begin_with_self(roster, self, err), err);
+    TRY(db_script(db, "BEGIN IMMEDIATE; DELETE FROM self", err));
+    TRY(db_run(db, "INSERT INTO self VALUES (?, ?, ?, ?)",
+               DB_ARGS(DB_INT(self->is_follower), DB_INT(self->epoch), DB_INT(self->rival_epoch),
+                       DB_INT(self->is_copy_empty)),
+               err));
+    if (nodes != NULL)
+        TRY(db_script(db, "DELETE FROM node", err));
+    for (size_t i = 0; nodes != NULL && i < count; i++) {
+        const struct roster_node *node = &nodes[i];
+        TRY(db_run(db, "REPLACE INTO node VALUES (?, ?, ?, ?, ?, ?)",
+                   DB_ARGS(db_string(node->id), db_string(node->url), DB_INT(node->key),
+                           DB_INT(node->confirmed.id), DB_INT(node->confirmed.revision),
+                           DB_INT(node->confirmed.stamp)),
+                   err));
+    }
+    return db_script(db, "COMMIT", err);
 }
 
 enum quota_status roster_save(struct roster *roster, const struct roster_self *self,
                               const struct roster_node *nodes, size_t count,
                               struct quota_error *err)
 {
-    enum quota_status status = begin_with_self(roster, self, err);
-    if (status == QUOTA_OK)
-        status = db_script(&roster->db, "DELETE FROM node", err);
-    for (size_t i = 0; status == QUOTA_OK && i < count; i++) {
-        const struct roster_node *node = &nodes[i];
-        status = db_run(&roster->db, "REPLACE INTO node VALUES (?, ?, ?, ?, ?, ?)",
-                        DB_ARGS(db_string(node->id), db_string(node->url), DB_INT(node->key),
-                                DB_INT(node->confirmed.id), DB_INT(node->confirmed.revision),
-                                DB_INT(node->confirmed.stamp)),
-                        err);
-    }
-    return end(roster, status, err);
+    TRY(attach(roster, err));
+    enum quota_status status = write_all(&roster->db, self, nodes, count, err);
+    /* Closing rolls back, and lets the next save start afresh. */
+    if (status != QUOTA_OK)
+        db_close(&roster->db);
+    return status;
 }

@@ -39,9 +39,7 @@ typedef enum quota_status roster_visit_fn(void *context, const struct roster_nod
 enum quota_status roster_read_nodes(struct roster *roster, roster_visit_fn *visit, void *context,
                                     struct quota_error *err);
 
-/* Each is durable, and makes the file if need be. The first leaves the nodes as they are. */
-enum quota_status roster_save_self(struct roster *roster, const struct roster_self *self,
-                                   struct quota_error *err);
+/* Saves durably, and makes the file if need be. If `nodes` is NULL, the saved ones stay. */
 enum quota_status roster_save(struct roster *roster, const struct roster_self *self,
                               const struct roster_node *nodes, size_t count,
                               struct quota_error *err);

@@ -1,4 +1,5 @@
-/* The inside of a store, and how it follows its file. Only storage/ includes this. */
+/* The inside of a store, and how it follows its file. Only storage/ includes this, and store.c
+ * has the functions. */
 #ifndef STORAGE_QUOTAS_CONNECTION_H
 #define STORAGE_QUOTAS_CONNECTION_H
 
@@ -29,19 +30,12 @@ struct store {
     char path[];
 };
 
-/* Opens the writer's file for the first time, creating it if need be. On a full or read-only disk
- * the first snapshot is still given, and later ones may fail. */
-enum quota_status connection_create(struct store *writer, struct quota_error *err);
-
 /* After a failure to connect to a file that cannot be written, opens it as it stands, for one read.
  * Only for a start, when no other connection of ours is open. */
 bool connection_freeze(struct store *writer);
 
 /* Readies a store for a transaction, whatever has happened to its file since the last. */
 enum quota_status connection_ready(struct store *store, struct quota_error *err);
-
-/* Leaves a damaged file as it is, and a replaced one without the log of the last. */
-void connection_close(struct store *store);
 
 /* After a failed commit, which may be whole in the log and so come back after a crash. Returns
  * whether the log could be emptied. */

@@ -46,10 +46,7 @@ static enum quota_status walk_holder(struct listing *listing, enum level level)
     if (subject_from_names(names, &subject, &reason) != QUOTA_OK)
         return QUOTA_OK; /* no subject has such a name */
     size_t length = subject_path(&subject, path);
-    enum quota_status status =
-        walk(listing, ROWS_WHERE("subject = ?2"), listing->after, text_of(path));
-    if (status != QUOTA_OK)
-        return status;
+    TRY(walk(listing, ROWS_WHERE("subject = ?2"), listing->after, text_of(path)));
 
     text_copy(path + length, text_of("/"));
     return walk(listing, ROWS_WHERE("subject < ?2 || '0'"),

@@ -76,17 +76,16 @@ static enum quota_status write_rows(struct store *store, const struct document *
     struct subject subject;
 
     document_subject(document, &subject);
-    enum quota_status status = document_validate(document, err);
-    if (status == QUOTA_OK)
-        status = delete_unwanted(db, &subject, document, spared_after_ms, &stored, err);
-    if (status == QUOTA_OK && document->bypass && !stored.bypass)
-        status = row_write(db, &subject, &(struct row){.is_bypass = true}, err);
-    for (size_t i = 0; status == QUOTA_OK && i < document->count; i++) {
+    TRY(document_validate(document, err));
+    TRY(delete_unwanted(db, &subject, document, spared_after_ms, &stored, err));
+    if (document->bypass && !stored.bypass)
+        TRY(row_write(db, &subject, &(struct row){.is_bypass = true}, err));
+    for (size_t i = 0; i < document->count; i++) {
         struct row row = row_for(document, &document->limits[i]);
         if (!stored.limits[i])
-            status = row_write(db, &subject, &row, err);
+            TRY(row_write(db, &subject, &row, err));
     }
-    return status;
+    return QUOTA_OK;
 }
 
 enum quota_status quotas_write(struct store *store, const struct document *document,
@@ -109,6 +108,8 @@ enum quota_status quotas_put(struct store *store, struct document *document,
     return trail_revision_of(&store->db, document->path, TRAIL_END, &document->revision, err);
 }
 
+static const char delete_path_sql[] = "DELETE FROM quota WHERE subject = ?";
+
 static enum quota_status delete_rows(struct store *store, const char *sql, struct db_args args,
                                      int64_t *deleted, struct quota_error *err)
 {
@@ -117,13 +118,6 @@ static enum quota_status delete_rows(struct store *store, const char *sql, struc
 
     *deleted = status == QUOTA_OK ? sqlite3_changes(store->db.handle) : 0;
     return status;
-}
-
-static enum quota_status delete_path(struct store *store, struct text path, int64_t *deleted,
-                                     struct quota_error *err)
-{
-    return delete_rows(store, "DELETE FROM quota WHERE subject = ?", DB_ARGS(DB_SPAN(path)),
-                       deleted, err);
 }
 
 enum quota_status quotas_delete(struct store *store, const struct subject *subject, bool cascade,
@@ -145,7 +139,7 @@ enum quota_status quotas_delete(struct store *store, const struct subject *subje
                            DB_ARGS(db_string(subject->name), db_string(subject->within)), deleted,
                            err);
     subject_path(subject, path);
-    return delete_path(store, text_of(path), deleted, err);
+    return delete_rows(store, delete_path_sql, DB_ARGS(db_string(path)), deleted, err);
 }
 
 /* Undoes the percent-encoding that a stored path lacks. */
@@ -174,7 +168,9 @@ enum quota_status quotas_delete_unusable(struct store *store, struct text path, 
     *deleted = 0;
     if (buffer == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to delete a quota");
-    enum quota_status status = delete_path(store, as_stored(path, buffer), deleted, err);
+    struct text stored = as_stored(path, buffer);
+    enum quota_status status =
+        delete_rows(store, delete_path_sql, DB_ARGS(DB_SPAN(stored)), deleted, err);
     free(buffer);
     return status;
 }
@@ -217,12 +213,7 @@ enum quota_status quotas_have_server_rate(struct store *store, bool *out, struct
                                         DB_NO_ARGS);
 
     *out = false;
-    while (!*out && cursor_next(&cursor)) {
-        struct quota_error reason;
-        struct subject subject;
-        struct row row;
-        *out = subject_parse(cursor_text(&cursor, COLUMN_SUBJECT), &subject, &reason) == QUOTA_OK &&
-               row_read(&cursor, &subject, &row, &reason) == QUOTA_OK;
-    }
+    while (!*out && cursor_next(&cursor))
+        *out = row_is_usable(&cursor, &(struct subject){0}, &(struct row){0});
     return cursor_end(&cursor, QUOTA_OK, err);
 }

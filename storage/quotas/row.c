@@ -19,27 +19,20 @@ static enum quota_status read_words(struct cursor *cursor, struct limit *out,
     int window = 0;
     struct text type = cursor_text(cursor, COLUMN_TYPE);
 
-    enum quota_status status = type_parse(type, &out->type, err);
-    if (status == QUOTA_OK && !text_equal(type, text_of(type_table[out->type].name)))
-        status =
-            quota_fail(err, QUOTA_INVALID, "type must be spelled %s", type_table[out->type].name);
-    if (status == QUOTA_OK)
-        status =
-            read_choice(cursor, COLUMN_LAYER, "layer", limit_layer_names, LAYER_COUNT, &layer, err);
-    if (status == QUOTA_OK)
-        status =
-            read_choice(cursor, COLUMN_PER, "per", limit_period_names, PERIOD_COUNT, &period, err);
-    if (status == QUOTA_OK)
-        status =
-            read_choice(cursor, COLUMN_SCOPE, "scope", limit_scope_names, SCOPE_COUNT, &scope, err);
-    if (status == QUOTA_OK)
-        status = read_choice(cursor, COLUMN_WINDOW, "window", limit_window_names, WINDOW_COUNT,
-                             &window, err);
+    TRY(type_parse(type, &out->type, err));
+    if (!text_equal(type, text_of(type_table[out->type].name)))
+        return quota_fail(err, QUOTA_INVALID, "type must be spelled %s",
+                          type_table[out->type].name);
+    TRY(read_choice(cursor, COLUMN_LAYER, "layer", limit_layer_names, LAYER_COUNT, &layer, err));
+    TRY(read_choice(cursor, COLUMN_PER, "per", limit_period_names, PERIOD_COUNT, &period, err));
+    TRY(read_choice(cursor, COLUMN_SCOPE, "scope", limit_scope_names, SCOPE_COUNT, &scope, err));
+    TRY(read_choice(cursor, COLUMN_WINDOW, "window", limit_window_names, WINDOW_COUNT, &window,
+                    err));
     out->layer = (enum layer)layer;
     out->period = (enum period)period;
     out->scope = (enum scope)scope;
     out->window = (enum window)window;
-    return status;
+    return QUOTA_OK;
 }
 
 /* SQLite would read 'ten' as 0, which blocks, so nothing is converted. */
@@ -93,13 +86,11 @@ enum quota_status row_read(struct cursor *cursor, const struct subject *subject,
     if (!cursor_is_null(cursor, COLUMN_REDUCE_SIGNAL))
         out->limit.reduce.signal = cursor_text(cursor, COLUMN_REDUCE_SIGNAL).bytes;
 
-    enum quota_status status = read_words(cursor, &out->limit, err);
-    if (status == QUOTA_OK)
-        status = read_numbers(cursor, out, err);
-    if (status == QUOTA_OK)
-        status = limit_validate(&out->limit, err);
-    if (status != QUOTA_OK || out->limit.layer != LAYER_OVERRIDE)
-        return status;
+    TRY(read_words(cursor, &out->limit, err));
+    TRY(read_numbers(cursor, out, err));
+    TRY(limit_validate(&out->limit, err));
+    if (out->limit.layer != LAYER_OVERRIDE)
+        return QUOTA_OK;
 
     out->until_ms = cursor_int(cursor, COLUMN_UNTIL_MS);
     out->replaces = cursor_int(cursor, COLUMN_REPLACE) != 0;
@@ -115,6 +106,14 @@ static struct db_value name_column(const struct subject *subject, enum level lev
     if (subject->shape.level == level)
         return db_string(subject->name);
     return db_string(subject->shape.within == level ? subject->within : "");
+}
+
+bool row_is_usable(struct cursor *cursor, struct subject *subject, struct row *out)
+{
+    struct quota_error reason;
+
+    return subject_parse(cursor_text(cursor, COLUMN_SUBJECT), subject, &reason) == QUOTA_OK &&
+           row_read(cursor, subject, out, &reason) == QUOTA_OK;
 }
 
 struct row row_for(const struct document *document, const struct limit *limit)

@@ -59,6 +59,9 @@ struct row {
 enum quota_status row_read(struct cursor *cursor, const struct subject *subject, struct row *out,
                            struct quota_error *err);
 
+/* Reads the current row and its subject, for a caller that does not need to know what is wrong. */
+bool row_is_usable(struct cursor *cursor, struct subject *subject, struct row *out);
+
 /* The row that holds one of a document's limits. */
 struct row row_for(const struct document *document, const struct limit *limit);
 

@@ -147,12 +147,10 @@ enum quota_status redis_url_parse(struct text text, struct redis_url *out, struc
                               "the user or password is too long, or has a %% that is not %%25");
         hosts = text_after(hosts, login.length + 1);
     }
-    enum quota_status status = read_hosts(hosts, has_group ? SENTINEL_PORT : SERVER_PORT, out, err);
-    if (status == QUOTA_OK)
-        status = read_path(path, has_group, out, err);
-    if (status == QUOTA_OK)
-        status = read_options(text, out, err);
+    TRY(read_hosts(hosts, has_group ? SENTINEL_PORT : SERVER_PORT, out, err));
+    TRY(read_path(path, has_group, out, err));
+    TRY(read_options(text, out, err));
     if (out->sentinel_login.password[0] == '\0')
         out->sentinel_login = out->login;
-    return status;
+    return QUOTA_OK;
 }

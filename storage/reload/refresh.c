@@ -56,12 +56,11 @@ static enum quota_status take_subject(void *context, struct gathered *gathered)
 {
     struct pass *pass = context;
     struct refresh *refresh = pass->refresh;
-    enum quota_status status =
-        invalid_rows_set(&refresh->invalid_rows, gathered->path, gathered->skipped_rows,
-                         gathered->reason.message, pass->err);
 
-    if (status != QUOTA_OK || gathered->document.path == NULL)
-        return status;
+    TRY(invalid_rows_set(&refresh->invalid_rows, gathered->path, gathered->skipped_rows,
+                         gathered->reason.message, pass->err));
+    if (gathered->document.path == NULL)
+        return QUOTA_OK;
     return engine_put(refresh->engine, &gathered->document, pass->now_ns, pass->err);
 }
 
@@ -70,11 +69,7 @@ static enum quota_status take_settings(struct pass *pass)
     struct refresh *refresh = pass->refresh;
     struct quota_error fault;
     struct settings settings;
-    enum quota_status status =
-        stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err);
-
-    if (status != QUOTA_OK)
-        return status;
+    TRY(stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err));
     engine_put_settings(refresh->engine, &settings);
     return invalid_rows_set(&refresh->invalid_rows, AUDIT_SETTINGS, fault.message[0] != '\0',
                             fault.message, pass->err);
@@ -85,20 +80,17 @@ static enum quota_status take_everything(struct pass *pass)
     struct refresh *refresh = pass->refresh;
 
     /* Damage must show before the engine has been given half of a restored backup. */
-    enum quota_status status = refresh->loaded ? format_check_pages(pass->db, pass->err) : QUOTA_OK;
-    if (status != QUOTA_OK)
-        return status;
+    if (refresh->loaded)
+        TRY(format_check_pages(pass->db, pass->err));
 
     invalid_rows_clear(&refresh->invalid_rows);
     engine_reload_begin(refresh->engine);
     struct cursor cursor =
         cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
-    status = gather_all(&cursor, take_subject, pass, pass->err);
-    if (status == QUOTA_OK)
-        status = take_settings(pass);
-    if (status == QUOTA_OK)
-        engine_reload_end(refresh->engine, pass->now_ns);
-    return status;
+    TRY(gather_all(&cursor, take_subject, pass, pass->err));
+    TRY(take_settings(pass));
+    engine_reload_end(refresh->engine, pass->now_ns);
+    return QUOTA_OK;
 }
 
 static enum quota_status take_change(void *context, struct gathered *gathered)
@@ -125,11 +117,9 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     bool on_trail = false;
     int64_t identity = 0;
 
-    enum quota_status status = audit_position(refresh->store, &end, pass->err);
-    if (status == QUOTA_OK && refresh->loaded)
-        status = audit_passes(refresh->store, report->position, &on_trail, pass->err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(audit_position(refresh->store, &end, pass->err));
+    if (refresh->loaded)
+        TRY(audit_passes(refresh->store, report->position, &on_trail, pass->err));
 
     bool full = !on_trail || refresh->torn;
     *idle = !full && end.id == report->position.id;
@@ -137,15 +127,12 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
         return QUOTA_OK;
     TRY(audit_identity(refresh->store, &identity, pass->err));
     refresh->torn = true;
-    status = counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
-                                   pass->err);
-    if (status == QUOTA_OK)
-        status = full ? take_everything(pass) : take_changes(pass);
-    if (status == QUOTA_OK && on_trail)
-        status = usage_resets_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
-                                   pass->err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
+                              pass->err));
+    TRY(full ? take_everything(pass) : take_changes(pass));
+    if (on_trail)
+        TRY(usage_resets_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
+                              pass->err));
 
     refresh->torn = false;
     refresh->loaded = true;

@@ -6,10 +6,8 @@
 enum quota_status format_check_pages(struct db *db, struct quota_error *err)
 {
     /* A row that breaks a constraint is skipped when it is read. It is no damage. */
-    enum quota_status status = db_script(db, "PRAGMA ignore_check_constraints = ON", err);
-    if (status != QUOTA_OK)
-        return status;
-
+    TRY(db_script(db, "PRAGMA ignore_check_constraints = ON", err));
+    enum quota_status status = QUOTA_OK;
     struct cursor cursor = cursor_start(db, "PRAGMA quick_check(1)", DB_NO_ARGS);
     if (cursor_next(&cursor) && !text_equal(cursor_text(&cursor, 0), text_of("ok"))) {
         db->fault = DB_FAULT_DAMAGED;
@@ -27,14 +25,12 @@ static enum quota_status read_version(struct db *db, const struct format *format
 {
     int64_t application_id = 0;
     int64_t objects = 0;
-    enum quota_status status = db_integer(db, "PRAGMA user_version", DB_NO_ARGS, version, err);
-    if (status == QUOTA_OK)
-        status = db_integer(db, "PRAGMA application_id", DB_NO_ARGS, &application_id, err);
-    if (status == QUOTA_OK)
-        status = db_integer(db, "SELECT count(*) FROM sqlite_master", DB_NO_ARGS, &objects, err);
-    if (status != QUOTA_OK || (may_create && objects == 0 && application_id == 0 && *version == 0))
-        return status;
 
+    TRY(db_integer(db, "PRAGMA user_version", DB_NO_ARGS, version, err));
+    TRY(db_integer(db, "PRAGMA application_id", DB_NO_ARGS, &application_id, err));
+    TRY(db_integer(db, "SELECT count(*) FROM sqlite_master", DB_NO_ARGS, &objects, err));
+    if (may_create && objects == 0 && application_id == 0 && *version == 0)
+        return QUOTA_OK;
     if (application_id != format->application_id || *version < 1) {
         db->fault = DB_FAULT_DAMAGED;
         return quota_fail(err, QUOTA_STORAGE,
@@ -60,15 +56,12 @@ static enum quota_status migrate(struct db *db, const struct format *format, boo
              format->application_id, format->version);
 
     int64_t version = 0;
-    enum quota_status status = db_script(db, "BEGIN IMMEDIATE", err);
-    if (status == QUOTA_OK) /* again, now that nobody else can be migrating */
-        status = read_version(db, format, may_create, &version, err);
-    for (; status == QUOTA_OK && version < format->version; version++)
-        status = db_script(db, format->migrations[version], err);
-    if (status == QUOTA_OK)
-        status = db_script(db, seal, err);
-    db_rollback(db);
-    return status;
+    TRY(db_script(db, "BEGIN IMMEDIATE", err));
+    /* The version is read again, now that nobody else can be migrating. */
+    TRY(read_version(db, format, may_create, &version, err));
+    for (; version < format->version; version++)
+        TRY(db_script(db, format->migrations[version], err));
+    return db_script(db, seal, err);
 }
 
 enum quota_status format_adopt(struct db *db, const struct format *format, bool may_create,
@@ -78,11 +71,11 @@ enum quota_status format_adopt(struct db *db, const struct format *format, bool 
     enum quota_status status = read_version(db, format, may_create, &version, err);
 
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, status != QUOTA_OK, NULL);
-    if (status == QUOTA_OK)
-        status =
-            db_script(db, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608", err);
-    if (status == QUOTA_OK && version < format->version)
+    TRY(status);
+    TRY(db_script(db, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608", err));
+    if (version < format->version)
         status = migrate(db, format, may_create, err);
+    db_rollback(db);
     return status;
 }
 

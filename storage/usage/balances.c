@@ -38,7 +38,6 @@ struct balances {
 /* One save. */
 struct saving {
     struct balances *balances;
-    bool is_afresh;
     struct quota_error *err;
 };
 
@@ -87,8 +86,8 @@ static enum quota_status open_file(struct balances *balances, struct quota_error
 
     if (status == QUOTA_OK || balances->db.fault != DB_FAULT_DAMAGED)
         return status;
-    status = set_aside(balances, err);
-    return status == QUOTA_OK ? open_as_it_is(&balances->db, err) : status;
+    TRY(set_aside(balances, err));
+    return open_as_it_is(&balances->db, err);
 }
 
 /* The next save opens the file afresh, sets it aside if it is damaged, and stores everything. */
@@ -118,20 +117,19 @@ static enum quota_status restore_row(struct balances *balances, struct cursor *c
 static enum quota_status restore(struct balances *balances, int64_t now_ns, struct quota_error *err)
 {
     struct db *db = &balances->db;
-    enum quota_status status = db_script(db, "BEGIN", err);
+    enum quota_status status = QUOTA_OK;
 
-    if (status != QUOTA_OK)
-        return status;
+    TRY(db_script(db, "BEGIN", err));
     struct cursor cursor = balance_rows_at(db, now_ns / NS_PER_MS);
     while (status == QUOTA_OK && cursor_next(&cursor))
         status = restore_row(balances, &cursor, now_ns, err);
     status = cursor_end(&cursor, status, err);
     balance_restore_end(balances->engine);
-    if (status == QUOTA_OK)
-        status = db_integer(db, "SELECT coalesce(max(revision), -1) FROM saved_at", DB_NO_ARGS,
-                            &balances->report.restored_revision, err);
-    balances->is_restored = status == QUOTA_OK;
-    return status == QUOTA_OK ? db_script(db, "COMMIT", err) : status;
+    TRY(status);
+    TRY(db_integer(db, "SELECT coalesce(max(revision), -1) FROM saved_at", DB_NO_ARGS,
+                   &balances->report.restored_revision, err));
+    balances->is_restored = true;
+    return db_script(db, "COMMIT", err);
 }
 
 enum quota_status balances_open(const char *path, struct engine *engine, int64_t now_ns,
@@ -180,40 +178,29 @@ static enum quota_status save_balance(void *context, const struct balance *balan
     return QUOTA_OK;
 }
 
-static enum quota_status empty_if_due(struct saving *saving, int64_t now_ns)
-{
-    struct balances *balances = saving->balances;
-    struct engine_metrics metrics;
-    int64_t rows = 0;
-
-    TRY(db_integer(&balances->db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, saving->err));
-    inspect_metrics(balances->engine, now_ns, &metrics);
-    saving->is_afresh = balances->behind || balance_records_are_outdated(balances->engine) ||
-                        rows > ROWS_PER_BUCKET * metrics.buckets;
-    return saving->is_afresh ? db_script(&balances->db, "DELETE FROM balance", saving->err)
-                             : QUOTA_OK;
-}
-
 static enum quota_status save(struct balances *balances, int64_t revision, int64_t now_ns,
                               struct quota_error *err)
 {
     struct db *db = &balances->db;
-    struct saving saving = {.balances = balances, .err = err};
+    struct engine_metrics metrics;
+    int64_t rows = 0;
 
-    enum quota_status status = db_script(db, "BEGIN IMMEDIATE", err);
-    if (status == QUOTA_OK)
-        status = empty_if_due(&saving, now_ns);
-    if (status == QUOTA_OK) {
-        /* The engine's own failure comes with no message. */
-        quota_describe(err, "no memory to collect the balances");
-        status = balance_collect(balances->engine, now_ns, saving.is_afresh, save_balance, &saving);
-    }
-    if (status == QUOTA_OK)
-        status = db_run(db,
-                        "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "
-                        "SET revision = ?1 WHERE revision != ?1",
-                        DB_ARGS(DB_INT(revision)), err);
-    return status == QUOTA_OK ? db_script(db, "COMMIT", err) : status;
+    TRY(db_script(db, "BEGIN IMMEDIATE", err));
+    TRY(db_integer(db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, err));
+    inspect_metrics(balances->engine, now_ns, &metrics);
+    bool is_afresh = balances->behind || balance_records_are_outdated(balances->engine) ||
+                     rows > ROWS_PER_BUCKET * metrics.buckets;
+    if (is_afresh)
+        TRY(db_script(db, "DELETE FROM balance", err));
+    /* The engine's own failure comes with no message. */
+    quota_describe(err, "no memory to collect the balances");
+    TRY(balance_collect(balances->engine, now_ns, is_afresh, save_balance,
+                        &(struct saving){balances, err}));
+    TRY(db_run(db,
+               "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "
+               "SET revision = ?1 WHERE revision != ?1",
+               DB_ARGS(DB_INT(revision)), err));
+    return db_script(db, "COMMIT", err);
 }
 
 enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
