@@ -11,7 +11,7 @@
 #ifndef SERVER_CLUSTER_FENCE_H
 #define SERVER_CLUSTER_FENCE_H
 
-#include "server/cluster/primary.h"
+#include "server/cluster/primary_state.h"
 
 /* After a start, writes wait this long at most for the followers' first answers. */
 #define FENCE_FIRST_ANSWERS_MS 2000

@@ -1,59 +1,10 @@
 /* The primary's followers: who they are, and how far each has come. While there are none it has no
- * thread and no file. The struct is open to its parts, such as sender.c and fence.c. */
+ * thread and no file. */
 #ifndef SERVER_CLUSTER_PRIMARY_H
 #define SERVER_CLUSTER_PRIMARY_H
 
-#include "quota/base/breaker.h"
-#include "quota/base/list.h"
-#include "server/cluster/call.h"
-#include "server/cluster/follower_progress.h"
-#include "server/os/thread.h"
-#include "server/server_context.h"
-#include "storage/cluster/roster.h"
+#include "server/cluster/primary_state.h"
 #include "storage/reload/refresh.h"
-
-/* Why a primary takes no writes. See fence.h. */
-enum fence { FENCE_NONE, FENCE_REPLACED, FENCE_EMPTY };
-
-struct node {
-    char id[NODE_ID_SIZE];
-    char url[NODE_URL_SIZE]; /* "" for one that a promoted primary knows only by its id */
-    int64_t key;             /* from its registration; 0 once it has left for another primary */
-    struct follower_progress progress;
-    struct quota_error error;
-    int64_t told_edition;     /* of the list of followers, that it is known to have */
-    struct breaker polls;     /* open for a while after a poll times out */
-    struct sender *sender;    /* NULL while it has no URL */
-    bool is_untried;          /* it was known at the start, and no attempt has ended since */
-    int64_t epoch_as_primary; /* if its last answer was as the primary that replaced this one */
-};
-
-struct primary {
-    struct server_context *server_context;
-    struct node_credentials *credentials;
-    struct store *writer;
-    int64_t full_reloads; /* as of the head */
-    int64_t started_ms;
-    _Atomic enum fence fence; /* changed under `mutex`, and read by checks without it */
-    struct thread timer;      /* ends waits on time, and saves what the nodes have confirmed */
-
-    pthread_mutex_t saving; /* guards the roster; taken before `mutex` */
-    struct roster *roster;
-
-    pthread_mutex_t mutex; /* guards the rest, and the nodes; never held to wait for a node */
-    pthread_cond_t stirred, tried;
-    struct roster_self self;
-    struct position head;                   /* what is in force here */
-    int64_t identity;                       /* of the trail that the head is on */
-    struct node *nodes[NODE_MAX_FOLLOWERS]; /* by id; only the writer lane adds and removes */
-    size_t count;
-    int64_t edition; /* rises when a node is added or removed */
-    struct list waits;
-    struct quota_error fence_reason;
-    struct quota_error refusal; /* of the foreign node `refused_id` */
-    char refused_id[NODE_ID_SIZE];
-    bool is_unsaved, is_stopping;
-};
 
 /* Takes the followers from the roster and starts their senders. Borrows all that it is given. The
  * caller owns *out, even after a failure. */

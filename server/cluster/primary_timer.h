@@ -3,7 +3,7 @@
 #ifndef SERVER_CLUSTER_PRIMARY_TIMER_H
 #define SERVER_CLUSTER_PRIMARY_TIMER_H
 
-#include "server/cluster/primary.h"
+#include "server/cluster/primary_state.h"
 
 /* Does nothing if it is running. */
 enum quota_status primary_timer_start(struct primary *primary, struct quota_error *err);

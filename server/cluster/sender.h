@@ -3,7 +3,7 @@
 #ifndef SERVER_CLUSTER_SENDER_H
 #define SERVER_CLUSTER_SENDER_H
 
-#include "server/cluster/primary.h"
+#include "server/cluster/primary_state.h"
 
 /* A push stops at the first entry that takes it past this. */
 #define SENDER_BATCH_BYTES ((size_t)512 << 10)

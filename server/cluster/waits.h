@@ -3,7 +3,7 @@
 #define SERVER_CLUSTER_WAITS_H
 
 #include "server/cluster/parked.h"
-#include "server/cluster/primary.h"
+#include "server/cluster/primary_state.h"
 
 /* Holds a reply for what is now in force. From the writer lane, straight after the write. */
 void waits_add(struct primary *primary, struct parked *parked);

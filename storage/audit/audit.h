@@ -3,12 +3,8 @@
 #define STORAGE_AUDIT_AUDIT_H
 
 #include "quota/model/subject.h"
+#include "storage/audit/position.h"
 #include "storage/quotas/store.h"
-
-/* Both the subject and the layer of an entry for a setting, whose name is the entry's type. */
-#define AUDIT_SETTINGS "settings"
-/* The layer of a usage reset. Its type is "reset", and it has no before or after. */
-#define AUDIT_USAGE "usage"
 
 /* Every string is valid UTF-8: a byte that an edit in SQL left invalid is spelled %XX. */
 struct audit_entry {
@@ -40,17 +36,6 @@ typedef enum quota_status audit_visit_fn(void *context, const struct audit_entry
 /* See STORE_STOP. */
 enum quota_status audit_list(struct store *store, const struct audit_filter *filter,
                              audit_visit_fn *visit, void *context, struct quota_error *err);
-
-/* An entry's place in a trail; zeroed, the start of any. Restoring a backup reuses ids and
- * revisions, but not their random stamps, so two trails that share a position agree up to it. */
-struct position {
-    int64_t id, revision, stamp;
-};
-
-static inline bool position_equal(struct position a, struct position b)
-{
-    return a.id == b.id && a.revision == b.revision && a.stamp == b.stamp;
-}
 
 /* The end of the trail. */
 enum quota_status audit_position(struct store *store, struct position *out,

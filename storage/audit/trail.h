@@ -2,7 +2,8 @@
 #ifndef STORAGE_AUDIT_TRAIL_H
 #define STORAGE_AUDIT_TRAIL_H
 
-#include "storage/audit/audit.h"
+#include "quota/model/subject.h"
+#include "storage/audit/position.h"
 #include "storage/sqlite/db.h"
 
 /* SQL for milliseconds since 1970 as an audit time, and for any time as such milliseconds. */

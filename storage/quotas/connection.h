@@ -6,7 +6,6 @@
 #include <stdatomic.h>
 #include <sys/stat.h>
 
-#include "storage/quotas/store.h"
 #include "storage/sqlite/db.h"
 
 struct store {

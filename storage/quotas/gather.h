@@ -2,7 +2,6 @@
 #ifndef STORAGE_QUOTAS_GATHER_H
 #define STORAGE_QUOTAS_GATHER_H
 
-#include "storage/quotas/quotas.h"
 #include "storage/quotas/row.h"
 
 /* One subject's rows. */
@@ -39,7 +38,7 @@ struct cursor gather_rows_of(struct db *db, struct text path);
 struct showing {
     struct db *db;
     int64_t last_id; /* the audit entry at which revisions are read */
-    quotas_visit_fn *visit;
+    enum quota_status (*visit)(void *context, struct document *document);
     void *context;
     struct quota_error *err;
 };

@@ -2,6 +2,7 @@
  */
 #include "storage/quotas/connection.h"
 #include "storage/quotas/gather.h"
+#include "storage/quotas/quotas.h"
 
 #define ROWS_WHERE(test) \
     "SELECT " ROW_COLUMNS " FROM quota WHERE subject > ?1 AND " test " ORDER BY subject"

@@ -1,7 +1,7 @@
 /* SQLite assumes that nobody moves or overwrites a database in use, but operators restore backups
  * with mv and cp. So the writer looks at its file before each transaction and reconnects if it has
  * to, and a reader connects for one snapshot at a time. */
-#include "storage/quotas/connection.h"
+#include "storage/quotas/store.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "storage/quotas/connection.h"
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
 

@@ -1,5 +1,7 @@
 #include "storage/reload/refresh.h"
 
+#include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "quota/base/instant.h"
@@ -7,17 +9,25 @@
 #include "storage/quotas/gather.h"
 #include "storage/quotas/stored_settings.h"
 #include "storage/reload/counter_versions.h"
-#include "storage/reload/invalid_rows.h"
 #include "storage/reload/usage_resets.h"
 #include "storage/sqlite/format.h"
 
 struct refresh {
     struct store *store;
     struct engine *engine;
-    bool loaded; /* the engine has been at a position */
-    bool torn;   /* it has taken some of what came after that position, but not all */
-    struct invalid_rows invalid_rows;
+    bool loaded;   /* the engine has been at a position */
+    bool torn;     /* it has taken some of what came after that position, but not all */
+    void *invalid; /* a tsearch tree of struct invalid_subject */
+    int64_t invalid_rows;
+    bool is_invalid_changed; /* since the report was last brought up to date */
     struct refresh_report report;
+};
+
+/* A subject that has rows which cannot be used. */
+struct invalid_subject {
+    const char *path, *reason; /* both in `strings` */
+    int64_t rows;
+    char strings[];
 };
 
 /* One catch-up. */
@@ -43,7 +53,7 @@ void refresh_destroy(struct refresh *refresh)
 {
     if (refresh == NULL)
         return;
-    invalid_rows_clear(&refresh->invalid_rows);
+    tdestroy(refresh->invalid, free);
     free(refresh);
 }
 
@@ -52,13 +62,65 @@ const struct refresh_report *refresh_report(const struct refresh *refresh)
     return &refresh->report;
 }
 
+static int by_path(const void *a, const void *b)
+{
+    return strcmp(((const struct invalid_subject *)a)->path,
+                  ((const struct invalid_subject *)b)->path);
+}
+
+/* Replaces what is known of a subject. With no rows it is forgotten, and the reason is not read. */
+static enum quota_status note_invalid(struct refresh *refresh, const char *path, int64_t rows,
+                                      const char *reason, struct quota_error *err)
+{
+    struct invalid_subject **found =
+        tfind(&(struct invalid_subject){.path = path}, &refresh->invalid, by_path);
+    struct invalid_subject *subject = found == NULL ? NULL : *found;
+
+    refresh->is_invalid_changed |= subject != NULL || rows > 0;
+    if (subject != NULL) {
+        tdelete(subject, &refresh->invalid, by_path);
+        refresh->invalid_rows -= subject->rows;
+        free(subject);
+    }
+    if (rows == 0)
+        return QUOTA_OK;
+
+    subject = malloc(sizeof *subject + strlen(path) + strlen(reason) + 2);
+    if (subject != NULL) {
+        char *rest = stpcpy(subject->strings, path) + 1;
+        text_copy(rest, text_of(reason));
+        subject->path = subject->strings;
+        subject->reason = rest;
+        subject->rows = rows;
+    }
+    if (subject == NULL || tsearch(subject, &refresh->invalid, by_path) == NULL) {
+        free(subject);
+        return quota_fail(err, QUOTA_NOMEM, "no memory to note an unusable row");
+    }
+    refresh->invalid_rows += rows;
+    return QUOTA_OK;
+}
+
+static void show_invalid(const void *node, VISIT visit, void *context)
+{
+    struct refresh_report *report = context;
+    const struct invalid_subject *subject = *(struct invalid_subject *const *)node;
+
+    if ((visit != postorder && visit != leaf) || report->shown_count == REFRESH_MAX_SHOWN)
+        return;
+    struct skipped *shown = &report->shown[report->shown_count++];
+    snprintf(shown->subject, sizeof shown->subject, "%s", subject->path);
+    quota_describe(&shown->reason, "%s", subject->reason);
+    shown->rows = subject->rows;
+}
+
 static enum quota_status take_subject(void *context, struct gathered *gathered)
 {
     struct pass *pass = context;
     struct refresh *refresh = pass->refresh;
 
-    TRY(invalid_rows_set(&refresh->invalid_rows, gathered->path, gathered->skipped_rows,
-                         gathered->reason.message, pass->err));
+    TRY(note_invalid(refresh, gathered->path, gathered->skipped_rows, gathered->reason.message,
+                     pass->err));
     if (gathered->document.path == NULL)
         return QUOTA_OK;
     return engine_put(refresh->engine, &gathered->document, pass->now_ns, pass->err);
@@ -71,8 +133,8 @@ static enum quota_status take_settings(struct pass *pass)
     struct settings settings;
     TRY(stored_settings_without(refresh->store, 0, 0, &settings, &fault, pass->err));
     engine_put_settings(refresh->engine, &settings);
-    return invalid_rows_set(&refresh->invalid_rows, AUDIT_SETTINGS, fault.message[0] != '\0',
-                            fault.message, pass->err);
+    return note_invalid(refresh, AUDIT_SETTINGS, fault.message[0] != '\0', fault.message,
+                        pass->err);
 }
 
 static enum quota_status take_everything(struct pass *pass)
@@ -83,7 +145,10 @@ static enum quota_status take_everything(struct pass *pass)
     if (refresh->loaded)
         TRY(format_check_pages(pass->db, pass->err));
 
-    invalid_rows_clear(&refresh->invalid_rows);
+    tdestroy(refresh->invalid, free);
+    refresh->invalid = NULL;
+    refresh->invalid_rows = 0;
+    refresh->is_invalid_changed = true;
     engine_reload_begin(refresh->engine);
     struct cursor cursor =
         cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
@@ -141,7 +206,12 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
     report->reloads++;
     report->full_reloads += full;
-    invalid_rows_report(&refresh->invalid_rows, report);
+    report->skipped_rows = refresh->invalid_rows;
+    if (refresh->is_invalid_changed) {
+        report->shown_count = 0;
+        twalk_r(refresh->invalid, show_invalid, report);
+    }
+    refresh->is_invalid_changed = false;
     return QUOTA_OK;
 }
 
