@@ -29,8 +29,8 @@ static bool is_secret(struct text text)
     return text.length > 0 && text.length <= TOKEN_MAX_SECRET_BYTES;
 }
 
-static enum quota_status spell_header(const char *path, struct text file, char **out,
-                                      struct quota_error *err)
+static enum quota_status format_header(const char *path, struct text file, char **out,
+                                       struct quota_error *err)
 {
     struct text secret =
         text_trim(text_after(file, text_starts_with(file, "\xEF\xBB\xBF") ? 3 : 0));
@@ -58,7 +58,7 @@ enum quota_status node_credentials_read(struct node_credentials *credentials,
     if (path == NULL)
         return QUOTA_OK;
     TRY(secrets_read("node token file", path, &file, err));
-    enum quota_status status = spell_header(path, file, &authorization, err);
+    enum quota_status status = format_header(path, file, &authorization, err);
     secrets_forget(file);
     if (status != QUOTA_OK)
         return status;

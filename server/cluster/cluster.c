@@ -98,7 +98,7 @@ static enum quota_status promote(struct roster *roster, struct roster_self self,
     return QUOTA_OK;
 }
 
-static enum quota_status settle_role(struct cluster *cluster, struct position held,
+static enum quota_status decide_role(struct cluster *cluster, struct position held,
                                      struct quota_error *err)
 {
     const struct options *options = cluster->server_context->options;
@@ -140,7 +140,7 @@ enum quota_status cluster_open(struct server_context *server_context, struct sto
     folder_file(server_context->options->data, "cluster.db", path);
     TRY(node_credentials_read(&cluster->credentials, err));
     TRY(roster_create(path, &cluster->roster, err));
-    TRY(settle_role(cluster, report->position, err));
+    TRY(decide_role(cluster, report->position, err));
 
     if (server_context->membership.is_follower)
         return follower_create(server_context, &cluster->credentials, writer, cluster->roster,

@@ -108,7 +108,7 @@ static int64_t deadline_ms(const struct poll *poll)
 
 /* Ends the polls that were overdue at a time, and starts others. Returns the next deadline, or
  * INT64_MAX once none is open. */
-static int64_t turn_over(struct fanout *fanout, int64_t now_ms)
+static int64_t advance_polls(struct fanout *fanout, int64_t now_ms)
 {
     int64_t next_ms = INT64_MAX;
 
@@ -129,7 +129,7 @@ static void poll_all(struct fanout *fanout, const atomic_bool *gives_up)
     int64_t now_ms = clock_steady_ms();
     int64_t next_ms = 0;
 
-    while (!*gives_up && (next_ms = turn_over(fanout, now_ms)) != INT64_MAX) {
+    while (!*gives_up && (next_ms = advance_polls(fanout, now_ms)) != INT64_MAX) {
         int64_t left_ms = next_ms - clock_steady_ms();
         (void)curl_multi_poll(fanout->set, NULL, 0, left_ms > 0 ? (int)left_ms : 0, NULL);
         now_ms = clock_steady_ms();

@@ -140,7 +140,7 @@ void fence_prepare_write(struct primary *primary)
         int64_t left_ms = primary->started_ms + FENCE_FIRST_ANSWERS_MS - clock_steady_ms();
         if (left_ms <= 0)
             break;
-        (void)thread_wait(&primary->tried, &primary->mutex, left_ms);
+        (void)thread_wait(&primary->attempt_ended, &primary->mutex, left_ms);
     }
     pthread_mutex_unlock(&primary->mutex);
 }

@@ -8,14 +8,14 @@ int64_t follower_progress_due_ms(const struct follower_progress *progress)
 struct attempt follower_progress_begin(struct follower_progress *progress, bool is_trail_empty)
 {
     progress->has_news = false;
-    return (struct attempt){.era = progress->era,
+    return (struct attempt){.generation = progress->generation,
                             .turn = progress->turn,
                             .copy = progress->copy,
                             .is_trail_empty = is_trail_empty};
 }
 
-bool follower_progress_aim(struct follower_progress *progress, struct attempt *attempt,
-                           bool has_applied, bool has_staged)
+bool follower_progress_choose_start(struct follower_progress *progress, struct attempt *attempt,
+                                    bool has_applied, bool has_staged)
 {
     const struct copy *copy = &attempt->copy;
     struct position shared = has_applied ? copy->applied : (struct position){0};
@@ -23,7 +23,7 @@ bool follower_progress_aim(struct follower_progress *progress, struct attempt *a
     attempt->after = has_staged && copy->staged.id > shared.id ? copy->staged : shared;
     attempt->through = attempt->after;
     /* A copy that was edited, lost or restored no longer has all that it once confirmed. */
-    bool is_current = attempt->era == progress->era && !attempt->is_trail_empty;
+    bool is_current = attempt->generation == progress->generation && !attempt->is_trail_empty;
     if (is_current && shared.id < progress->standing.confirmed.id)
         progress->standing.confirmed = shared;
     progress->may_rebuild |= is_current && shared.id != 0;
@@ -34,7 +34,7 @@ bool follower_progress_aim(struct follower_progress *progress, struct attempt *a
 void follower_progress_answered(struct follower_progress *progress, const struct attempt *attempt,
                                 const struct receipt *receipt, int64_t now_ms, int64_t pause_ms)
 {
-    if (attempt->era != progress->era)
+    if (attempt->generation != progress->generation)
         return;
     progress->standing.is_online = true;
     progress->copy = receipt->copy;
@@ -61,7 +61,7 @@ void follower_progress_answered(struct follower_progress *progress, const struct
 void follower_progress_failed(struct follower_progress *progress, const struct attempt *attempt,
                               bool is_online, int64_t now_ms, int64_t pause_ms)
 {
-    if (attempt->era != progress->era)
+    if (attempt->generation != progress->generation)
         return;
     progress->standing.is_online = is_online;
     progress->standing.has_failed = true;
@@ -90,7 +90,7 @@ void follower_progress_note_other_trail(struct follower_progress *progress, bool
 
 void follower_progress_note_restart(struct follower_progress *progress)
 {
-    progress->era++;
+    progress->generation++;
     progress->turn = 0;
     progress->due_ms = 0;
 }

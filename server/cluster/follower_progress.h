@@ -19,9 +19,9 @@
 /* Zeroed, it knows nothing of its node, and is due. */
 struct follower_progress {
     struct standing standing;
-    struct copy copy; /* as of the last receipt */
-    int64_t turn;     /* 0 when a receipt is needed before anything can be sent */
-    int64_t era;      /* rises whenever the outcome of an open attempt would mislead */
+    struct copy copy;   /* as of the last receipt */
+    int64_t turn;       /* 0 when a receipt is needed before anything can be sent */
+    int64_t generation; /* rises whenever the outcome of an open attempt would mislead */
     int64_t due_ms;
     bool has_news; /* something has changed since the last attempt began */
     /* There is evidence that the node's copy is from this cluster, or may be given up. It matters
@@ -30,7 +30,7 @@ struct follower_progress {
 };
 
 struct attempt {
-    int64_t era, turn; /* with no turn it only asks for a receipt, and is not aimed */
+    int64_t generation, turn; /* with no turn it only asks for a receipt, and is not aimed */
     struct copy copy;
     bool is_trail_empty;
     struct position after; /* set by feed_aim */
@@ -46,8 +46,8 @@ struct attempt follower_progress_begin(struct follower_progress *progress, bool 
 
 /* Chooses where to send from, given which of the copy's positions the trail passes through.
  * Returns false if nothing may be sent, since it could replace another cluster's copy. */
-bool follower_progress_aim(struct follower_progress *progress, struct attempt *attempt,
-                           bool has_applied, bool has_staged);
+bool follower_progress_choose_start(struct follower_progress *progress, struct attempt *attempt,
+                                    bool has_applied, bool has_staged);
 
 void follower_progress_answered(struct follower_progress *progress, const struct attempt *attempt,
                                 const struct receipt *receipt, int64_t now_ms, int64_t pause_ms);

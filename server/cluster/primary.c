@@ -25,7 +25,7 @@ struct node *primary_find(const struct primary *primary, const char *id)
 }
 
 /* With the mutex held, as for the next. */
-static void spread_news(struct primary *primary)
+static void wake_senders(struct primary *primary)
 {
     for (size_t i = 0; i < primary->count; i++) {
         follower_progress_note_news(&primary->nodes[i]->progress);
@@ -35,9 +35,9 @@ static void spread_news(struct primary *primary)
 
 static void note_other_followers(struct primary *primary)
 {
-    primary->edition++;
+    primary->list_version++;
     server_context_set_followers(primary->server_context, (int64_t)primary->count);
-    spread_news(primary);
+    wake_senders(primary);
     fence_review(primary);
 }
 
@@ -106,7 +106,7 @@ void primary_note_reload(struct primary *primary, const struct refresh_report *r
     primary->head = report->position;
     primary->identity = report->identity;
     if (has_moved)
-        spread_news(primary);
+        wake_senders(primary);
     if (is_other_trail)
         take_other_trail(primary, is_readable, is_same_cluster);
     fence_review(primary);
@@ -115,8 +115,8 @@ void primary_note_reload(struct primary *primary, const struct refresh_report *r
     primary->full_reloads = report->full_reloads;
 }
 
-static enum quota_status recall_node(void *context, const struct roster_node *saved,
-                                     struct quota_error *err)
+static enum quota_status load_node(void *context, const struct roster_node *saved,
+                                   struct quota_error *err)
 {
     struct primary *primary = context;
     struct node *node = NULL;
@@ -153,14 +153,14 @@ enum quota_status primary_start(struct server_context *server_context,
                                 .identity = report->identity,
                                 .saving = PTHREAD_MUTEX_INITIALIZER,
                                 .mutex = PTHREAD_MUTEX_INITIALIZER,
-                                .stirred = PTHREAD_COND_INITIALIZER,
-                                .tried = PTHREAD_COND_INITIALIZER};
+                                .timer_woken = PTHREAD_COND_INITIALIZER,
+                                .attempt_ended = PTHREAD_COND_INITIALIZER};
     list_init(&primary->waits);
 
     TRY(roster_read_self(roster, &primary->self, err));
     if (primary->self.epoch == 0)
         primary->self.epoch = 1;
-    TRY(roster_read_nodes(roster, recall_node, primary, err));
+    TRY(roster_read_nodes(roster, load_node, primary, err));
     primary_note_reload(primary, report);
     for (size_t i = 0; i < primary->count; i++)
         TRY(start_sender(primary, primary->nodes[i], err));
@@ -234,7 +234,7 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
         if (strcmp(primary->refused_id, node->id) == 0)
             primary->refusal.message[0] = '\0';
         fence_review(primary);
-        node->told_edition = 0;
+        node->known_list_version = 0;
         primary->is_unsaved = true;
         node->polls = (struct breaker){0};
         follower_progress_note_restart(&node->progress);
@@ -244,8 +244,8 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
     return status;
 }
 
-static enum quota_status enrol(struct primary *primary, const struct join *join,
-                               struct quota_error *err)
+static enum quota_status register_node(struct primary *primary, const struct join *join,
+                                       struct quota_error *err)
 {
     struct node *node = primary_find(primary, join->id);
     char url[NODE_URL_SIZE];
@@ -276,7 +276,7 @@ enum quota_status primary_join(struct primary *primary, const struct join *join,
                                struct quota_error *err)
 {
     pthread_mutex_lock(&primary->saving);
-    enum quota_status status = enrol(primary, join, err);
+    enum quota_status status = register_node(primary, join, err);
     pthread_mutex_unlock(&primary->saving);
     return status;
 }

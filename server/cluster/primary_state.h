@@ -23,11 +23,11 @@ struct node {
     int64_t key;             /* from its registration; 0 once it has left for another primary */
     struct follower_progress progress;
     struct quota_error error;
-    int64_t told_edition;     /* of the list of followers, that it is known to have */
-    struct breaker polls;     /* open for a while after a poll times out */
-    struct sender *sender;    /* NULL while it has no URL */
-    bool is_untried;          /* it was known at the start, and no attempt has ended since */
-    int64_t epoch_as_primary; /* if its last answer was as the primary that replaced this one */
+    int64_t known_list_version; /* of the list of followers, that it is known to have */
+    struct breaker polls;       /* open for a while after a poll times out */
+    struct sender *sender;      /* NULL while it has no URL */
+    bool is_untried;            /* it was known at the start, and no attempt has ended since */
+    int64_t epoch_as_primary;   /* if its last answer was as the primary that replaced this one */
 };
 
 struct primary {
@@ -43,13 +43,13 @@ struct primary {
     struct roster *roster;
 
     pthread_mutex_t mutex; /* guards the rest, and the nodes; never held to wait for a node */
-    pthread_cond_t stirred, tried;
+    pthread_cond_t timer_woken, attempt_ended;
     struct roster_self self;
     struct position head;                   /* what is in force here */
     int64_t identity;                       /* of the trail that the head is on */
     struct node *nodes[NODE_MAX_FOLLOWERS]; /* by id; only the writer lane adds and removes */
     size_t count;
-    int64_t edition; /* rises when a node is added or removed */
+    int64_t list_version; /* rises when a node is added or removed */
     struct list waits;
     struct quota_error fence_reason;
     struct quota_error refusal; /* of the foreign node `refused_id` */

@@ -62,7 +62,7 @@ static void run(void *context)
             save_if_changed(primary, &is_failing);
             save_at_ms = clock_steady_ms() + SAVE_EVERY_MS;
         } else if (wake_at_ms > now_ms) {
-            (void)thread_wait(&primary->stirred, &primary->mutex,
+            (void)thread_wait(&primary->timer_woken, &primary->mutex,
                               (wake_at_ms < save_at_ms ? wake_at_ms : save_at_ms) - now_ms);
         }
     }
@@ -73,7 +73,7 @@ enum quota_status primary_timer_start(struct primary *primary, struct quota_erro
 {
     if (primary->timer.is_running)
         return QUOTA_OK;
-    primary->timer = (struct thread){"keeper", PRIORITY_BACKGROUND, run, .context = primary};
+    primary->timer = (struct thread){"primary_timer", PRIORITY_BACKGROUND, run, .context = primary};
     return thread_start(&primary->timer, err);
 }
 

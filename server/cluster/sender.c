@@ -21,7 +21,7 @@ struct sender {
     struct attempt attempt;
     struct buffer body;
     char url[NODE_URL_SIZE];
-    int64_t edition;
+    int64_t list_version;
 };
 
 static enum quota_status add_entry(void *context, const struct audit_entry *entry)
@@ -37,15 +37,16 @@ static enum quota_status add_entry(void *context, const struct audit_entry *entr
     return QUOTA_OK;
 }
 
-static enum quota_status aim(struct sender *sender, bool has_applied, bool has_staged,
-                             struct quota_error *err)
+static enum quota_status choose_start(struct sender *sender, bool has_applied, bool has_staged,
+                                      struct quota_error *err)
 {
     struct primary *primary = sender->primary;
     struct follower_progress *progress = &sender->node->progress;
 
     pthread_mutex_lock(&primary->mutex);
     struct position confirmed = progress->standing.confirmed;
-    bool may_send = follower_progress_aim(progress, &sender->attempt, has_applied, has_staged);
+    bool may_send =
+        follower_progress_choose_start(progress, &sender->attempt, has_applied, has_staged);
     primary->is_unsaved |= !position_equal(confirmed, progress->standing.confirmed);
     pthread_mutex_unlock(&primary->mutex);
     sender->attempt.is_last = true;
@@ -67,7 +68,7 @@ static enum quota_status add_entries(struct sender *sender, struct quota_error *
 
     TRY(audit_passes(sender->store, attempt->copy.applied, &has_applied, err));
     TRY(audit_passes(sender->store, attempt->copy.staged, &has_staged, err));
-    TRY(aim(sender, has_applied, has_staged, err));
+    TRY(choose_start(sender, has_applied, has_staged, err));
     return audit_list(sender->store, &(struct audit_filter){.after_id = attempt->after.id},
                       add_entry, sender, err);
 }
@@ -84,14 +85,15 @@ static void end_push(struct sender *sender)
                         .key = node->key,
                         .turn = attempt->turn,
                         .batch = {.after = attempt->after, .is_last = attempt->is_last}};
-    if (attempt->turn != 0 && node->told_edition != primary->edition && primary->count > 0) {
+    if (attempt->turn != 0 && node->known_list_version != primary->list_version &&
+        primary->count > 0) {
         for (size_t i = 0; i < primary->count; i++)
             ids[i] = primary->nodes[i]->id;
         push.followers = ids;
         push.follower_count = primary->count;
     }
     push_write_end(&sender->body, &push);
-    sender->edition = primary->edition;
+    sender->list_version = primary->list_version;
     text_copy(sender->url, text_of(node->url));
     pthread_mutex_unlock(&primary->mutex);
 }
@@ -105,7 +107,7 @@ static enum quota_status write_push(struct sender *sender, struct position head,
     buffer_reset(&sender->body);
     push_write_begin(&sender->body);
     if (attempt->turn != 0 && position_equal(attempt->copy.applied, head)) {
-        TRY(aim(sender, true, false, err));
+        TRY(choose_start(sender, true, false, err));
     } else if (attempt->turn != 0) {
         TRY(store_read_begin(sender->store, err));
         enum quota_status status = add_entries(sender, err);
@@ -126,7 +128,7 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
     follower_progress_answered(&node->progress, &sender->attempt, receipt, clock_steady_ms(),
                                link_backoff_ms(&sender->link));
     if (receipt->is_taken)
-        node->told_edition = sender->edition;
+        node->known_list_version = sender->list_version;
     if (before.has_failed && !node->progress.standing.has_failed)
         log_write(EVENT_node_recovered, "node %s takes changes again", node->id);
     if (!position_equal(before.confirmed, node->progress.standing.confirmed)) {
@@ -172,7 +174,7 @@ static void make_attempt(struct sender *sender, struct position head)
         status = quota_fail(&err, QUOTA_CONFLICT, "its answer is no receipt: %s", err.message);
 
     pthread_mutex_lock(&primary->mutex);
-    bool counts = sender->attempt.era == node->progress.era && !sender->is_stopping;
+    bool counts = sender->attempt.generation == node->progress.generation && !sender->is_stopping;
     node->epoch_as_primary = 0;
     bool must_save = counts && fence_note_rival(primary, node, &rival);
     if (counts && status == QUOTA_OK)
@@ -180,7 +182,7 @@ static void make_attempt(struct sender *sender, struct position head)
     else if (counts)
         note_failure(sender, status, &err);
     node->is_untried &= !counts;
-    pthread_cond_signal(&primary->tried);
+    pthread_cond_signal(&primary->attempt_ended);
     pthread_mutex_unlock(&primary->mutex);
 
     /* If this fails, the timer saves again and reports it. */

@@ -55,7 +55,7 @@ void waits_add(struct primary *primary, struct parked *parked)
     list_init(&parked->queue);
     list_move_last(&primary->waits, &parked->queue);
     (void)waits_review(primary);
-    pthread_cond_signal(&primary->stirred);
+    pthread_cond_signal(&primary->timer_woken);
     pthread_mutex_unlock(&primary->mutex);
 }
 
@@ -73,6 +73,6 @@ void waits_close(struct primary *primary)
     pthread_mutex_lock(&primary->mutex);
     primary->is_stopping = true;
     (void)waits_review(primary);
-    pthread_cond_signal(&primary->stirred);
+    pthread_cond_signal(&primary->timer_woken);
     pthread_mutex_unlock(&primary->mutex);
 }

@@ -109,20 +109,20 @@ enum quota_status history_time_of(struct store *store, int64_t revision, int64_t
 enum quota_status history_quotas(struct store *store, int64_t revision, quotas_visit_fn *visit,
                                  void *context, struct quota_error *err)
 {
-    struct showing showing = {&store->db, 0, visit, context, err};
-    TRY(find_end(store, revision, &showing.last_id, err));
+    struct document_visitor visitor = {&store->db, 0, visit, context, err};
+    TRY(find_end(store, revision, &visitor.last_id, err));
     /* The table is what the whole trail adds up to, and is much faster to read. */
     struct position end;
     TRY(audit_position(store, &end, err));
-    if (showing.last_id == end.id)
+    if (visitor.last_id == end.id)
         return quotas_list(store, &(struct quota_filter){0}, visit, context, err);
 
-    struct db_args args = DB_ARGS(DB_INT(showing.last_id));
+    struct db_args args = DB_ARGS(DB_INT(visitor.last_id));
     int64_t is_early = 0;
     TRY(db_integer(&store->db, is_early_sql, args, &is_early, err));
     struct cursor cursor =
         cursor_start(&store->db, is_early ? rows_by_entry_sql : rows_by_key_sql, args);
-    enum quota_status status = gather_all(&cursor, gather_show, &showing, err);
+    enum quota_status status = gather_all(&cursor, gather_visit, &visitor, err);
     return status == STORE_STOP ? QUOTA_OK : status;
 }
 

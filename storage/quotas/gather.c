@@ -139,14 +139,14 @@ enum quota_status gather_each(struct cursor *paths, gather_fn *visit, void *cont
     return cursor_end(paths, cursor_end(&reading.rows, status, err), err);
 }
 
-enum quota_status gather_show(void *context, struct gathered *gathered)
+enum quota_status gather_visit(void *context, struct gathered *gathered)
 {
-    const struct showing *showing = context;
+    const struct document_visitor *visitor = context;
     struct document *document = &gathered->document;
 
     if (document_is_empty(document))
         return QUOTA_OK;
-    enum quota_status status = trail_revision_of(showing->db, document->path, showing->last_id,
-                                                 &document->revision, showing->err);
-    return status == QUOTA_OK ? showing->visit(showing->context, document) : status;
+    enum quota_status status = trail_revision_of(visitor->db, document->path, visitor->last_id,
+                                                 &document->revision, visitor->err);
+    return status == QUOTA_OK ? visitor->visit(visitor->context, document) : status;
 }

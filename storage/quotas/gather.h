@@ -35,7 +35,7 @@ enum quota_status gather_each(struct cursor *paths, gather_fn *visit, void *cont
 struct cursor gather_rows_of(struct db *db, struct text path);
 
 /* Hands documents to a visitor of the public interface. */
-struct showing {
+struct document_visitor {
     struct db *db;
     int64_t last_id; /* the audit entry at which revisions are read */
     enum quota_status (*visit)(void *context, struct document *document);
@@ -43,7 +43,8 @@ struct showing {
     struct quota_error *err;
 };
 
-/* A gather_fn on a struct showing. It skips empty documents, and gives the others a revision. */
-enum quota_status gather_show(void *context, struct gathered *gathered);
+/* A gather_fn on a struct document_visitor. It skips empty documents, and gives the others a
+ * revision. */
+enum quota_status gather_visit(void *context, struct gathered *gathered);
 
 #endif

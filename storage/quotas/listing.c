@@ -8,7 +8,7 @@
     "SELECT " ROW_COLUMNS " FROM quota WHERE subject > ?1 AND " test " ORDER BY subject"
 
 struct listing {
-    struct showing showing;
+    struct document_visitor visitor;
     struct text names[LEVEL_COUNT];
     const char *after;
 };
@@ -24,15 +24,15 @@ static enum quota_status show_if_wanted(void *context, struct gathered *gathered
         if (wanted.length > 0 && !text_equal(wanted, subject_name(&gathered->subject, level)))
             return QUOTA_OK;
     }
-    return gather_show(&listing->showing, gathered);
+    return gather_visit(&listing->visitor, gathered);
 }
 
 static enum quota_status walk(struct listing *listing, const char *sql, const char *after,
                               struct text argument)
 {
     struct cursor cursor =
-        cursor_start(listing->showing.db, sql, DB_ARGS(db_string(after), DB_SPAN(argument)));
-    return gather_all(&cursor, show_if_wanted, listing, listing->showing.err);
+        cursor_start(listing->visitor.db, sql, DB_ARGS(db_string(after), DB_SPAN(argument)));
+    return gather_all(&cursor, show_if_wanted, listing, listing->visitor.err);
 }
 
 /* Walks a subject such as users/a, then those under users/a/. Between them sort other users. */
@@ -76,7 +76,7 @@ enum quota_status quotas_list(struct store *store, const struct quota_filter *fi
                               quotas_visit_fn *visit, void *context, struct quota_error *err)
 {
     struct listing listing = {
-        .showing = {&store->db, TRAIL_END, visit, context, err},
+        .visitor = {&store->db, TRAIL_END, visit, context, err},
         .after = filter->after == NULL ? "" : filter->after,
     };
     struct subject table;

@@ -90,7 +90,7 @@ static bool send_call(struct call *call, struct redis_link *link)
     return redis_link_send(link, &call->command, call->word_count, call->words);
 }
 
-static void direct(struct call *call, struct redis_link *link)
+static void route_call(struct call *call, struct redis_link *link)
 {
     if (link == NULL || call->hops++ == MAX_HOPS) {
         finish(call, NULL, false);
@@ -113,10 +113,10 @@ static void on_reply(struct redis_command *command, struct redis_link *link,
         finish(call, reply, true);
     } else if (redis_reply_is_error(reply, "NOSCRIPT")) {
         call->needs_source = true;
-        direct(call, link);
+        route_call(call, link);
     } else if (redis_reply_is_error(reply, "MOVED ") || redis_reply_is_error(reply, "ASK ")) {
         call->is_asking = redis_reply_is_error(reply, "ASK ");
-        direct(call, redis_map_redirect(&redis->map, link, reply));
+        route_call(call, redis_map_redirect(&redis->map, link, reply));
     } else if (strstr(reply->str, "READONLY") != NULL) {
         redis_link_fail(link, "it has become a replica");
         finish(call, NULL, false);
@@ -141,8 +141,8 @@ static void release_held(struct redis *redis, struct redis_link *link)
     for (struct list *at = theirs.next, *next; at != &theirs; at = next) {
         next = at->next;
         list_remove(at);
-        direct(OWNER_OF(at, struct call, command.queue),
-               link != NULL && link->is_ready ? link : NULL);
+        route_call(OWNER_OF(at, struct call, command.queue),
+                   link != NULL && link->is_ready ? link : NULL);
     }
 }
 
@@ -224,7 +224,7 @@ void redis_run(struct redis *redis, const struct redis_call *call)
     }
     redis->calls_out++;
     redis->calls_made++;
-    direct(copy, redis_map_route(&redis->map, redis_map_slot(copy->words[LEADING_WORDS - 1])));
+    route_call(copy, redis_map_route(&redis->map, redis_map_slot(copy->words[LEADING_WORDS - 1])));
 }
 
 size_t redis_calls_out(const struct redis *redis)

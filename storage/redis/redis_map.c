@@ -4,7 +4,7 @@
 
 #include "quota/base/instant.h"
 
-#define NODE_QUERY_NS (250 * NS_PER_MS)
+#define DISCOVERY_NS (250 * NS_PER_MS)
 
 static bool has_sentinels(const struct redis_map *map)
 {
@@ -103,7 +103,7 @@ static void take_primary(struct redis_map *map, const struct redis_link *from,
     if (place < REDIS_MAX_LINKS)
         memset(map->owners, (int)place, sizeof map->owners);
     else
-        quota_describe(&map->node_query_failure,
+        quota_describe(&map->discovery_failure,
                        "the sentinel %s:%d names no primary for \"%s\"%s%s", from->address.host,
                        from->address.port, map->url->group,
                        reply->type == REDIS_REPLY_ERROR ? ": " : "",
@@ -111,14 +111,14 @@ static void take_primary(struct redis_map *map, const struct redis_link *from,
 }
 
 /* A server that is in no cluster answers CLUSTER SLOTS with an error, and so has every key. */
-static void on_node_query(struct redis_command *command, struct redis_link *link,
-                          const redisReply *reply)
+static void on_discovery(struct redis_command *command, struct redis_link *link,
+                         const redisReply *reply)
 {
-    struct redis_map *map = OWNER_OF(command, struct redis_map, node_query);
-    map->is_surveying = false;
+    struct redis_map *map = OWNER_OF(command, struct redis_map, discovery);
+    map->is_discovering = false;
     if (reply == NULL)
         return;
-    map->has_surveyed = true;
+    map->has_discovered = true;
     if (has_sentinels(map))
         take_primary(map, link, reply);
     else if (reply->type == REDIS_REPLY_ARRAY)
@@ -138,7 +138,7 @@ bool redis_map_init(struct redis_map *map, const struct redis_url *url, int64_t 
     map->sentinel_terms.login = &url->sentinel_login;
     map->sentinel_terms.database = 0;
     map->sentinel_terms.is_sentinel = true;
-    map->node_query.done = on_node_query;
+    map->discovery.done = on_discovery;
 
     for (; map->link_end < url->host_count; map->link_end++) {
         map->links[map->link_end] =
@@ -191,14 +191,14 @@ static bool has_keys(const struct redis_map *map, size_t place)
 
 const char *redis_map_fault(const struct redis_map *map)
 {
-    if (has_sentinels(map) && has_keys(map, 0) && map->node_query_failure.message[0] != '\0')
-        return map->node_query_failure.message;
+    if (has_sentinels(map) && has_keys(map, 0) && map->discovery_failure.message[0] != '\0')
+        return map->discovery_failure.message;
     for (size_t i = 0; i < map->link_end; i++) {
         const struct redis_link *link = map->links[i];
         if (link == NULL || (link->is_ready && !link->terms->is_sentinel) || !has_keys(map, i))
             continue;
         /* Until one of the URL's hosts has answered, any other may still do so. */
-        for (size_t other = 0; other < map->url->host_count && !map->has_surveyed; other++) {
+        for (size_t other = 0; other < map->url->host_count && !map->has_discovered; other++) {
             if (redis_link_is_usable(map->links[other]))
                 return "";
         }
@@ -208,30 +208,30 @@ const char *redis_map_fault(const struct redis_map *map)
 }
 
 /* While all is well the same one is asked, so that two opinions do not take turns. */
-static struct redis_link *choose_informant(struct redis_map *map, bool wants_another)
+static struct redis_link *choose_link_to_ask(struct redis_map *map, bool wants_another)
 {
     size_t count = has_sentinels(map) ? map->url->host_count : map->link_end;
     for (size_t i = 0; i < count; i++) {
-        size_t place = (map->informant + wants_another + i) % count;
+        size_t place = (map->asked_place + wants_another + i) % count;
         if (map->links[place] != NULL && map->links[place]->is_ready) {
-            map->informant = place;
+            map->asked_place = place;
             return map->links[place];
         }
     }
     return NULL;
 }
 
-static void node_query(struct redis_map *map, bool is_troubled)
+static void discover(struct redis_map *map, bool is_troubled)
 {
     const char *const slots[] = {"CLUSTER", "SLOTS"};
     const char *const primary[] = {"SENTINEL", "get-master-addr-by-name", map->url->group};
-    struct redis_link *link = choose_informant(map, is_troubled);
+    struct redis_link *link = choose_link_to_ask(map, is_troubled);
     if (link == NULL)
         return;
     map->has_moved = false;
-    map->is_surveying = has_sentinels(map)
-                            ? redis_link_send(link, &map->node_query, COUNT_OF(primary), primary)
-                            : redis_link_send(link, &map->node_query, COUNT_OF(slots), slots);
+    map->is_discovering = has_sentinels(map)
+                              ? redis_link_send(link, &map->discovery, COUNT_OF(primary), primary)
+                              : redis_link_send(link, &map->discovery, COUNT_OF(slots), slots);
 }
 
 /* One that is connecting may be the target of an ASK. */
@@ -249,12 +249,12 @@ static void drop_unused_links(struct redis_map *map)
 
 int64_t redis_map_review(struct redis_map *map, int64_t now_ns)
 {
-    if (now_ns < map->node_query_due_ns && (map->has_surveyed || !map->has_moved))
-        return map->node_query_due_ns;
-    map->node_query_due_ns = now_ns + NODE_QUERY_NS;
+    if (now_ns < map->discovery_due_ns && (map->has_discovered || !map->has_moved))
+        return map->discovery_due_ns;
+    map->discovery_due_ns = now_ns + DISCOVERY_NS;
     drop_unused_links(map);
     bool is_troubled = redis_map_fault(map) != NULL;
-    if (!map->is_surveying && (is_troubled || map->has_moved || has_sentinels(map)))
-        node_query(map, is_troubled);
-    return map->node_query_due_ns;
+    if (!map->is_discovering && (is_troubled || map->has_moved || has_sentinels(map)))
+        discover(map, is_troubled);
+    return map->discovery_due_ns;
 }

@@ -19,11 +19,11 @@ struct redis_map {
     void (*changed)(void *context, struct redis_link *link);
     void *context;
 
-    struct redis_command node_query; /* CLUSTER SLOTS, or the question to a sentinel */
-    bool is_surveying, has_surveyed, has_moved;
-    size_t informant;
-    int64_t node_query_due_ns;
-    struct quota_error node_query_failure; /* "" unless the sentinels name no primary */
+    struct redis_command discovery; /* CLUSTER SLOTS, or the question to a sentinel */
+    bool is_discovering, has_discovered, has_moved;
+    size_t asked_place;
+    int64_t discovery_due_ns;
+    struct quota_error discovery_failure; /* "" unless the sentinels name no primary */
 };
 
 /* Set `changed` and `context`, and zero the rest. Call redis_map_clear after it, either way. */

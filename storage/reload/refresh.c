@@ -15,9 +15,9 @@
 struct refresh {
     struct store *store;
     struct engine *engine;
-    bool loaded;   /* the engine has been at a position */
-    bool torn;     /* it has taken some of what came after that position, but not all */
-    void *invalid; /* a tsearch tree of struct invalid_subject */
+    bool loaded;     /* the engine has been at a position */
+    bool is_partial; /* it has taken some of what came after that position, but not all */
+    void *invalid;   /* a tsearch tree of struct invalid_subject */
     int64_t invalid_rows;
     bool is_invalid_changed; /* since the report was last brought up to date */
     struct refresh_report report;
@@ -186,12 +186,12 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     if (refresh->loaded)
         TRY(audit_passes(refresh->store, report->position, &on_trail, pass->err));
 
-    bool full = !on_trail || refresh->torn;
+    bool full = !on_trail || refresh->is_partial;
     *idle = !full && end.id == report->position.id;
     if (*idle)
         return QUOTA_OK;
     TRY(audit_identity(refresh->store, &identity, pass->err));
-    refresh->torn = true;
+    refresh->is_partial = true;
     TRY(counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
                               pass->err));
     TRY(full ? take_everything(pass) : take_changes(pass));
@@ -199,7 +199,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
         TRY(usage_resets_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
                               pass->err));
 
-    refresh->torn = false;
+    refresh->is_partial = false;
     refresh->loaded = true;
     report->position = end;
     report->identity = identity;

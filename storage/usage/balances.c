@@ -188,13 +188,13 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     TRY(db_script(db, "BEGIN IMMEDIATE", err));
     TRY(db_integer(db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, err));
     inspect_metrics(balances->engine, now_ns, &metrics);
-    bool is_afresh = balances->behind || balance_records_are_outdated(balances->engine) ||
-                     rows > ROWS_PER_BUCKET * metrics.buckets;
-    if (is_afresh)
+    bool rewrites_all = balances->behind || balance_records_are_outdated(balances->engine) ||
+                        rows > ROWS_PER_BUCKET * metrics.buckets;
+    if (rewrites_all)
         TRY(db_script(db, "DELETE FROM balance", err));
     /* The engine's own failure comes with no message. */
     quota_describe(err, "no memory to collect the balances");
-    TRY(balance_collect(balances->engine, now_ns, is_afresh, save_balance,
+    TRY(balance_collect(balances->engine, now_ns, rewrites_all, save_balance,
                         &(struct saving){balances, err}));
     TRY(db_run(db,
                "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "

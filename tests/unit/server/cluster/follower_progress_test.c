@@ -16,7 +16,7 @@ static struct follower_progress level_follower_progress(void)
                                &(struct receipt){.turn = 1, .copy.applied = third}, 0, PAUSE_MS);
     assert_int_equal(progress.standing.confirmed.id, 0);
     attempt = follower_progress_begin(&progress, false);
-    follower_progress_aim(&progress, &attempt, true, false);
+    follower_progress_choose_start(&progress, &attempt, true, false);
     attempt.is_last = true;
     follower_progress_answered(&progress, &attempt, &(struct receipt){true, 2, {.applied = third}},
                                0, PAUSE_MS);
@@ -61,7 +61,7 @@ static void a_diverged_copy_loses_its_confirmation(void **state)
     struct follower_progress progress = level_follower_progress();
     struct attempt attempt = follower_progress_begin(&progress, false);
     (void)state;
-    follower_progress_aim(&progress, &attempt, false, false);
+    follower_progress_choose_start(&progress, &attempt, false, false);
     assert_int_equal(attempt.after.id, 0);
     assert_int_equal(progress.standing.confirmed.id, 0);
 }
@@ -70,15 +70,15 @@ static void a_node_of_the_last_release_is_rebuilt_only_if_it_was_on_this_trail(v
 {
     const struct receipt diverged = {
         .turn = 5, .copy = {.applied = {4, 3, 444}, .identity = NODE_IDENTITY_UNTOLD}};
-    struct follower_progress feeds[] = {{.era = 0}, level_follower_progress()};
+    struct follower_progress nodes[] = {{.generation = 0}, level_follower_progress()};
     (void)state;
-    for (size_t i = 0; i < COUNT_OF(feeds); i++) {
-        struct attempt attempt = follower_progress_begin(&feeds[i], false);
-        follower_progress_answered(&feeds[i], &attempt, &diverged, 0, PAUSE_MS);
-        attempt = follower_progress_begin(&feeds[i], false);
-        assert_int_equal(follower_progress_aim(&feeds[i], &attempt, false, false), i == 1);
-        attempt = follower_progress_begin(&feeds[i], true);
-        assert_false(follower_progress_aim(&feeds[i], &attempt, false, false));
+    for (size_t i = 0; i < COUNT_OF(nodes); i++) {
+        struct attempt attempt = follower_progress_begin(&nodes[i], false);
+        follower_progress_answered(&nodes[i], &attempt, &diverged, 0, PAUSE_MS);
+        attempt = follower_progress_begin(&nodes[i], false);
+        assert_int_equal(follower_progress_choose_start(&nodes[i], &attempt, false, false), i == 1);
+        attempt = follower_progress_begin(&nodes[i], true);
+        assert_false(follower_progress_choose_start(&nodes[i], &attempt, false, false));
     }
 }
 

@@ -162,8 +162,9 @@ static void send_push(int from, int node)
 
     *attempt = follower_progress_begin(&channel->progress, primary->head == 0);
     if (attempt->turn != 0) {
-        follower_progress_aim(&channel->progress, attempt, passes(primary, attempt->copy.applied),
-                              passes(primary, attempt->copy.staged));
+        follower_progress_choose_start(&channel->progress, attempt,
+                                       passes(primary, attempt->copy.applied),
+                                       passes(primary, attempt->copy.staged));
         attempt->is_last = attempt->after.id + BATCH_ENTRIES >= position_of(primary->head).id;
         attempt->through = position_of(
             attempt->is_last ? primary->head : primary->trail[attempt->after.id + BATCH_ENTRIES]);
