@@ -293,7 +293,7 @@ struct rival rival_read(struct text body)
                      rival.follower_id);
     }
     json_decref(root);
-    /* Fifteen digits always fit a message. A number that fills them all may have been cut short. */
+    /* A number that fills all fifteen digits may have been cut short, and is no real epoch. */
     rival.epoch = strlen(digits) < 15 ? strtoll(digits, NULL, 10) : 0;
     return rival;
 }

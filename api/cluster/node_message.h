@@ -19,7 +19,7 @@
 #define NODE_PUSH_PATH "/v1/cluster/changes"
 
 #define NODE_MAX_FOLLOWERS 1000
-/* Of any number in a message. */
+/* No number in a message is larger than this. */
 #define NODE_MAX_NUMBER ((INT64_C(1) << 53) - 1)
 
 /* The identity of a node of release 0.1, which does not tell it. */

@@ -1,5 +1,5 @@
 /* `?nodes=all`: one question put to every node, and their answers added up. One thread at a time
- * may use a survey. It does no I/O, and keeps no more of an answer than the result can need. */
+ * may use a query. It does no I/O, and keeps no more of an answer than the result can need. */
 #ifndef API_CLUSTER_NODE_QUERY_H
 #define API_CLUSTER_NODE_QUERY_H
 
@@ -42,7 +42,8 @@ struct node_query {
 enum quota_status node_query_is_asked(const struct query *query, bool *out,
                                       struct quota_error *err);
 
-/* Starts a survey from this node's answer, which the reply holds, as the request's sequel. */
+/* Starts a query from this node's answer, which the reply holds. The query becomes the request's
+ * continuation. */
 enum quota_status node_query_begin(const struct request *request, const struct reply *reply,
                                    const struct node_query_kind *kind, size_t limit,
                                    struct quota_error *err);
@@ -59,8 +60,8 @@ void node_query_write(struct node_query *node_query, struct reply *reply);
 /* Accepts NULL. */
 void node_query_destroy(struct node_query *node_query);
 
-/* For the kinds. Gives the rows in an order, of two `json_t **`, and at most `limit` of them; or
- * NULL if memory is short. */
+/* These two serve the kinds of query. The first sorts rows by a comparison of two `json_t **`, and
+ * gives a new array of the first `limit`, or NULL if memory is short. */
 json_t *node_query_first_rows(const json_t *rows, int (*compare)(const void *, const void *),
                               size_t limit);
 void node_query_write_json(struct buffer *out, const json_t *value);

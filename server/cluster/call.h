@@ -9,7 +9,8 @@
 #include "api/json/buffer.h"
 #include "server/options.h"
 
-/* What this node shows to the others, and trusts in them. Any thread may use it. */
+/* The token that this node sends to others, and the authorities that it trusts. Any thread may use
+ * it. */
 struct node_credentials {
     const struct options *options;
     pthread_mutex_t mutex;
@@ -31,15 +32,16 @@ struct call {
     char error[CURL_ERROR_SIZE];
 };
 
-/* Makes a set for calls to run in, which keeps their connections. NULL if that fails. */
+/* Makes a libcurl multi handle ("set") for calls to run in, which keeps their connections. NULL if
+ * that fails. */
 CURLM *call_create_set(void);
 
 /* Readies a PUT of body, which is borrowed until the call ends; or a GET if that is NULL. */
 enum quota_status call_prepare(struct call *call, struct node_credentials *credentials,
                                const char *url, const struct buffer *body, struct quota_error *err);
 
-/* Of a call that has ended: QUOTA_OK for a 2xx, QUOTA_CONFLICT if the node answered otherwise, and
- * QUOTA_SYSTEM if it did not. */
+/* Judges a call that has ended: QUOTA_OK for a 2xx, QUOTA_CONFLICT if the node answered otherwise,
+ * and QUOTA_SYSTEM if it did not. */
 enum quota_status call_outcome(struct call *call, CURLcode code, struct quota_error *err);
 
 /* The call must be in no set. */

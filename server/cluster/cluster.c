@@ -17,9 +17,9 @@ struct cluster {
     struct server_context *server_context;
     struct node_credentials credentials;
     struct roster *roster;
-    struct follower *follower; /* NULL on the primary, and the next two on a follower */
-    struct primary *primary;
-    struct fanout_pool *pool;
+    struct follower *follower; /* NULL on the primary */
+    struct primary *primary;   /* NULL on a follower */
+    struct fanout_pool *pool;  /* NULL on a follower */
 };
 
 static void read_status(void *context, struct cluster_status *out)
@@ -80,7 +80,8 @@ static enum quota_status take_push(void *context, const struct push *push, struc
                       cluster->primary->self.epoch, push->epoch);
 }
 
-/* A flag that is left on does not raise the epoch at every start. */
+/* A primary that has no rival keeps its epoch, so a --promote that is left on does not raise it at
+ * every start. */
 static enum quota_status promote(struct roster *roster, struct roster_self self,
                                  struct position held, struct quota_error *err)
 {
@@ -216,7 +217,7 @@ bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
     return true;
 }
 
-/* Apart from cluster_fence_off, so that a check's stack does not make room for the messages. */
+/* This is kept out of cluster_fence_off so that a check needs no stack space for the messages. */
 __attribute__((noinline)) static bool refuse_if_fenced(struct primary *primary, bool writes,
                                                        const struct request *request,
                                                        struct reply *reply)

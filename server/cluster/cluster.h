@@ -7,7 +7,7 @@
 #include "server/server_context.h"
 #include "storage/reload/refresh.h"
 
-/* Settles the role, and fills in the site's node count and its host's `cluster`. Call it after the
+/* Decides the role, and sets the server context's node count and `host.cluster`. Call it after the
  * first catch-up and before the lanes start. The caller owns *out, even after a failure. */
 enum quota_status cluster_open(struct server_context *server_context, struct store *writer,
                                const struct refresh_report *report, struct cluster **out,
@@ -19,17 +19,17 @@ enum quota_status cluster_start(struct cluster *cluster, struct quota_error *err
 /* Answers the requests that wait for other nodes, since the server is stopping. Accepts NULL. */
 void cluster_release(struct cluster *cluster);
 
-/* After the lanes have stopped. Accepts NULL. */
+/* Call it after the lanes have stopped. Accepts NULL. */
 void cluster_close(struct cluster *cluster);
 
 /* Reads --node-token-file again. */
 enum quota_status cluster_reread(struct cluster *cluster, struct quota_error *err);
 
-/* From the writer lane, after each catch-up. */
+/* The writer lane calls this after each catch-up. */
 void cluster_note_reload(struct cluster *cluster, const struct refresh_report *report);
 
-/* Only on a follower. Answers a request that is for the primary, or that needs quotas before it has
- * any, and says whether it did. */
+/* Call it only on a follower. Answers a request that is for the primary, or that needs quotas
+ * before it has any, and says whether it did. */
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply);
 
@@ -38,7 +38,7 @@ bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
 bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply);
 
-/* Does what a handler has left in its sequel, if anything, and has the request resumed. */
+/* Carries out the continuation that a handler has left, if any, and then resumes the request. */
 void cluster_finish(struct cluster *cluster, struct parked *parked);
 
 #endif

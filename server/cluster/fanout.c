@@ -35,7 +35,7 @@ static bool may_poll(struct primary *primary, const char *id)
     return state == BREAKER_CLOSED || state == BREAKER_TRIAL_DUE;
 }
 
-/* A node that fails quickly costs a round nothing, so only a timeout counts against it. */
+/* A node that fails quickly does not delay the fanout, so only a timeout counts against it. */
 static void tell_breaker(struct primary *primary, const char *id, bool has_timed_out)
 {
     pthread_mutex_lock(&primary->mutex);

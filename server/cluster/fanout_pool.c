@@ -37,7 +37,7 @@ enum quota_status fanout_pool_create(struct primary *primary, struct fanout_pool
     return QUOTA_OK;
 }
 
-/* Gives NULL once the slots are closed and no request is left. */
+/* Gives NULL once the pool is closed and no request is left. */
 static struct parked *take(struct fanout_pool *pool)
 {
     struct parked *parked = NULL;
@@ -91,6 +91,7 @@ static enum quota_status start_slot(struct fanout_pool *pool, struct quota_error
 static enum quota_status enqueue(struct fanout_pool *pool, struct parked *parked,
                                  struct quota_error *err)
 {
+    ASSERT_LOCKED(&pool->mutex);
     int64_t slot_count = pool->primary->server_context->options->poll_slots;
 
     if (pool->is_closed)

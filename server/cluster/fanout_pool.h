@@ -15,10 +15,10 @@ struct fanout_pool;
 enum quota_status fanout_pool_create(struct primary *primary, struct fanout_pool **out,
                                      struct quota_error *err);
 
-/* Has a request with a survey answered and resumed. */
+/* Has a request that has a node query answered, and then resumed. */
 void fanout_pool_submit(struct fanout_pool *pool, struct parked *parked);
 
-/* Cuts every round short, and refuses later requests. Both accept NULL. */
+/* Closing cuts every fanout short and refuses later requests. Both functions accept NULL. */
 void fanout_pool_close(struct fanout_pool *pool);
 void fanout_pool_destroy(struct fanout_pool *pool);
 

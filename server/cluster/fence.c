@@ -23,6 +23,7 @@ static const struct node *find_node_that_left(const struct primary *primary)
 
 void fence_review(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
     const struct node *holder = find_holder_of_lost_trail(primary);
     const struct node *leaver = find_node_that_left(primary);
     bool is_replaced = primary->self.rival_epoch > primary->self.epoch;
@@ -75,6 +76,7 @@ void fence_review(struct primary *primary)
 
 bool fence_note_epoch(struct primary *primary, int64_t epoch)
 {
+    ASSERT_LOCKED(&primary->mutex);
     bool is_news = epoch > primary->self.rival_epoch;
 
     if (is_news)
@@ -85,6 +87,7 @@ bool fence_note_epoch(struct primary *primary, int64_t epoch)
 
 bool fence_note_rival(struct primary *primary, struct node *node, const struct rival *rival)
 {
+    ASSERT_LOCKED(&primary->mutex);
     const struct roster_self *self = &primary->self;
     bool has_just_left = false;
 
@@ -105,8 +108,9 @@ bool fence_note_rival(struct primary *primary, struct node *node, const struct r
     return fence_note_epoch(primary, rival->epoch) || has_just_left;
 }
 
-static bool awaits_first_answer(const struct primary *primary)
+static bool awaits_first_answer(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
     for (size_t i = 0; i < primary->count; i++) {
         if (primary->nodes[i]->is_untried)
             return true;

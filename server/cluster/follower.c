@@ -1,5 +1,6 @@
 #include "server/cluster/follower.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -29,7 +30,8 @@ struct follower {
     struct quota_error error;
 };
 
-/* Logs only a fault that differs from the last, so that a lasting one is one line. */
+/* Logs a fault only if it differs from the last, so that a lasting fault makes one line. An empty
+ * message means that all is well. */
 static void note_fault(struct follower *follower, const struct quota_error *fault)
 {
     pthread_mutex_lock(&follower->mutex);
@@ -194,6 +196,7 @@ static enum quota_status save_roster(struct follower *follower, const char *cons
                                .epoch = push_rules_bound_epoch(&follower->push_rules),
                                .is_copy_empty = follower->push_rules.is_copy_empty};
 
+    assert(count <= NODE_MAX_FOLLOWERS);
     if (count == 0 && self.epoch == follower->saved.epoch &&
         self.is_copy_empty == follower->saved.is_copy_empty)
         return QUOTA_OK;

@@ -1,4 +1,5 @@
-/* A follower: it registers with its primary whenever that falls silent, and takes its pushes. */
+/* A follower: it registers with its primary whenever that falls silent or hangs up, and takes its
+ * pushes. */
 #ifndef SERVER_CLUSTER_FOLLOWER_H
 #define SERVER_CLUSTER_FOLLOWER_H
 
@@ -24,7 +25,7 @@ enum quota_status follower_start(struct follower *follower, struct quota_error *
 /* Accepts NULL. No request may be open. */
 void follower_destroy(struct follower *follower);
 
-/* For the writer lane. Any thread may call the rest. */
+/* Only the writer lane may call this. Any thread may call the functions below it. */
 enum quota_status follower_receive(struct follower *follower, const struct push *push,
                                    struct receipt *out, struct quota_error *err);
 

@@ -1,11 +1,9 @@
 /* What the primary knows of one follower, and decides to send it. There is no I/O here, no clock
  * and no lock.
  *
- * The audit trail is the queue, so a feed is the same size however far behind its node is. One
- * attempt is open at a time:
- *
- *     feed_begin; look the copy's positions up; feed_aim; send; feed_answered or feed_failed
- */
+ * The audit trail is the queue, so this state is the same size however far behind its node is. One
+ * attempt is open at a time. The sender begins it, looks the copy's positions up in the trail,
+ * chooses where to start, sends, and then reports that it was answered or has failed. */
 #ifndef SERVER_CLUSTER_FOLLOWER_PROGRESS_H
 #define SERVER_CLUSTER_FOLLOWER_PROGRESS_H
 
@@ -30,10 +28,10 @@ struct follower_progress {
 };
 
 struct attempt {
-    int64_t generation, turn; /* with no turn it only asks for a receipt, and is not aimed */
+    int64_t generation, turn; /* with no turn it only asks for a receipt, and has no start */
     struct copy copy;
     bool is_trail_empty;
-    struct position after; /* set by feed_aim */
+    struct position after; /* set by follower_progress_choose_start */
     /* Set by the caller, from what it sends: the last entry, or `after` if there is none. */
     struct position through;
     bool is_last;
@@ -56,8 +54,8 @@ void follower_progress_answered(struct follower_progress *progress, const struct
 void follower_progress_failed(struct follower_progress *progress, const struct attempt *attempt,
                               bool is_online, int64_t now_ms, int64_t pause_ms);
 
-/* For a primary with no trail, whose nodes can have confirmed nothing of it. There `confirmed` is
- * instead not zero if the node has a trail, so that cluster.db remembers the loss. */
+/* Call it on a primary whose trail is empty. Its nodes have nothing to confirm, so `confirmed` is
+ * used to record that the node has a trail, and cluster.db thereby remembers the loss. */
 void follower_progress_note_lost_trail(struct follower_progress *progress, bool node_has_trail);
 
 /* The trail has grown, or the list of followers has changed. */
@@ -69,7 +67,7 @@ void follower_progress_note_other_trail(struct follower_progress *progress, bool
 /* The node has registered, after starting again. */
 void follower_progress_note_restart(struct follower_progress *progress);
 
-/* From half to one and a half times the backoff, by a random number. */
+/* Gives a random pause of between half and one and a half times the backoff. */
 int64_t follower_progress_pause_ms(int64_t backoff_ms, uint64_t random);
 
 #endif

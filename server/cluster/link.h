@@ -32,7 +32,7 @@ void link_pause(struct link *link, int64_t ms);
 /* Like link_pause, but it returns true at once if the other end closes the kept connection. */
 bool link_await_close(struct link *link, int64_t ms);
 
-/* A jittered --push-backoff. */
+/* Gives --push-backoff with random jitter. */
 int64_t link_backoff_ms(const struct link *link);
 
 void link_wake(struct link *link);

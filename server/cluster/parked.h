@@ -10,12 +10,12 @@ struct parked {
     struct request *request;
     struct reply *reply;
     struct continuation continuation;
-    /* Called once, from any thread, when the reply is complete. The rest is then out of reach. */
+    /* Called once, from any thread, when the reply is complete. After that this struct is gone. */
     void (*resume)(void *context);
     void *context;
 
     struct list queue;
-    int64_t deadline_ms, goal_id; /* of a wait */
+    int64_t deadline_ms, goal_id; /* for `?wait=`: when it ends, and the entry to confirm */
 };
 
 #endif

@@ -24,9 +24,9 @@ struct node *primary_find(const struct primary *primary, const char *id)
     return is_there ? primary->nodes[place] : NULL;
 }
 
-/* With the mutex held, as for the next. */
 static void wake_senders(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
     for (size_t i = 0; i < primary->count; i++) {
         follower_progress_note_news(&primary->nodes[i]->progress);
         sender_wake(primary->nodes[i]->sender);
@@ -74,9 +74,10 @@ static enum quota_status start_sender(struct primary *primary, struct node *node
 }
 
 /* If the trail cannot be read, no confirmation is taken on trust. An empty trail leaves them all as
- * they are, as the evidence of what was lost. The caller holds primary->mutex. */
+ * they are, as the evidence of what was lost. */
 static void take_other_trail(struct primary *primary, bool is_readable, bool is_same_cluster)
 {
+    ASSERT_LOCKED(&primary->mutex);
     struct quota_error err;
 
     waits_abandon(primary);
@@ -247,6 +248,7 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
 static enum quota_status register_node(struct primary *primary, const struct join *join,
                                        struct quota_error *err)
 {
+    ASSERT_LOCKED(&primary->saving);
     struct node *node = primary_find(primary, join->id);
     char url[NODE_URL_SIZE];
 

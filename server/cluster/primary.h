@@ -16,7 +16,7 @@ enum quota_status primary_start(struct server_context *server_context,
 /* Accepts NULL. No request may be open. */
 void primary_stop(struct primary *primary);
 
-/* These three are for the writer lane. Call the first after each catch-up. */
+/* Only the writer lane may call these three. It calls primary_note_reload after each catch-up. */
 void primary_note_reload(struct primary *primary, const struct refresh_report *report);
 enum quota_status primary_join(struct primary *primary, const struct join *join,
                                struct quota_error *err);
@@ -26,7 +26,8 @@ enum quota_status primary_forget(struct primary *primary, const char *id, bool d
 enum quota_status primary_view(struct primary *primary, struct cluster_view *out,
                                struct quota_error *err);
 
-/* With the mutex held. Gives NULL if there is no such node. */
+/* Gives NULL if there is no such node. The caller holds primary->mutex, or is the writer lane,
+ * which alone adds and removes nodes. */
 struct node *primary_find(const struct primary *primary, const char *id);
 
 #endif

@@ -14,7 +14,7 @@
 #include "server/server_context.h"
 #include "storage/cluster/roster.h"
 
-/* Why a primary takes no writes. See fence.h. */
+/* Why a primary takes no writes: another has replaced it, or it has lost its trail. See fence.h. */
 enum fence { FENCE_NONE, FENCE_REPLACED, FENCE_EMPTY };
 
 struct node {
@@ -23,18 +23,18 @@ struct node {
     int64_t key;             /* from its registration; 0 once it has left for another primary */
     struct follower_progress progress;
     struct quota_error error;
-    int64_t known_list_version; /* of the list of followers, that it is known to have */
+    int64_t known_list_version; /* the version of the list of followers that it has */
     struct breaker polls;       /* open for a while after a poll times out */
     struct sender *sender;      /* NULL while it has no URL */
     bool is_untried;            /* it was known at the start, and no attempt has ended since */
-    int64_t epoch_as_primary;   /* if its last answer was as the primary that replaced this one */
+    int64_t epoch_as_primary;   /* its epoch, if it last answered as our successor; else 0 */
 };
 
 struct primary {
     struct server_context *server_context;
     struct node_credentials *credentials;
     struct store *writer;
-    int64_t full_reloads; /* as of the head */
+    int64_t full_reloads; /* the refresh's count when the head was last set */
     int64_t started_ms;
     _Atomic enum fence fence; /* changed under `mutex`, and read by checks without it */
     struct thread timer;      /* ends waits on time, and saves what the nodes have confirmed */
@@ -46,18 +46,18 @@ struct primary {
     pthread_cond_t timer_woken, attempt_ended;
     struct roster_self self;
     struct position head;                   /* what is in force here */
-    int64_t identity;                       /* of the trail that the head is on */
+    int64_t identity;                       /* the cluster's; see audit_identity */
     struct node *nodes[NODE_MAX_FOLLOWERS]; /* by id; only the writer lane adds and removes */
     size_t count;
     int64_t list_version; /* rises when a node is added or removed */
     struct list waits;
     struct quota_error fence_reason;
-    struct quota_error refusal; /* of the foreign node `refused_id` */
+    struct quota_error refusal; /* why the foreign node `refused_id` may not register */
     char refused_id[NODE_ID_SIZE];
     bool is_unsaved, is_stopping;
 };
 
 /* A mutex that is held cannot be taken again, even by its owner. */
-#define PRIMARY_ASSERT_HELD(mutex) assert(pthread_mutex_trylock(mutex) == EBUSY)
+#define ASSERT_LOCKED(mutex) assert(pthread_mutex_trylock(mutex) == EBUSY)
 
 #endif

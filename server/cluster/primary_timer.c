@@ -9,6 +9,7 @@
 enum quota_status primary_timer_save(struct primary *primary, const struct node *without,
                                      struct quota_error *err)
 {
+    ASSERT_LOCKED(&primary->saving);
     struct roster_node nodes[NODE_MAX_FOLLOWERS];
     size_t count = 0;
 
@@ -30,9 +31,10 @@ enum quota_status primary_timer_save(struct primary *primary, const struct node 
     return status;
 }
 
-/* With the mutex held, which it lets go of meanwhile. */
+/* It releases primary->mutex while it saves. */
 static void save_if_changed(struct primary *primary, bool *is_failing)
 {
+    ASSERT_LOCKED(&primary->mutex);
     struct quota_error err;
     if (!primary->is_unsaved)
         return;

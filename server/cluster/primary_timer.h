@@ -8,10 +8,11 @@
 /* Does nothing if it is running. */
 enum quota_status primary_timer_start(struct primary *primary, struct quota_error *err);
 
-/* Saves a last time. Accepts one that is not running. */
+/* Stops the timer, if it is running, and saves one last time. */
 void primary_timer_stop(struct primary *primary);
 
-/* Writes the roster now, without one node unless that is NULL. Hold `saving`, and not the mutex. */
+/* Writes the roster now, without one node unless that is NULL. The caller holds
+ * primary->saving, and not primary->mutex. */
 enum quota_status primary_timer_save(struct primary *primary, const struct node *without,
                                      struct quota_error *err);
 

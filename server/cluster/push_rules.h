@@ -14,7 +14,7 @@ struct push_rules {
     int64_t epoch; /* the highest that it has followed */
     int64_t key;
     int64_t turn;
-    bool is_copy_empty; /* rightly so, by the last push that it took */
+    bool is_copy_empty; /* the last push that it took said that the trail is empty */
     /* Its copy came from its cluster, so it keeps it against any other. A node that has no
      * cluster.db is not bound, even if it has a trail, until a whole copy has replaced that. */
     bool is_bound;
@@ -30,13 +30,13 @@ enum push_rules_verdict {
     PUSH_RULES_STORE,
 };
 
-/* For a follower that is starting. */
+/* Gives the state of a follower that is starting. */
 struct push_rules push_rules_start(int64_t epoch, bool is_copy_empty, uint64_t random);
 
 enum push_rules_verdict push_rules_judge(const struct push_rules *push_rules,
                                          const struct push *push, const struct copy *copy);
 
-/* Call it before acting on the last two verdicts. */
+/* Call it before acting on PUSH_RULES_CONFIRM or PUSH_RULES_STORE. */
 void push_rules_take(struct push_rules *push_rules, const struct push *push,
                      const struct copy *copy);
 

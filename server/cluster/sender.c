@@ -98,7 +98,8 @@ static void end_push(struct sender *sender)
     pthread_mutex_unlock(&primary->mutex);
 }
 
-/* Neither a question nor a heartbeat touches the database. */
+/* A push with the turn 0 only asks for a receipt, and one to a node that has everything is only a
+ * heartbeat. Neither touches the database. */
 static enum quota_status write_push(struct sender *sender, struct position head,
                                     struct quota_error *err)
 {
@@ -118,9 +119,9 @@ static enum quota_status write_push(struct sender *sender, struct position head,
     return QUOTA_OK;
 }
 
-/* With the mutex held, as for the next. */
 static void note_receipt(struct sender *sender, const struct receipt *receipt)
 {
+    ASSERT_LOCKED(&sender->primary->mutex);
     struct primary *primary = sender->primary;
     struct node *node = sender->node;
     struct standing before = node->progress.standing;
@@ -141,6 +142,7 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
 static void note_failure(struct sender *sender, enum quota_status status,
                          const struct quota_error *err)
 {
+    ASSERT_LOCKED(&sender->primary->mutex);
     struct node *node = sender->node;
     const struct standing *standing = &node->progress.standing;
     /* Any other failure is our own, and says nothing about the node. */
@@ -200,7 +202,7 @@ static void run(void *context)
 
     for (;;) {
         pthread_mutex_lock(&primary->mutex);
-        /* It was meant for an attempt that has ended. */
+        /* Any request to break off was meant for an attempt that has now ended. */
         sender->link.is_broken_off = false;
         bool is_stopping = sender->is_stopping;
         struct position head = primary->head;

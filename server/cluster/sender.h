@@ -1,5 +1,5 @@
-/* The thread that carries out one node's feed. Each has its own connection and its own reader of
- * the trail, so a slow node delays no other. */
+/* The thread that pushes the trail to one follower. Each has its own connection and its own reader
+ * of the trail, so a slow node delays no other. */
 #ifndef SERVER_CLUSTER_SENDER_H
 #define SERVER_CLUSTER_SENDER_H
 
@@ -12,13 +12,13 @@
 enum quota_status sender_start(struct primary *primary, struct node *node, struct sender **out,
                                struct quota_error *err);
 
-/* Each of these accepts NULL. Has it look at its feed again. */
+/* Has the sender check whether an attempt is due. This and the functions below accept NULL. */
 void sender_wake(struct sender *sender);
 
-/* The same, giving up an attempt that is open. */
+/* Wakes the sender, and makes it give up the attempt that is open. */
 void sender_break_off(struct sender *sender);
 
-/* Without the primary's mutex held. */
+/* Waits for the thread to end, so the caller must not hold primary->mutex. */
 void sender_stop(struct sender *sender);
 
 #endif

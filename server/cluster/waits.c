@@ -33,6 +33,7 @@ static void end(const struct primary *primary, struct parked *parked)
 
 int64_t waits_review(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
     int64_t now_ms = clock_steady_ms();
     int64_t next_ms = INT64_MAX;
 
@@ -61,6 +62,7 @@ void waits_add(struct primary *primary, struct parked *parked)
 
 void waits_abandon(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
     while (!list_is_empty(&primary->waits)) {
         struct parked *parked = OWNER_OF(primary->waits.next, struct parked, queue);
         parked->goal_id = INT64_MAX;

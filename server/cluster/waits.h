@@ -5,16 +5,18 @@
 #include "server/cluster/parked.h"
 #include "server/cluster/primary_state.h"
 
-/* Holds a reply for what is now in force. From the writer lane, straight after the write. */
+/* Holds a reply for what is now in force. The writer lane calls it straight after the write. */
 void waits_add(struct primary *primary, struct parked *parked);
 
 /* Ends every wait, and each later one at once, since the server is stopping. */
 void waits_close(struct primary *primary);
 
-/* With the mutex held: ends those that are confirmed or out of time. Returns the next deadline. */
+/* Ends the waits that are confirmed or out of time, and returns the next deadline. The caller holds
+ * primary->mutex. */
 int64_t waits_review(struct primary *primary);
 
-/* With the mutex held: the trail was replaced, so no node can confirm what they wait for. */
+/* Ends every wait as unconfirmed, because the trail was replaced and no node can confirm what they
+ * wait for. The caller holds primary->mutex. */
 void waits_abandon(struct primary *primary);
 
 #endif

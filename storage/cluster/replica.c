@@ -18,6 +18,7 @@ static enum quota_status read_base(struct db *db, struct position *out, struct q
 
 enum quota_status replica_read(struct store *store, struct copy *out, struct quota_error *err)
 {
+    assert(store->reading || store->changing);
     struct position base;
 
     *out = (struct copy){0};
@@ -48,6 +49,7 @@ enum quota_status replica_keep_foreign(struct store *writer, const struct copy *
         "(SELECT 1 FROM quota_incoming WHERE id = 0) ORDER BY id LIMIT 1), ?)";
     int64_t identity = copy->identity;
 
+    assert(!writer->reading && !writer->changing);
     path[0] = '\0';
     if (!batch->is_last || copy->applied.id == 0)
         return QUOTA_OK;

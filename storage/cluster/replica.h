@@ -23,7 +23,7 @@ struct replica_batch {
     bool is_last; /* it reaches the end of the primary's trail */
 };
 
-/* Needs a snapshot. */
+/* Reads the state of the copy. The caller has a snapshot or a transaction open. */
 enum quota_status replica_read(struct store *store, struct copy *out, struct quota_error *err);
 
 /* Whether a batch follows the staged entries, the applied ones, or the start of the trail. One that

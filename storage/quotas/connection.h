@@ -19,7 +19,7 @@ struct store {
     ino_t log_inode;
     struct stat copied_log; /* as it was when all of it had been copied into the file */
     bool is_suspect;        /* another program has written the file since its pages were checked */
-    bool is_frozen;         /* it was opened so, for the first snapshot alone */
+    bool is_frozen;         /* connection_freeze has opened it, for one snapshot */
     int64_t schema_version;
 
     /* The open change. */
@@ -36,8 +36,8 @@ bool connection_freeze(struct store *writer);
 /* Readies a store for a transaction, whatever has happened to its file since the last. */
 enum quota_status connection_ready(struct store *store, struct quota_error *err);
 
-/* After a failed commit, which may be whole in the log and so come back after a crash. Returns
- * whether the log could be emptied. */
+/* Empties the write-ahead log after a failed commit, which may be whole in it and so come back
+ * after a crash. Returns whether that worked. */
 bool connection_retract(struct store *writer);
 
 /* Ends any transaction. */

@@ -16,7 +16,7 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
 enum quota_status quotas_write(struct store *store, const struct document *document,
                                struct quota_error *err);
 
-/* The same for a document that has no override, but a running one that is stored stays. */
+/* Like quotas_write for a document that has no override, but a running override stays stored. */
 enum quota_status quotas_write_beside_override(struct store *store, const struct document *document,
                                                struct quota_error *err);
 

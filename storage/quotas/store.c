@@ -147,7 +147,7 @@ static void detach(struct store *writer)
     db_close(db);
 }
 
-/* SQLite would apply the log of a replaced file to its successor, and so ruin it. */
+/* SQLite would apply the write-ahead log of a replaced file to its successor, and so ruin it. */
 static enum quota_status remove_stale_log(struct store *writer, struct quota_error *err)
 {
     char path[PATH_MAX];

@@ -41,7 +41,7 @@ void redis_destroy(struct redis *redis);
 /* Copies the call and starts it. `done` is called once, perhaps before this returns. */
 void redis_run(struct redis *redis, const struct redis_call *call);
 
-/* Those that have not ended, and all so far. */
+/* These count the calls that have not ended, and all calls so far. */
 size_t redis_calls_out(const struct redis *redis);
 int64_t redis_calls_made(const struct redis *redis);
 

@@ -46,11 +46,11 @@ struct redis_link {
     struct redis_command login, select, cluster, role, ping;
 };
 
-/* It connects at its first redis_link_prepare. NULL without memory. */
+/* It connects at its first redis_link_prepare. Gives NULL if memory is short. */
 struct redis_link *redis_link_create(const struct redis_address *address,
                                      const struct redis_link_terms *terms);
 
-/* Fails the commands that are out. Accepts NULL. Not from within one of its own callbacks. */
+/* Fails the commands that are out. Accepts NULL. Its own callbacks must not call this. */
 void redis_link_destroy(struct redis_link *link);
 
 /* Whether it is ready, or connecting for the first time, so that commands should wait for it. */

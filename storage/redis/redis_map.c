@@ -207,7 +207,8 @@ const char *redis_map_fault(const struct redis_map *map)
     return NULL;
 }
 
-/* While all is well the same one is asked, so that two opinions do not take turns. */
+/* While all is well the same server is asked where the keys are, so that the map does not flip
+ * between the answers of two that disagree. */
 static struct redis_link *choose_link_to_ask(struct redis_map *map, bool wants_another)
 {
     size_t count = has_sentinels(map) ? map->url->host_count : map->link_end;
@@ -234,7 +235,7 @@ static void discover(struct redis_map *map, bool is_troubled)
                               : redis_link_send(link, &map->discovery, COUNT_OF(slots), slots);
 }
 
-/* One that is connecting may be the target of an ASK. */
+/* A link that is still connecting is kept, since it may be the target of an ASK. */
 static void drop_unused_links(struct redis_map *map)
 {
     for (size_t i = map->url->host_count; i < map->link_end; i++) {

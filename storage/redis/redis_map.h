@@ -39,8 +39,8 @@ struct redis_link *redis_map_route(const struct redis_map *map, unsigned slot);
 struct redis_link *redis_map_redirect(struct redis_map *map, const struct redis_link *from,
                                       const redisReply *error);
 
-/* Asks where the keys are if that is due, and drops the links that have none. Not from within a
- * callback. Returns when it must be called again. */
+/* Asks where the keys are if that is due, and drops the links that have none. Do not call it
+ * from a callback. Returns when it must be called again. */
 int64_t redis_map_review(struct redis_map *map, int64_t now_ns);
 
 /* Why some keys are out of reach: NULL if none are, and "" while that is not yet known. */

@@ -1,5 +1,7 @@
 #include "storage/redis/redis_signals.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -52,6 +54,7 @@ void redis_signals_destroy(struct redis_signals *signals)
 static struct unsent *find_unsent(struct redis_signals *signals, struct text name,
                                   struct text source)
 {
+    assert(pthread_mutex_trylock(&signals->mutex) == EBUSY);
     for (struct unsent *at = signals->unsent; at < signals->unsent + signals->count; at++) {
         if (text_equal(text_of(at->name), name) && text_equal(text_of(at->source), source))
             return at;

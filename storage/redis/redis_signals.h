@@ -11,10 +11,10 @@
 
 struct redis_signals;
 
-/* NULL without memory. */
+/* Gives NULL if memory is short. */
 struct redis_signals *redis_signals_create(struct redis *redis, struct engine *engine);
 
-/* After redis_destroy. Accepts NULL. */
+/* Call it after redis_destroy. Accepts NULL. */
 void redis_signals_destroy(struct redis_signals *signals);
 
 /* Queues a reading that the engine has taken. False if there is no room. Any thread may call it. */

@@ -1,4 +1,4 @@
-/* The one road from quota.db to the engine, for API writes and edits made in SQL alike.
+/* The only path from quota.db to the engine, for API writes and edits made in SQL alike.
  * Use a refresh only from the thread that is using its writer. */
 #ifndef STORAGE_RELOAD_REFRESH_H
 #define STORAGE_RELOAD_REFRESH_H

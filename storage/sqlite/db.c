@@ -76,7 +76,7 @@ static void set_up_sqlite(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
-/* SQLite would take the file for a new one, and delete the log. */
+/* SQLite would take an empty file for a new one, and delete its write-ahead log. */
 static enum quota_status refuse_emptied(struct db *db, struct quota_error *err)
 {
     struct stat file = file_look(db->path);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
-/* Each is all zeroes if there is no such file. */
+/* These stat a database and its write-ahead log. Each gives zeroes if there is no such file. */
 struct stat file_look(const char *path);
 struct stat file_look_at_log(const char *path);
 

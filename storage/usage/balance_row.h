@@ -5,14 +5,13 @@
 #include "quota/engine/balance.h"
 #include "storage/sqlite/db.h"
 
-/* The rows that still say something, newest first. */
+/* Starts a cursor of the rows that still matter at now_ms, newest first. */
 struct cursor balance_rows_at(struct db *db, int64_t now_ms);
 
-/* Reads the current one. A removal has only its limit's key. */
-/* False if the row makes no sense. */
+/* Reads the cursor's current row. Returns false if it makes no sense. */
 bool balance_row_read(struct cursor *cursor, struct balance *out);
 
-/* Deletes that same row. */
+/* Deletes the cursor's current row. */
 enum quota_status balance_row_delete(struct cursor *cursor, struct quota_error *err);
 
 enum quota_status balance_row_append(struct db *db, const struct balance *balance,

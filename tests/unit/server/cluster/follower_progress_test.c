@@ -6,7 +6,7 @@
 
 static const struct position third = {3, 2, 333};
 
-/* Has a feed confirm `third` at time 0. */
+/* Has a follower confirm `third` at time 0. */
 static struct follower_progress level_follower_progress(void)
 {
     struct follower_progress progress = {0};

@@ -1,8 +1,8 @@
-/* The real feed and intake, for 100 followers on a network that loses, repeats and delays messages,
- * while nodes freeze, crash and are edited, backups are restored and a follower is promoted.
- * Some nodes start with another cluster's trail, and others are pointed at a primary that has lost
- * all its data, claims the highest epoch and is later written to.
- * Only the databases are modelled: every trail is a path from the root of one tree of entries. */
+/* The real progress and push rules, for 100 followers on a network that loses, repeats and delays
+ * messages, while nodes freeze, crash and are edited, backups are restored and a follower is
+ * promoted. Some nodes start with another cluster's trail, and others are pointed at a primary that
+ * has lost all its data, claims the highest epoch and is later written to. Only the databases are
+ * modelled: every trail is a path from the root of one tree of entries. */
 #include <inttypes.h>
 #include <string.h>
 
