@@ -19,8 +19,15 @@ void answer_quote(const struct check *check, const struct quote *quote, struct b
     char path[SUBJECT_PATH_SIZE];
     size_t length = subject_path_for(quote->shape, check->names, path);
 
-    buffer_put(out, "\"subject\":");
-    buffer_text_value(out, (struct text){path, length});
+    /* A check's names are UTF-8 with no control characters, so only these two need an escape. */
+    if (strcspn(path, "\"\\") == length) {
+        buffer_put(out, "\"subject\":\"");
+        buffer_append(out, path, length);
+        buffer_put(out, "\"");
+    } else {
+        buffer_put(out, "\"subject\":");
+        buffer_text_value(out, (struct text){path, length});
+    }
     buffer_append(out, type_members[quote->type].bytes, type_members[quote->type].length);
     buffer_integer(out, quote->amount);
     if (quote->period != PERIOD_NONE) {

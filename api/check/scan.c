@@ -1,5 +1,7 @@
 #include "api/check/scan.h"
 
+#include <endian.h>
+
 #include "api/check/ticket_text.h"
 
 /* As many as QUOTA_MAX has, and too few to overflow. */
@@ -14,12 +16,31 @@ static inline const char *scan_word(const char *at, const char *end, const char 
     return (size_t)(end - at) >= length && memcmp(at, word, length) == 0 ? at + length : NULL;
 }
 
+/* Passes over ASCII that stands for itself in a string, eight bytes at a time while there are so
+ * many. Subtracting from each byte sets its top bit if it was less. That may also mark later bytes,
+ * but never an earlier one, so the first mark is right. */
+static inline const char *scan_plain_words(const char *at, const char *end)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+
+    for (uint64_t word = 0; end - at >= 8; at += 8) {
+        memcpy(&word, at, 8);
+        word = le64toh(word);
+        uint64_t marks = word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+                         ((word ^ ones * '\\') - ones);
+        if ((marks &= ones * 0x80) != 0)
+            return at + __builtin_ctzll(marks) / 8;
+    }
+    return at;
+}
+
 static inline const char *scan_string(const char *at, const char *end, struct text *out)
 {
     if (*at != '"')
         return NULL;
 
-    const char *start = ++at;
+    const char *start = at + 1;
+    at = scan_plain_words(start, end);
     while (at < end && *at != '"') {
         if ((signed char)*at >= ' ' && *at != '\\') {
             at++;
@@ -136,7 +157,8 @@ static const struct field *find_field(const struct form *form, size_t from, cons
 /* Passes over a mark and the space around it, provided that something follows. */
 static inline const char *scan_mark(const char *at, const char *end, char mark)
 {
-    at = scan_space(at, end);
+    if (at < end && *at != mark)
+        at = scan_space(at, end);
     if (at == end || *at != mark)
         return NULL;
     at = scan_space(at + 1, end);

@@ -2,26 +2,27 @@
 
 /* A toll is a quantile of this many entries. Its choice affects accuracy, never the bounds. */
 #define SAMPLE_SIZE 32
-#define QUOTA_MAX_BITS 53
 
-_Static_assert(QUOTA_MAX == (INT64_C(1) << QUOTA_MAX_BITS) - 1, "sums saturate by masking");
+_Static_assert((QUOTA_MAX & (QUOTA_MAX + 1)) == 0, "a sum is past it if any higher bit is set");
 
 static const struct top_measures nothing;
-
-/* Saturates with no comparison, so that it compiles to vector instructions on any x86-64. */
-static inline void add_measures(struct top_measures *restrict to,
-                                const struct top_measures *restrict amounts)
-{
-    for (int i = 0; i < TYPE_COUNT; i++) {
-        uint64_t sum = to->of[i] + amounts->of[i];
-
-        to->of[i] = (sum | -(sum >> QUOTA_MAX_BITS)) & QUOTA_MAX;
-    }
-}
 
 static uint64_t least(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
+}
+
+/* Sums are tested for saturation all at once, so that the adding is a few vector instructions. */
+static inline void add_measures(struct top_measures *restrict to,
+                                const struct top_measures *restrict amounts)
+{
+    uint64_t bits = 0;
+
+#pragma GCC unroll 8
+    for (int i = 0; i < TYPE_COUNT; i++)
+        bits |= to->of[i] += amounts->of[i];
+    for (int i = 0; bits > QUOTA_MAX && i < TYPE_COUNT; i++)
+        to->of[i] = least(to->of[i], QUOTA_MAX);
 }
 
 const struct top_measures *top_summary_paid(const struct top_summary *summary, size_t entry)
@@ -80,6 +81,7 @@ static bool outlasts(const struct top_summary *summary, size_t entry,
     const struct top_measures *paid = top_summary_paid(summary, entry);
     uint64_t signs = 0;
 
+#pragma GCC unroll 8
     for (int i = 0; i < TYPE_COUNT; i++)
         signs |= toll->of[i] + paid->of[i] - summary->sums[entry].of[i];
     return signs >> 63 != 0;
@@ -124,7 +126,7 @@ static void take_toll(struct top_summary *summary, size_t rank)
 
 /* Frees at least a quarter of the table. Medians do that unless the measures favour different
  * names; then the tolls rise, and at rank 0 every sampled entry leaves, so this ends. */
-static void make_room(struct top_summary *summary)
+__attribute__((noinline)) static void make_room(struct top_summary *summary)
 {
     for (size_t rank = SAMPLE_SIZE / 2; summary->count > TOP_SUMMARY_NAMES / 4 * 3 ||
                                         summary->name_bytes > TOP_SUMMARY_NAME_BYTES / 4 * 3;
@@ -161,8 +163,9 @@ static size_t append(struct top_summary *summary, const struct top_name *name, u
     return summary->count++;
 }
 
-void top_summary_add(struct top_summary *summary, const struct top_name *name,
-                     const struct top_measures *amounts)
+__attribute__((flatten)) void top_summary_add(struct top_summary *summary,
+                                              const struct top_name *name,
+                                              const struct top_measures *amounts)
 {
     uint16_t *slot = find_slot(summary, name->hash);
 
