@@ -4,7 +4,7 @@
 
   <groupId>quotad</groupId>
   <artifactId>quotad-client</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>A client for quotad, and an HBase coprocessor built on it.</description>
 
   <properties>
