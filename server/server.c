@@ -8,7 +8,6 @@
 #include "server/auth/credentials.h"
 #include "server/cluster/cluster.h"
 #include "server/http/acceptor.h"
-#include "server/http/linger.h"
 #include "server/jobs/reload.h"
 #include "server/jobs/saver.h"
 #include "server/os/folder.h"
@@ -29,7 +28,7 @@ struct server {
     struct top *top;
     struct chore upkeep, merger;
     struct worker *workers[OPTIONS_MAX_THREADS];
-    struct acceptor *acceptor;
+    struct acceptor acceptor;
 };
 
 static int64_t advance_clock_ns(void *context, int64_t by_ns)
@@ -185,7 +184,7 @@ static enum quota_status start_parts(struct server *server, struct quota_error *
     TRY(linger_start(&server_context->linger, err));
     for (int64_t i = 0; i < server_context->options->threads; i++)
         TRY(worker_start(server_context, &server->workers[i], err));
-    TRY(acceptor_start(server_context, server->listeners, server->workers, &server->acceptor, err));
+    TRY(acceptor_start(&server->acceptor, server_context, server->listeners, server->workers, err));
     return cluster_start(server_context->cluster, err);
 }
 
@@ -254,7 +253,7 @@ void server_reread(struct server *server)
 static void stop_network(struct server *server)
 {
     atomic_store(&server->server_context.is_stopping, true);
-    acceptor_stop(server->acceptor);
+    acceptor_stop(&server->acceptor);
     for (size_t i = 0; i < server->listener_count; i++)
         listener_close(&server->listeners[i]);
     cluster_release(server->server_context.cluster);
@@ -264,7 +263,7 @@ static void stop_network(struct server *server)
         worker_ask_to_stop(server->workers[i]);
     for (size_t i = 0; i < OPTIONS_MAX_THREADS; i++)
         worker_destroy(server->workers[i]);
-    linger_stop(server->server_context.linger);
+    linger_stop(&server->server_context.linger);
 }
 
 void server_stop(struct server *server)

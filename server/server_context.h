@@ -7,6 +7,7 @@
 #include "server/auth/origin_check.h"
 #include "server/cluster/membership.h"
 #include "server/http/body.h"
+#include "server/http/linger.h"
 #include "server/os/clock.h"
 #include "server/os/shared_ref.h"
 
@@ -22,7 +23,7 @@ struct server_context {
     struct cluster *cluster;
     struct redis_thread *redis_thread; /* NULL without --redis */
     struct lanes *lanes;
-    struct lingerer *linger;
+    struct lingerer linger;
     atomic_bool is_stopping;
 };
 

@@ -1,6 +1,5 @@
 #include "api/check/answer.h"
 
-#include "api/check/refusal.h"
 #include "api/check/ticket_text.h"
 
 /* HBase clients retry at once unless the message quotes a wait, and sleep all of one that it does
@@ -56,6 +55,38 @@ static inline void put_if_positive(const char *key, int64_t value, struct buffer
     }
 }
 
+/* HBase clients match these words exactly, and retry at once on any others. */
+static const char *const reasons[TYPE_COUNT] = {
+    [TYPE_REQUEST_NUMBER] = "number of requests exceeded",
+    [TYPE_READ_NUMBER] = "number of read requests exceeded",
+    [TYPE_WRITE_NUMBER] = "number of write requests exceeded",
+    [TYPE_REQUEST_SIZE] = "request size limit exceeded",
+    [TYPE_READ_SIZE] = "read size limit exceeded",
+    [TYPE_WRITE_SIZE] = "write size limit exceeded",
+    [TYPE_REQUEST_CAPACITY] = "request capacity unit exceeded",
+    [TYPE_READ_CAPACITY] = "read capacity unit exceeded",
+    [TYPE_WRITE_CAPACITY] = "write capacity unit exceeded",
+};
+
+static void write_part(int64_t count, const char *one, const char *many, struct buffer *out)
+{
+    if (count == 0)
+        return;
+    buffer_integer(out, count);
+    buffer_put(out, count == 1 ? one : many);
+}
+
+void answer_message(enum type type, int64_t wait_ms, struct buffer *out)
+{
+    buffer_put(out, reasons[type_table[type].nearest_in_hbase]);
+    buffer_put(out, " - wait ");
+    write_part(wait_ms / 3600000, "hr, ", "hrs, ", out);
+    write_part(wait_ms / 60000 % 60, "min, ", "mins, ", out);
+    write_part(wait_ms / 1000 % 60, "sec, ", "sec, ", out);
+    buffer_integer(out, wait_ms % 1000);
+    buffer_put(out, "ms");
+}
+
 static void write_reason(enum reason reason, struct buffer *out)
 {
     buffer_put(out, "\"reason\":\"");
@@ -74,7 +105,7 @@ static void write_refusal(const struct decision *decision, struct buffer *out)
     write_reason(decision->reason, out);
     put_if_positive(",\"retry_after_ms\":", decision->retry_after_ms, out);
     buffer_put(out, ",\"message\":\"");
-    refusal_write(type, is_long_block ? BLOCKED_WAIT_MS : decision->retry_after_ms, out);
+    answer_message(type, is_long_block ? BLOCKED_WAIT_MS : decision->retry_after_ms, out);
     buffer_put(out, "\"");
 }
 

@@ -36,7 +36,7 @@ static enum quota_status make_room(struct batch *batch, struct quota_error *err)
     return QUOTA_OK;
 }
 
-/* An empty remark on the item being read, or NULL. */
+/* Adds an empty note on the item being read. Returns NULL when there is no memory. */
 static struct item_note *add_item_note(struct batch *batch)
 {
     if (batch->notes == NULL)
@@ -49,7 +49,7 @@ static struct item_note *add_item_note(struct batch *batch)
 
 /* Copies an item with each \u escape made \n, and each run of digits cut to two. That keeps
  * it JSON or not, and leaves jansson nothing but the syntax to object to. Returns the length. */
-static size_t copy_tamed(struct text item, char *out)
+static size_t copy_simplified(struct text item, char *out)
 {
     size_t length = 0;
     size_t digits = 0;
@@ -78,18 +78,19 @@ static size_t copy_tamed(struct text item, char *out)
  * of those, which says nothing of what follows. Without memory the answer is no. */
 static bool is_json(struct text item)
 {
-    char *tamed = malloc(item.length + 1);
-    if (tamed == NULL)
+    char *simplified = malloc(item.length + 1);
+    if (simplified == NULL)
         return false;
 
-    json_t *value = parser_load((struct text){tamed, copy_tamed(item, tamed)}, ITEM_FLAGS, NULL);
+    json_t *value =
+        parser_load((struct text){simplified, copy_simplified(item, simplified)}, ITEM_FLAGS, NULL);
     bool is_parsed = value != NULL;
     json_decref(value);
-    free(tamed);
+    free(simplified);
     return is_parsed;
 }
 
-/* Has jansson say what is wrong with a text that was found wanting. */
+/* Has jansson say what is wrong with a text that could not be read. */
 static enum quota_status fail_to_parse(struct text text, struct quota_error *err)
 {
     json_t *value = NULL;
@@ -207,7 +208,7 @@ void batch_clear(struct batch *batch)
         free(batch->items);
 }
 
-/* The remark on the item that is to be answered next, or NULL. */
+/* The note on the item that is to be answered next, or NULL. */
 static const struct item_note *due_item_note(const struct batch *batch)
 {
     if (batch->notes_answered == batch->item_note_count)

@@ -1,5 +1,6 @@
 /* The fields of what callers send, each declared once, for the scanner, for jansson and for query
- * strings. The reading here is the authority: the scanner only ever agrees with it, or declines. */
+ * strings. These readers decide what is valid: the scanner either agrees with them, or leaves
+ * the item to them. */
 #ifndef API_CHECK_FORM_H
 #define API_CHECK_FORM_H
 

@@ -1,4 +1,4 @@
-/* What a handler answers. A thread keeps one reply and uses it again, so that a check allocates
+/* What a handler answers. A connection keeps one reply and uses it again, so that a check allocates
  * nothing. A zeroed reply is ready for reply_reset. */
 #ifndef API_CORE_REPLY_H
 #define API_CORE_REPLY_H

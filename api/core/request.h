@@ -1,5 +1,4 @@
-/* What a handler is asked. Everything in it is borrowed from the host for the length of the call.
- */
+/* What a handler is asked. All of it is borrowed from the host for the length of the call. */
 #ifndef API_CORE_REQUEST_H
 #define API_CORE_REQUEST_H
 

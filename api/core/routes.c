@@ -128,7 +128,8 @@ void routes_refuse(const struct host *host, const char *method, struct text path
     reply_header(reply, "Allow", "%s", allowed);
 }
 
-/* Options put there, `dry_run` among them, must not be passed over. Some clients always send {}. */
+/* A GET or DELETE with a body is refused, since options put there, such as `dry_run`, would be
+ * ignored. An empty object is let through, because some clients always send one. */
 static enum quota_status refuse_needless_body(const struct route *route, struct text body,
                                               struct quota_error *err)
 {

@@ -1,4 +1,5 @@
-/* GET / and GET /web/FILE. They hold no data, so they need no token. */
+/* The files that the build compiles in: GET /, /web/FILE and /openapi.json. They hold no data, so
+ * they need no token. */
 #include "api/ops/dashboard.h"
 
 #include "api/core/handlers.h"
@@ -8,6 +9,9 @@
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "         \
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " \
     "require-trusted-types-for 'script'; trusted-types 'none'"
+
+extern const char openapi_json[];
+extern const size_t openapi_json_size;
 
 static const struct {
     const char *name, *value;
@@ -47,4 +51,13 @@ enum quota_status handle_dashboard_file(const struct request *request, struct re
                                         struct quota_error *err)
 {
     return send_file(request->tail, reply, err);
+}
+
+enum quota_status handle_openapi(const struct request *request, struct reply *reply,
+                                 struct quota_error *err)
+{
+    (void)request;
+    (void)err;
+    buffer_append(&reply->body, openapi_json, openapi_json_size);
+    return QUOTA_OK;
 }

@@ -61,6 +61,7 @@ static void advance_to(struct top *top, int64_t now_ns)
 {
     if (now_ns < (top->now_sec + 1) * NS_PER_SEC)
         return;
+    assert(pthread_mutex_trylock(&top->lock) != 0);
     for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
         int64_t number = top->now_sec / slice_sec[window];
         struct slice *slice = &top->slices[window][number % SLICE_COUNT];
@@ -207,6 +208,6 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
 
     out->since_ms = oldest > 0 ? oldest * slice_sec[query->window] * 1000 : 0;
     enum quota_status status = top_ranking_finish(ranking, out, err);
-    top_ranking_destroy(ranking);
+    free(ranking);
     return status;
 }

@@ -30,11 +30,6 @@ struct top_ranking *top_ranking_create(const struct top_query *query, size_t sum
     return ranking;
 }
 
-void top_ranking_destroy(struct top_ranking *ranking)
-{
-    free(ranking);
-}
-
 void top_ranking_take(struct top_ranking *ranking, const struct top_summary *summary)
 {
     enum type type = ranking->query.type;

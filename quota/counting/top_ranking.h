@@ -8,10 +8,9 @@
 
 struct top_ranking;
 
-/* Makes room for so many summaries. Returns NULL when there is no memory. */
+/* Makes room for so many summaries. Returns NULL when there is no memory. The caller frees the
+ * result with free. */
 struct top_ranking *top_ranking_create(const struct top_query *query, size_t summary_count);
-
-void top_ranking_destroy(struct top_ranking *ranking);
 
 void top_ranking_take(struct top_ranking *ranking, const struct top_summary *summary);
 

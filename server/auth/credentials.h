@@ -1,4 +1,4 @@
-/* The files that SIGHUP rereads. After a failure the shelf keeps what it had. */
+/* The files that SIGHUP rereads. After a failure the reference keeps what it had. */
 #ifndef SERVER_AUTH_CREDENTIALS_H
 #define SERVER_AUTH_CREDENTIALS_H
 

@@ -22,7 +22,7 @@ struct token {
 struct tokens {
     uint64_t salt;
     struct token *items; /* by digest */
-    size_t count, capacity;
+    size_t count;
 };
 
 static bool digest_of(uint64_t salt, struct text secret, unsigned char out[DIGEST_BYTES])
@@ -105,21 +105,6 @@ static enum quota_status read_secret(uint64_t salt, struct text secret, struct t
     return QUOTA_OK;
 }
 
-static enum quota_status add(struct tokens *tokens, const struct token *token,
-                             struct quota_error *err)
-{
-    if (tokens->count == tokens->capacity) {
-        size_t capacity = 2 * tokens->capacity + 8;
-        struct token *items = realloc(tokens->items, capacity * sizeof *items);
-        if (items == NULL)
-            return quota_fail(err, QUOTA_NOMEM, "no memory for the tokens");
-        tokens->items = items;
-        tokens->capacity = capacity;
-    }
-    tokens->items[tokens->count++] = *token;
-    return QUOTA_OK;
-}
-
 static enum quota_status read_line(struct tokens *tokens, struct text line, size_t number,
                                    struct quota_error *err)
 {
@@ -145,7 +130,12 @@ static enum quota_status read_line(struct tokens *tokens, struct text line, size
     TRY(secrets_unquote("secret", &secret, err));
     TRY(read_identity(name, role, &token.identity, err));
     TRY(read_secret(tokens->salt, secret, &token, err));
-    return add(tokens, &token, err);
+    struct token *items = reallocarray(tokens->items, tokens->count + 1, sizeof token);
+    if (items == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory for the tokens");
+    tokens->items = items;
+    items[tokens->count++] = token;
+    return QUOTA_OK;
 }
 
 static enum quota_status read_lines(struct tokens *tokens, struct text file,

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 
 #include "api/core/metrics.h"
@@ -12,8 +11,6 @@
 #include "server/http/linger.h"
 #include "server/http/response.h"
 #include "server/os/system.h"
-#include "server/os/thread.h"
-#include "server/os/wakeup.h"
 
 /* From one listener, before the others get a turn. */
 #define ACCEPTS_AT_ONCE 256
@@ -22,17 +19,7 @@
 #define FILES_RESERVED (48 + LINGER_MAX_SOCKETS)
 #define FILES_PER_THREAD 8
 
-struct acceptor {
-    struct server_context *server_context;
-    const struct listener *listeners;
-    struct worker *const *workers;
-    int64_t max_connections;
-    struct thread thread;
-    int wakeup;
-    int spare_fd; /* given up for a moment to refuse a client when no descriptor is left */
-};
-
-/* A TLS client is only hung up on: a handshake is too dear for a server that is already full. */
+/* A TLS client is only hung up on: a handshake is too costly for a server that is already full. */
 static void refuse(const struct acceptor *acceptor, const struct listener *listener, int fd,
                    const char *why)
 {
@@ -49,7 +36,7 @@ static void refuse(const struct acceptor *acceptor, const struct listener *liste
 
 static void place(const struct acceptor *acceptor, const struct listener *listener, int fd)
 {
-    struct worker *idlest = NULL;
+    struct worker *least_busy = NULL;
     int64_t fewest = INT64_MAX;
     int64_t total = 0;
 
@@ -58,17 +45,17 @@ static void place(const struct acceptor *acceptor, const struct listener *listen
         total += count;
         if (count < fewest) {
             fewest = count;
-            idlest = acceptor->workers[i];
+            least_busy = acceptor->workers[i];
         }
     }
     if (total < acceptor->max_connections) {
-        worker_adopt(idlest, fd, listener->address.is_unix);
+        worker_adopt(least_busy, fd, listener->address.is_unix);
         return;
     }
     struct quota_error why;
     quota_describe(&why, "the server holds its limit of %" PRId64, acceptor->max_connections);
     refuse(acceptor, listener, fd, why.message);
-    linger_close(acceptor->server_context->linger, fd);
+    linger_close(&acceptor->server_context->linger, fd);
 }
 
 static int accept_one(const struct listener *listener)
@@ -85,7 +72,7 @@ static int refuse_with_spare(struct acceptor *acceptor, const struct listener *l
     if (fd >= 0)
         refuse(acceptor, listener, fd, "the server has run out of file descriptors");
     system_close(fd);
-    acceptor->spare_fd = fcntl(acceptor->wakeup, F_DUPFD_CLOEXEC, 0);
+    acceptor->spare_fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
     return code;
 }
 
@@ -112,23 +99,19 @@ static bool accept_waiting(struct acceptor *acceptor, const struct listener *lis
     return true;
 }
 
-static void run(void *context)
+static void accept_some(void *context)
 {
     struct acceptor *acceptor = context;
     size_t count = acceptor->server_context->options->listen.count;
     struct pollfd polled[OPTIONS_MAX_ADDRESSES + 1];
-    struct pollfd *wakeup = &polled[count];
 
     for (size_t i = 0; i < count; i++)
         polled[i] = (struct pollfd){.fd = acceptor->listeners[i].fd, .events = POLLIN};
-    *wakeup = (struct pollfd){.fd = acceptor->wakeup, .events = POLLIN};
-
-    while (wakeup->revents == 0) {
-        (void)poll(polled, count + 1, -1);
-        for (size_t i = 0; i < count; i++) {
-            if (polled[i].revents != 0 && !accept_waiting(acceptor, &acceptor->listeners[i]))
-                (void)poll(wakeup, 1, PAUSE_MS);
-        }
+    polled[count] = (struct pollfd){.fd = acceptor->chore.wakeup, .events = POLLIN};
+    (void)poll(polled, count + 1, -1);
+    for (size_t i = 0; i < count; i++) {
+        if (polled[i].revents != 0 && !accept_waiting(acceptor, &acceptor->listeners[i]))
+            (void)poll(&polled[count], 1, PAUSE_MS);
     }
 }
 
@@ -146,41 +129,27 @@ static int64_t affordable_connections(const struct options *options)
     return affordable;
 }
 
-enum quota_status acceptor_start(struct server_context *server_context,
+enum quota_status acceptor_start(struct acceptor *acceptor, struct server_context *server_context,
                                  const struct listener *listeners, struct worker *const *workers,
-                                 struct acceptor **out, struct quota_error *err)
+                                 struct quota_error *err)
 {
-    *out = NULL;
-    struct acceptor *acceptor = malloc(sizeof *acceptor);
-    if (acceptor == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *acceptor = (struct acceptor){
         .server_context = server_context,
         .listeners = listeners,
         .workers = workers,
         .max_connections = affordable_connections(server_context->options),
-        .thread = {"acceptor", PRIORITY_NETWORK, run, .context = acceptor},
-        .spare_fd = -1,
+        .chore = {"acceptor", PRIORITY_NETWORK, 0, accept_some, .context = acceptor},
     };
-    enum quota_status status = wakeup_open(&acceptor->wakeup, err);
-    if (status == QUOTA_OK) {
-        acceptor->spare_fd = fcntl(acceptor->wakeup, F_DUPFD_CLOEXEC, 0);
-        status = thread_start(&acceptor->thread, err);
-    }
-    if (status == QUOTA_OK)
-        *out = acceptor;
-    else
-        acceptor_stop(acceptor);
-    return status;
+    acceptor->spare_fd = fcntl(listeners->fd, F_DUPFD_CLOEXEC, 0);
+    return chore_start(&acceptor->chore, err);
 }
 
 void acceptor_stop(struct acceptor *acceptor)
 {
-    if (acceptor == NULL)
+    if (acceptor->listeners == NULL)
         return;
-    wakeup_signal(acceptor->wakeup);
-    thread_join(&acceptor->thread);
+    chore_stop(&acceptor->chore);
+    for (size_t i = 0; i < acceptor->server_context->options->listen.count; i++)
+        (void)accept_waiting(acceptor, &acceptor->listeners[i]);
     system_close(acceptor->spare_fd);
-    system_close(acceptor->wakeup);
-    free(acceptor);
 }

@@ -5,15 +5,23 @@
 #include "server/http/worker.h"
 #include "server/os/listener.h"
 
-struct acceptor;
+/* It must stay where it is until it is stopped. A zeroed one is not running. */
+struct acceptor {
+    struct server_context *server_context;
+    const struct listener *listeners;
+    struct worker *const *workers;
+    int64_t max_connections;
+    struct chore chore;
+    int spare_fd; /* given up for a moment to refuse a client when no descriptor is left */
+};
 
-/* Borrows a listener for each address and a worker for each thread in the site's options. Raises
- * the limit on open files. The caller owns *out, which is NULL after a failure. */
-enum quota_status acceptor_start(struct server_context *server_context,
+/* Borrows a listener for each address and a worker for each thread in the server's options. Raises
+ * the limit on open files. */
+enum quota_status acceptor_start(struct acceptor *acceptor, struct server_context *server_context,
                                  const struct listener *listeners, struct worker *const *workers,
-                                 struct acceptor **out, struct quota_error *err);
+                                 struct quota_error *err);
 
-/* Takes the connections that are already waiting, and ends. Accepts NULL. */
+/* Takes the connections that are already waiting, and ends. Accepts one that is not running. */
 void acceptor_stop(struct acceptor *acceptor);
 
 #endif

@@ -17,7 +17,7 @@ enum phase {
     PHASE_HEADERS,   /* the request line has come */
     PHASE_BODY,      /* the headers have come */
     PHASE_COMPLETE,  /* all of the request has come */
-    PHASE_SUSPENDED, /* another thread is answering it */
+    PHASE_SUSPENDED, /* a lane is answering it, or it waits for a lease */
     PHASE_REPLYING,
     PHASE_CUT_OFF, /* we have said all that we will, and wait for libmicrohttpd to notice */
 };
@@ -49,7 +49,7 @@ struct event_loop {
     struct thread thread;
     /* Only that thread uses these three. */
     struct list large_replies; /* connections with one to send, the longest unread first */
-    struct edition *tokens;
+    struct shared_version *tokens;
     struct check_waits lease_waits;
 
     int wakeup;
@@ -64,15 +64,16 @@ struct connection {
     struct MHD_Connection *http;
     int fd;
     bool is_unix;
-    bool should_linger;          /* the client may still be sending when we close */
-    struct edition *certificate; /* NULL without TLS */
+    bool should_linger;                 /* the client may still be sending when we close */
+    struct shared_version *certificate; /* NULL without TLS */
 
     enum phase phase;
-    /* For timeout.c. A request sets the first two only, and so reads no clock for them. */
-    bool has_moved_on; /* a new wait has begun since the last look */
+    /* For timeout.c. Serving a request only notes that a wait began, so that it reads no clock:
+     * the next review sets waiting_since_ms. */
+    bool has_new_wait; /* a new wait has begun since the last review */
     size_t wait_bytes; /* of the body received, or of the reply to send */
-    bool is_expected;  /* though quiet, the client owes us a request */
-    bool is_watched;
+    bool owes_request; /* it has just connected, or sent part of a request line */
+    bool is_watched;   /* it is in the epoll set for idle connections */
     int64_t waiting_since_ms;
 
     struct exchange exchange;
@@ -89,7 +90,7 @@ struct connection {
 static inline void connection_enter(struct connection *connection, enum phase phase)
 {
     connection->phase = phase;
-    connection->has_moved_on = true;
+    connection->has_new_wait = true;
     connection->wait_bytes = 0;
 }
 

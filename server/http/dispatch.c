@@ -184,6 +184,7 @@ static bool run_job(void *context, struct store *store)
     int64_t started_ns = clock_steady_ns();
     char peer[INET6_ADDRSTRLEN] = "";
 
+    assert(!thread_is_current(&connection->loop->thread));
     if (exchange->route->role == ROLE_NODE)
         system_peer_address(connection->fd, peer);
     exchange->parked = (struct parked){.request = &exchange->request,

@@ -31,7 +31,7 @@ void *exchange_begin(void *context, const char *target, struct MHD_Connection *h
     if (connection->phase == PHASE_CUT_OFF)
         return connection;
     /* If the client was known to owe this request, its time has been running since then. */
-    connection->has_moved_on |= !connection->is_expected;
+    connection->has_new_wait |= !connection->owes_request;
     connection->phase = PHASE_HEADERS;
     exchange->is_answered = false;
 
@@ -213,6 +213,6 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
     if (exchange->query.bytes != NULL || exchange->query.failed)
         buffer_clear(&exchange->query);
     response_end(connection);
-    connection->is_expected = false;
+    connection->owes_request = false;
     connection_enter(connection, PHASE_QUIET);
 }

@@ -72,17 +72,6 @@ enum quota_status http_start(bool has_tls, MHD_NotifyConnectionCallback notify, 
     return QUOTA_OK;
 }
 
-int http_poll_fd(struct MHD_Daemon *daemon)
-{
-    return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-}
-
-bool http_has_work(struct MHD_Daemon *daemon)
-{
-    MHD_UNSIGNED_LONG_LONG timeout_ms = 0;
-    return MHD_get_timeout(daemon, &timeout_ms) == MHD_YES;
-}
-
 void http_present_certificate(struct connection *connection)
 {
     const union MHD_ConnectionInfo *info =

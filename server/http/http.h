@@ -9,12 +9,6 @@
 enum quota_status http_start(bool has_tls, MHD_NotifyConnectionCallback notify, void *context,
                              struct MHD_Daemon **out, struct quota_error *err);
 
-/* Polls as readable when a socket needs MHD_run. */
-int http_poll_fd(struct MHD_Daemon *daemon);
-
-/* Whether MHD_run has work left that no socket will announce. */
-bool http_has_work(struct MHD_Daemon *daemon);
-
 /* Gives a new TLS connection the current certificate, which it holds from then on. */
 void http_present_certificate(struct connection *connection);
 

@@ -2,31 +2,13 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 
 #include "server/os/clock.h"
 #include "server/os/system.h"
-#include "server/os/thread.h"
-#include "server/os/wakeup.h"
 
 #define LINGER_MS 2000
 #define DEADLINE_STEP_MS 250
-
-struct leaver {
-    int fd;
-    int64_t until_ms;
-};
-
-struct lingerer {
-    struct thread thread;
-    int wakeup;
-    pthread_mutex_t mutex;
-    /* Others only append, so the thread may use those it has counted without the mutex. */
-    struct leaver leavers[LINGER_MAX_SOCKETS];
-    size_t count;
-    bool is_stopping;
-};
 
 /* Discards some input, and says whether more may come. */
 static bool discard(int fd)
@@ -38,92 +20,61 @@ static bool discard(int fd)
 
 static void forget(struct lingerer *linger, size_t index)
 {
-    system_close(linger->leavers[index].fd);
+    system_close(linger->sockets[index].fd);
     pthread_mutex_lock(&linger->mutex);
-    linger->leavers[index] = linger->leavers[--linger->count];
+    linger->sockets[index] = linger->sockets[--linger->count];
     pthread_mutex_unlock(&linger->mutex);
 }
 
-static void attend(struct lingerer *linger, size_t count)
+static void attend(void *context)
 {
+    struct lingerer *linger = context;
     struct pollfd polled[LINGER_MAX_SOCKETS + 1];
+
+    pthread_mutex_lock(&linger->mutex);
+    size_t count = linger->count;
+    pthread_mutex_unlock(&linger->mutex);
     for (size_t i = 0; i < count; i++)
-        polled[i] = (struct pollfd){.fd = linger->leavers[i].fd, .events = POLLIN};
-    polled[count] = (struct pollfd){.fd = linger->wakeup, .events = POLLIN};
+        polled[i] = (struct pollfd){.fd = linger->sockets[i].fd, .events = POLLIN};
+    polled[count] = (struct pollfd){.fd = linger->chore.wakeup, .events = POLLIN};
     (void)poll(polled, count + 1, count > 0 ? DEADLINE_STEP_MS : -1);
 
     int64_t now_ms = clock_steady_ms();
-    if (polled[count].revents != 0)
-        wakeup_clear(linger->wakeup);
     for (size_t i = count; i-- > 0;) {
         if ((polled[i].revents != 0 && !discard(polled[i].fd)) ||
-            now_ms >= linger->leavers[i].until_ms)
+            now_ms >= linger->sockets[i].until_ms)
             forget(linger, i);
     }
 }
 
-static void run(void *context)
+enum quota_status linger_start(struct lingerer *linger, struct quota_error *err)
 {
-    struct lingerer *linger = context;
-    for (;;) {
-        pthread_mutex_lock(&linger->mutex);
-        size_t count = linger->count;
-        bool is_stopping = linger->is_stopping;
-        pthread_mutex_unlock(&linger->mutex);
-        if (is_stopping)
-            return;
-        attend(linger, count);
-    }
-}
-
-enum quota_status linger_start(struct lingerer **out, struct quota_error *err)
-{
-    *out = NULL;
-    struct lingerer *linger = malloc(sizeof *linger);
-    if (linger == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to start");
-    *linger = (struct lingerer){
-        .thread = {"linger", PRIORITY_BACKGROUND, run, .context = linger},
-        .mutex = PTHREAD_MUTEX_INITIALIZER,
-    };
-    enum quota_status status = wakeup_open(&linger->wakeup, err);
-    if (status == QUOTA_OK)
-        status = thread_start(&linger->thread, err);
-    if (status == QUOTA_OK)
-        *out = linger;
-    else
-        linger_stop(linger);
-    return status;
+    *linger =
+        (struct lingerer){.chore = {"linger", PRIORITY_BACKGROUND, 0, attend, .context = linger},
+                          .mutex = PTHREAD_MUTEX_INITIALIZER};
+    return chore_start(&linger->chore, err);
 }
 
 void linger_stop(struct lingerer *linger)
 {
-    if (linger == NULL)
-        return;
-    pthread_mutex_lock(&linger->mutex);
-    linger->is_stopping = true;
-    pthread_mutex_unlock(&linger->mutex);
-    wakeup_signal(linger->wakeup);
-    thread_join(&linger->thread);
+    chore_stop(&linger->chore);
     while (linger->count > 0)
         forget(linger, 0);
-    system_close(linger->wakeup);
-    free(linger);
 }
 
 void linger_close(struct lingerer *linger, int fd)
 {
-    struct leaver leaver = {fd, clock_steady_ms() + LINGER_MS};
+    struct closing_socket closing = {fd, clock_steady_ms() + LINGER_MS};
     (void)shutdown(fd, SHUT_WR);
 
     pthread_mutex_lock(&linger->mutex);
     bool has_room = linger->count < LINGER_MAX_SOCKETS;
     if (has_room)
-        linger->leavers[linger->count++] = leaver;
+        linger->sockets[linger->count++] = closing;
     pthread_mutex_unlock(&linger->mutex);
 
     if (has_room) {
-        wakeup_signal(linger->wakeup);
+        chore_hasten(&linger->chore);
     } else {
         (void)discard(fd);
         system_close(fd);

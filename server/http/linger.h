@@ -5,16 +5,27 @@
 #ifndef SERVER_HTTP_LINGER_H
 #define SERVER_HTTP_LINGER_H
 
-#include "quota/base/status.h"
+#include "server/jobs/chore.h"
 
 #define LINGER_MAX_SOCKETS 64
 
-struct lingerer;
+struct closing_socket {
+    int fd;
+    int64_t until_ms;
+};
 
-/* The caller owns *out, which is NULL after a failure. */
-enum quota_status linger_start(struct lingerer **out, struct quota_error *err);
+/* It must stay where it is until it is stopped. A zeroed one is not running. */
+struct lingerer {
+    struct chore chore;
+    pthread_mutex_t mutex;
+    /* Others only append, so the chore may use those it has counted without the mutex. */
+    struct closing_socket sockets[LINGER_MAX_SOCKETS];
+    size_t count;
+};
 
-/* Closes the sockets that are left. Accepts NULL. */
+enum quota_status linger_start(struct lingerer *linger, struct quota_error *err);
+
+/* Closes the sockets that are left. Accepts one that is not running. */
 void linger_stop(struct lingerer *linger);
 
 /* Takes over a socket that does not block. With no room it is closed at once. Any thread may call.

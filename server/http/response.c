@@ -1,5 +1,6 @@
 #include "server/http/response.h"
 
+#include <assert.h>
 #include <gnutls/gnutls.h>
 #include <sys/socket.h>
 #include <time.h>
@@ -119,6 +120,7 @@ enum MHD_Result response_queue(struct connection *connection)
     bool is_plain = reply->header_count == 0 && !is_last && !is_large(reply);
     time_t date = time(NULL);
 
+    assert(thread_is_current(&connection->loop->thread));
     if (connection->exchange.body.bytes != NULL) /* a slow reader must not keep it */
         body_clear(&connection->exchange.body, &connection->server_context->body_budget);
     connection_enter(connection, PHASE_REPLYING);

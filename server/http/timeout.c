@@ -1,5 +1,6 @@
 #include "server/http/timeout.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -24,7 +25,7 @@ void timeout_forget(struct connection *connection, int watch_fd)
     connection->is_watched = false;
 }
 
-void timeout_notice_stirring(int watch_fd)
+void timeout_notice_input(int watch_fd)
 {
     struct epoll_event events[EVENTS_AT_ONCE];
     int count = EVENTS_AT_ONCE;
@@ -35,7 +36,7 @@ void timeout_notice_stirring(int watch_fd)
             struct connection *connection = events[i].data.ptr;
             timeout_forget(connection, watch_fd);
             if (connection->phase == PHASE_QUIET)
-                connection->is_expected = connection->has_moved_on = true;
+                connection->owes_request = connection->has_new_wait = true;
         }
     }
 }
@@ -68,14 +69,16 @@ static void time_out(struct connection *connection)
 void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
 {
     enum phase phase = connection->phase;
-    if (connection->has_moved_on) {
-        connection->has_moved_on = false;
+
+    assert(thread_is_current(&connection->loop->thread));
+    if (connection->has_new_wait) {
+        connection->has_new_wait = false;
         connection->waiting_since_ms = now_ms;
         return;
     }
     if (phase == PHASE_COMPLETE || phase == PHASE_SUSPENDED || phase == PHASE_CUT_OFF)
         return;
-    if (phase == PHASE_QUIET && !connection->is_expected) {
+    if (phase == PHASE_QUIET && !connection->owes_request) {
         if (!connection->is_watched) {
             response_clear(connection);
             watch(connection, watch_fd);

@@ -15,9 +15,9 @@
  * idle connections. */
 void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms);
 
-/* Starts the time of the idle connections that have stirred. Call it when watch_fd is readable,
+/* Starts the time of the idle connections that have new input. Call it when watch_fd is readable,
  * before libmicrohttpd takes their bytes. */
-void timeout_notice_stirring(int watch_fd);
+void timeout_notice_input(int watch_fd);
 
 /* Call it before the connection is freed. */
 void timeout_forget(struct connection *connection, int watch_fd);

@@ -12,7 +12,6 @@
 #include "quota/base/bounds.h"
 #include "server/http/dispatch.h"
 #include "server/http/http.h"
-#include "server/http/linger.h"
 #include "server/http/response.h"
 #include "server/http/timeout.h"
 #include "server/os/system.h"
@@ -29,8 +28,8 @@ struct worker {
     struct MHD_Daemon *daemons[DAEMON_COUNT]; /* the second is NULL without TLS */
     struct pollfd polled[SOURCE_COUNT];
     struct list connections;
-    struct list newcomers;  /* given to libmicrohttpd, which has yet to say that they started */
-    int64_t gives_up_at_ms; /* 0 until it is stopping */
+    struct list unannounced; /* given to libmicrohttpd, which has yet to say that they started */
+    int64_t gives_up_at_ms;  /* 0 until it is stopping */
     _Atomic int64_t connection_count;
 };
 
@@ -51,11 +50,11 @@ static void free_connection(struct worker *worker, struct connection *connection
 
 /* libmicrohttpd 0.9 announces a connection within MHD_add_connection, and 1.0 in the next MHD_run,
  * so ours is found by its socket. They come in order, which makes the search short. */
-static struct connection *find_newcomer(struct worker *worker, struct MHD_Connection *http)
+static struct connection *find_unannounced(struct worker *worker, struct MHD_Connection *http)
 {
     int fd = MHD_get_connection_info(http, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    for (struct list *at = worker->newcomers.next;; at = at->next) {
-        assert(at != &worker->newcomers);
+    for (struct list *at = worker->unannounced.next;; at = at->next) {
+        assert(at != &worker->unannounced);
         struct connection *connection = OWNER_OF(at, struct connection, siblings);
         if (connection->fd == fd)
             return connection;
@@ -69,7 +68,7 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     struct connection *connection = *state;
 
     if (code == MHD_CONNECTION_NOTIFY_STARTED) {
-        *state = connection = find_newcomer(worker, http);
+        *state = connection = find_unannounced(worker, http);
         connection->http = http;
         http_present_certificate(connection);
         list_move_last(&worker->connections, &connection->siblings);
@@ -79,7 +78,7 @@ static void on_connection(void *context, struct MHD_Connection *http, void **sta
     /* libmicrohttpd is about to close its descriptor, and a copy keeps the socket open. */
     int copy = connection->should_linger ? fcntl(connection->fd, F_DUPFD_CLOEXEC, 0) : -1;
     if (copy >= 0)
-        linger_close(worker->server_context->linger, copy);
+        linger_close(&worker->server_context->linger, copy);
     free_connection(worker, connection);
 }
 
@@ -94,8 +93,8 @@ void worker_adopt(struct worker *worker, int fd, bool is_unix)
                                       .loop = &worker->loop,
                                       .fd = fd,
                                       .is_unix = is_unix,
-                                      .is_expected = true,
-                                      .has_moved_on = true};
+                                      .owes_request = true,
+                                      .has_new_wait = true};
     count_connection(worker, 1);
     connection_post(connection);
 }
@@ -105,21 +104,21 @@ int64_t worker_connection_count(const struct worker *worker)
     return atomic_load(&worker->connection_count);
 }
 
-static void welcome(struct worker *worker, struct connection *connection)
+static void start_connection(struct worker *worker, struct connection *connection)
 {
     bool has_tls = worker->daemons[SOURCE_TLS] != NULL && !connection->is_unix;
     /* Nothing here uses the peer's address. */
     struct sockaddr peer = {.sa_family = AF_UNSPEC};
     list_init(&connection->siblings);
-    list_move_last(&worker->newcomers, &connection->siblings);
+    list_move_last(&worker->unannounced, &connection->siblings);
     (void)MHD_add_connection(worker->daemons[has_tls ? SOURCE_TLS : SOURCE_PLAIN], connection->fd,
                              &peer, sizeof peer);
 }
 
 /* One that is still unannounced after MHD_run has failed, and the library has closed its socket. */
-static void free_failed_newcomers(struct worker *worker)
+static void free_failed_unannounced(struct worker *worker)
 {
-    for (struct list *at = worker->newcomers.next, *next; at != &worker->newcomers; at = next) {
+    for (struct list *at = worker->unannounced.next, *next; at != &worker->unannounced; at = next) {
         next = at->next;
         free_connection(worker, OWNER_OF(at, struct connection, siblings));
     }
@@ -147,7 +146,7 @@ static void empty_inbox(struct worker *worker)
         struct connection *connection = next;
         next = connection->next_in_inbox;
         if (connection->http == NULL)
-            welcome(worker, connection);
+            start_connection(worker, connection);
         else
             resume(worker, connection);
     }
@@ -171,7 +170,7 @@ static bool is_finished(const struct worker *worker)
     bool is_patient = clock_steady_ms() < worker->gives_up_at_ms;
     for (struct list *at = worker->connections.next; at != &worker->connections; at = at->next) {
         const struct connection *each = OWNER_OF(at, struct connection, siblings);
-        bool is_open = each->phase != PHASE_QUIET || (each->is_expected && each->has_moved_on);
+        bool is_open = each->phase != PHASE_QUIET || (each->owes_request && each->has_new_wait);
         if (each->phase == PHASE_SUSPENDED || (is_open && is_patient))
             return false;
     }
@@ -203,7 +202,7 @@ static void run(void *context)
     while (!is_finished(worker)) {
         (void)poll(worker->polled, SOURCE_COUNT, has_work ? 0 : patience_ms(waits));
         if (polled[SOURCE_WATCH].revents != 0)
-            timeout_notice_stirring(polled[SOURCE_WATCH].fd);
+            timeout_notice_input(polled[SOURCE_WATCH].fd);
         if (polled[SOURCE_INBOX].revents != 0 || patience_ms(waits) == 0) {
             /* Cleared first, so that news which comes during the review leads to another. */
             wakeup_clear(worker->loop.wakeup);
@@ -214,9 +213,11 @@ static void run(void *context)
         has_work = false;
         for (size_t i = 0; i < DAEMON_COUNT && worker->daemons[i] != NULL; i++) {
             (void)MHD_run(worker->daemons[i]);
-            has_work |= http_has_work(worker->daemons[i]);
+            /* It has no timeouts of its own, so one means work that no socket will announce. */
+            has_work |=
+                MHD_get_timeout(worker->daemons[i], &(MHD_UNSIGNED_LONG_LONG){0}) == MHD_YES;
         }
-        free_failed_newcomers(worker);
+        free_failed_unannounced(worker);
         if (polled[SOURCE_TIMER].revents != 0)
             review_connections(worker);
     }
@@ -229,7 +230,7 @@ static enum quota_status open_sources(struct worker *worker, struct quota_error 
 
     for (size_t i = 0; i < daemon_count; i++) {
         TRY(http_start(i == SOURCE_TLS, on_connection, worker, &worker->daemons[i], err));
-        polled[i].fd = http_poll_fd(worker->daemons[i]);
+        polled[i].fd = MHD_get_daemon_info(worker->daemons[i], MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     }
     TRY(wakeup_open(&polled[SOURCE_INBOX].fd, err));
     worker->loop.wakeup = polled[SOURCE_INBOX].fd;
@@ -256,7 +257,7 @@ enum quota_status worker_start(struct server_context *server_context, struct wor
                               .loop.thread = {"network", PRIORITY_NETWORK, run, .context = worker},
                               .loop.mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&worker->connections);
-    list_init(&worker->newcomers);
+    list_init(&worker->unannounced);
     list_init(&worker->loop.large_replies);
     for (size_t i = 0; i < SOURCE_COUNT; i++)
         worker->polled[i] = (struct pollfd){.fd = -1, .events = POLLIN};

@@ -10,7 +10,9 @@
 struct chore {
     const char *name;
     enum priority priority;
-    int64_t every_ms; /* from the end of one run to the start of the next */
+    /* From the end of one run to the start of the next. With 0, `run` does the waiting itself, and
+     * must return when `wakeup` polls as readable. */
+    int64_t every_ms;
     void (*run)(void *context);
     void *context;
 

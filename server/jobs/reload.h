@@ -8,8 +8,8 @@
 
 struct reload;
 
-/* Loads every quota. Borrows the site and the writer. The caller owns *out, which is NULL after a
- * failure. */
+/* Loads every quota. Borrows the context and the writer. The caller owns *out, which is NULL after
+ * a failure. */
 enum quota_status reload_open(const struct server_context *server_context, struct store *writer,
                               struct reload **out, struct quota_error *err);
 
@@ -19,7 +19,7 @@ void reload_close(struct reload *reload);
 /* Puts in force whatever has been committed. */
 enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err);
 
-/* See refresh_replay. */
+/* Applies to restored balances what the writes after that revision did. See refresh_replay. */
 enum quota_status reload_replay(struct reload *reload, int64_t revision, struct quota_error *err);
 
 /* Picks up edits made in SQL, and clears away overrides that have ended. */

@@ -48,7 +48,7 @@ enum quota_status saver_start(struct saver *saver, const struct server_context *
                                    ? reload_replay(reload, report->restored_revision, err)
                                    : QUOTA_OK;
     if (status != QUOTA_OK) {
-        /* Not saved, which would mark those writes as taken. */
+        /* Closed without a save, which would record the replay that failed as done. */
         balances_close(saver->balances);
         saver->balances = NULL;
         return status;

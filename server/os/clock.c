@@ -5,7 +5,7 @@
 #include <time.h>
 
 /* Two readings that are further apart than this were interrupted, and cannot be compared. */
-#define PROMPT_NS NS_PER_MS
+#define MAX_READING_GAP_NS NS_PER_MS
 /* Slewing moves both clocks alike, so only a step can part them by so much. */
 #define LEAST_STEP_NS (10 * NS_PER_MS)
 
@@ -65,7 +65,8 @@ bool clock_follow_system(struct quota_clock *clock)
     int64_t before_ns = clock_now_ns(clock);
     int64_t wall_ns = clock_wall_ns();
     int64_t known_ns = clock->wall_offset_ns;
-    return clock_now_ns(clock) - before_ns < PROMPT_NS && wall_ns < CLOCK_MAX_MS * NS_PER_MS &&
+    return clock_now_ns(clock) - before_ns < MAX_READING_GAP_NS &&
+           wall_ns < CLOCK_MAX_MS * NS_PER_MS &&
            llabs(wall_ns - before_ns - known_ns) >= LEAST_STEP_NS &&
            atomic_compare_exchange_strong(&clock->wall_offset_ns, &known_ns, wall_ns - before_ns);
 }

@@ -29,7 +29,8 @@ int64_t clock_wall_ns(void);
 void clock_start(struct quota_clock *clock);
 void clock_start_manual(struct quota_clock *clock, int64_t start_ms);
 
-/* Running time at a reading of the steady clock, which lets one reading serve two ends. */
+/* Running time at a reading of the steady clock, so that a caller who needs both reads only once.
+ */
 int64_t clock_at_ns(const struct quota_clock *clock, int64_t steady_ns);
 int64_t clock_now_ns(const struct quota_clock *clock);
 

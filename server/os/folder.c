@@ -31,9 +31,7 @@ static enum quota_status make_with_parents(const char *path, struct quota_error 
 enum quota_status folder_claim(const char *path, int *lock_fd, struct quota_error *err)
 {
     *lock_fd = -1;
-    enum quota_status status = make_with_parents(path, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(make_with_parents(path, err));
 
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (fd < 0)

@@ -23,7 +23,8 @@ union endpoint {
     struct sockaddr_un local;
 };
 
-static void spell(const struct address *address, const char *scheme, char out[LISTENER_URL_SIZE])
+static void format_address(const struct address *address, const char *scheme,
+                           char out[LISTENER_URL_SIZE])
 {
     if (address->is_unix)
         (void)snprintf(out, LISTENER_URL_SIZE, "unix:%s", address->name);
@@ -154,7 +155,7 @@ enum quota_status listener_open(const struct address *address, bool only_local,
         return status;
 
     char name[LISTENER_URL_SIZE];
-    spell(address, "", name);
+    format_address(address, "", name);
     return quota_fail(err, status, "cannot listen on %s: %s", name, err->message);
 }
 
@@ -168,5 +169,5 @@ void listener_close(struct listener *listener)
 
 void listener_url(const struct listener *listener, bool has_tls, char out[LISTENER_URL_SIZE])
 {
-    spell(&listener->address, has_tls ? "https://" : "http://", out);
+    format_address(&listener->address, has_tls ? "https://" : "http://", out);
 }

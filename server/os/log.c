@@ -1,5 +1,6 @@
 #include "server/os/log.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -9,10 +10,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "server/os/clock.h"
 #include "server/os/thread.h"
 
-#define LARGE_REPLY_BYTES 65536
+#define PENDING_BYTES 65536
 #define LINE_BYTES PIPE_BUF
 #define REPEAT_MS 60000
 #define FAULTS_PER_EVENT 8
@@ -21,14 +25,14 @@
 const char *const log_level_names[LOG_LEVEL_COUNT] = {"debug", "info", "warn", "error"};
 const char *const log_format_names[LOG_FORMAT_COUNT] = {"text", "json"};
 
-#define AS_ROW(name, level, is_rationed) {#name, LOG_##level, is_rationed},
+#define AS_ROW(name, level, is_rate_limited) {#name, LOG_##level, is_rate_limited},
 static const struct {
     const char *name;
     enum log_level level;
-    bool is_rationed;
+    bool is_rate_limited;
 } events[EVENT_COUNT] = {LOG_EVENTS(AS_ROW)};
 
-/* A rationed line that was written lately. */
+/* A rate-limited line that was written lately. */
 struct fault {
     uint64_t digest;
     int64_t quiet_until_ms;
@@ -42,7 +46,7 @@ static struct {
 
     pthread_mutex_t mutex; /* guards the rest, and is never held while writing */
     pthread_cond_t changed;
-    char large_reply[LARGE_REPLY_BYTES];
+    char pending[PENDING_BYTES];
     size_t length;
     int64_t dropped;
     bool is_closing, is_drained;
@@ -101,7 +105,7 @@ static void write_fully(const char *bytes, size_t length)
 
 static void run_writer(void *context)
 {
-    char batch[LARGE_REPLY_BYTES + LINE_BYTES];
+    char batch[PENDING_BYTES + LINE_BYTES];
 
     (void)context;
     pthread_mutex_lock(&logger.mutex);
@@ -111,7 +115,7 @@ static void run_writer(void *context)
             continue;
         }
         size_t length = logger.length;
-        memcpy(batch, logger.large_reply, length);
+        memcpy(batch, logger.pending, length);
         if (logger.dropped > 0) {
             struct quota_error what;
             quota_describe(&what, "%" PRId64 " lines were lost while standard error was blocked",
@@ -159,20 +163,11 @@ void log_close(void)
         thread_join(&logger.writer);
 }
 
-/* FNV-1a. */
-static uint64_t digest_of(const char *message)
-{
-    uint64_t digest = UINT64_C(0xcbf29ce484222325);
-    for (; *message != '\0'; message++)
-        digest = (digest ^ (unsigned char)*message) * UINT64_C(0x100000001b3);
-    return digest;
-}
-
 /* Whether a fault should be written: it was not in the last minute, and its event has a place left
  * for that minute. The places bound the log even when clients choose the words. */
-static bool is_news(enum log_event event, const char *message)
+static bool is_due(enum log_event event, const char *message)
 {
-    uint64_t digest = digest_of(message);
+    uint64_t digest = XXH3_64bits(message, strlen(message));
     int64_t now_ms = clock_steady_ms();
     struct fault *vacant = NULL;
 
@@ -190,15 +185,16 @@ static bool is_news(enum log_event event, const char *message)
 
 static void append(enum log_event event, const struct quota_error *what)
 {
+    assert(pthread_mutex_trylock(&logger.mutex) == EBUSY);
     char line[LINE_BYTES];
     size_t length = format_line(event, what, logger.suppressed[event], line);
 
     logger.suppressed[event] = 0;
-    if (length > LARGE_REPLY_BYTES - logger.length) {
+    if (length > PENDING_BYTES - logger.length) {
         logger.dropped++;
         return;
     }
-    memcpy(logger.large_reply + logger.length, line, length);
+    memcpy(logger.pending + logger.length, line, length);
     logger.length += length;
     pthread_cond_broadcast(&logger.changed);
 }
@@ -216,7 +212,7 @@ void log_write(enum log_event event, const char *format, ...)
     quota_describe(&what, "%s", what.message);
 
     pthread_mutex_lock(&logger.mutex);
-    if (!events[event].is_rationed || is_news(event, what.message))
+    if (!events[event].is_rate_limited || is_due(event, what.message))
         append(event, &what);
     else
         logger.suppressed[event]++;

@@ -13,7 +13,7 @@ enum log_format { LOG_TEXT, LOG_JSON, LOG_FORMAT_COUNT };
 extern const char *const log_level_names[LOG_LEVEL_COUNT];
 extern const char *const log_format_names[LOG_FORMAT_COUNT];
 
-/* Name, level, and whether clients can cause it without end, so that it must be rationed. */
+/* Name, level, and whether clients can cause it without end, so that it is rate-limited. */
 /* clang-format off */
 #define LOG_EVENTS(X)                 \
     X(started,        INFO,  false)   \
@@ -61,10 +61,10 @@ enum log_event { LOG_EVENTS(AS_ENUM) EVENT_COUNT };
 enum quota_status log_open(int fd, enum log_level level, enum log_format format,
                            struct quota_error *err);
 
-/* Gives the lines that wait a second to get out. */
+/* Stops the log, after waiting up to a second for the lines that are not yet written. */
 void log_close(void);
 
-/* The same message of a rationed event is written once a minute at most. */
+/* The same message of a rate-limited event is written once a minute at most. */
 __attribute__((format(printf, 2, 3))) void log_write(enum log_event event, const char *format, ...);
 
 #endif

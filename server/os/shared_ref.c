@@ -5,20 +5,20 @@
 enum quota_status shared_ref_publish(struct shared_ref *shared_ref, void *value,
                                      void (*destroy)(void *value), struct quota_error *err)
 {
-    struct edition *edition = malloc(sizeof *edition);
-    if (edition == NULL) {
+    struct shared_version *version = malloc(sizeof *version);
+    if (version == NULL) {
         destroy(value);
         return quota_fail(err, QUOTA_NOMEM, "no memory");
     }
-    *edition = (struct edition){value, destroy, 1};
+    *version = (struct shared_version){value, destroy, 1};
     pthread_mutex_lock(&shared_ref->mutex);
-    struct edition *last = atomic_exchange(&shared_ref->current, edition);
+    struct shared_version *last = atomic_exchange(&shared_ref->current, version);
     pthread_mutex_unlock(&shared_ref->mutex);
     shared_ref_release(last);
     return QUOTA_OK;
 }
 
-void *shared_ref_take(struct shared_ref *shared_ref, struct edition **held)
+void *shared_ref_take(struct shared_ref *shared_ref, struct shared_version **held)
 {
     if (*held == NULL || *held != atomic_load(&shared_ref->current)) {
         shared_ref_release(*held);
@@ -30,11 +30,11 @@ void *shared_ref_take(struct shared_ref *shared_ref, struct edition **held)
     return (*held)->value;
 }
 
-void shared_ref_release(struct edition *edition)
+void shared_ref_release(struct shared_version *version)
 {
-    if (edition != NULL && atomic_fetch_sub(&edition->holders, 1) == 1) {
-        edition->destroy(edition->value);
-        free(edition);
+    if (version != NULL && atomic_fetch_sub(&version->holders, 1) == 1) {
+        version->destroy(version->value);
+        free(version);
     }
 }
 

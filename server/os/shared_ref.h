@@ -1,4 +1,4 @@
-/* A value that one thread replaces while others use it. Each user holds an edition, which lives
+/* A value that one thread replaces while others use it. Each user holds a version, which lives
  * until its last holder lets go. Checking for a newer one costs one load. */
 #ifndef SERVER_OS_SHARED_REF_H
 #define SERVER_OS_SHARED_REF_H
@@ -8,7 +8,7 @@
 
 #include "quota/base/status.h"
 
-struct edition {
+struct shared_version {
     void *value;
     void (*destroy)(void *value);
     atomic_int holders;
@@ -16,24 +16,24 @@ struct edition {
 
 struct shared_ref {
     pthread_mutex_t mutex;
-    struct edition *_Atomic current;
+    struct shared_version *_Atomic current;
 };
 
 #define SHARED_REF_EMPTY ((struct shared_ref){.mutex = PTHREAD_MUTEX_INITIALIZER})
 
-/* Takes over value. After a failure it has been destroyed, and the last edition is still current.
+/* Takes over value. After a failure it has been destroyed, and the last version is still current.
  */
 enum quota_status shared_ref_publish(struct shared_ref *shared_ref, void *value,
                                      void (*destroy)(void *value), struct quota_error *err);
 
-/* Makes *held, which starts as NULL, the current edition of a shelf that has one. Gives its value.
- */
-void *shared_ref_take(struct shared_ref *shared_ref, struct edition **held);
+/* Makes *held, which starts as NULL, the current version of a reference that has one, and
+ * gives its value. */
+void *shared_ref_take(struct shared_ref *shared_ref, struct shared_version **held);
 
-/* Lets go of an edition. Accepts NULL. */
-void shared_ref_release(struct edition *edition);
+/* Lets go of a version. Accepts NULL. */
+void shared_ref_release(struct shared_version *version);
 
-/* Lets go of the current edition, once no thread will take it again. */
+/* Lets go of the current version, once no thread will take it again. */
 void shared_ref_clear(struct shared_ref *shared_ref);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/os/thread.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -16,7 +17,7 @@
 /* A background thread never preempts a network thread on waking, and gets a quarter of a core that
  * both want. It goes no lower because it takes the engine's lock: at idle priority a busy machine
  * could keep it off the core, and every check waiting, for a long time. */
-static void step_back(void)
+static void lower_priority(void)
 {
     /* Counted from the main thread, since one background thread may start another. */
     int niceness = getpriority(PRIO_PROCESS, (id_t)getpid()) + BACKGROUND_NICENESS;
@@ -36,7 +37,7 @@ static void *enter(void *context)
     const struct thread *thread = current = context;
     (void)pthread_setname_np(pthread_self(), thread->name);
     if (thread->priority == PRIORITY_BACKGROUND)
-        step_back();
+        lower_priority();
     thread->run(thread->context);
     return NULL;
 }
@@ -65,6 +66,7 @@ void thread_join(struct thread *thread)
 
 bool thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t timeout_ms)
 {
+    assert(pthread_mutex_trylock(mutex) == EBUSY);
     struct timespec until = {0};
     (void)clock_gettime(CLOCK_MONOTONIC, &until);
     int64_t ns = until.tv_nsec + timeout_ms % 1000 * NS_PER_MS;

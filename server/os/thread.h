@@ -29,7 +29,7 @@ bool thread_is_current(const struct thread *thread);
 /* Accepts one that is not running. */
 void thread_join(struct thread *thread);
 
-/* Waits for a condition, with its mutex held. Returns false if the time ran out. */
+/* Waits for a condition. The caller holds the mutex. Returns false if the time ran out. */
 bool thread_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t timeout_ms);
 
 #endif

@@ -18,6 +18,5 @@ void wakeup_signal(int wakeup)
 
 void wakeup_clear(int wakeup)
 {
-    eventfd_t rings = 0;
-    (void)eventfd_read(wakeup, &rings);
+    (void)eventfd_read(wakeup, &(eventfd_t){0});
 }

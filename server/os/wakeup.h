@@ -1,4 +1,5 @@
-/* A descriptor that polls as readable from a ring until it is hushed. Any thread may ring it. */
+/* A descriptor that polls as readable from when it is signalled until it is cleared. Any thread
+ * may signal it. */
 #ifndef SERVER_OS_WAKEUP_H
 #define SERVER_OS_WAKEUP_H
 

@@ -1,5 +1,6 @@
 #include "server/redis/redis_thread.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -13,11 +14,12 @@
 
 #define ORDERS_PER_TURN 64
 #define MAX_CALLS_OUT 4096
-/* A reply that is too late for one request still serves the next, so a link outlasts a wait. */
+/* A reply that is too late for one request still serves the next, so a silent link is
+ * given at least this long, however short --redis-timeout is. */
 #define MIN_SILENCE_MS 500
 #define SIGNAL_POLL_NS (100 * NS_PER_MS)
 #define RETRY_NS (500 * NS_PER_MS)
-#define FAREWELL_NS (500 * NS_PER_MS)
+#define SHUTDOWN_NS (500 * NS_PER_MS)
 
 struct redis_thread {
     struct server_context *server_context;
@@ -36,7 +38,7 @@ struct redis_thread {
     struct quota_error fault;
 };
 
-static void ring(void *context)
+static void wake(void *context)
 {
     const struct redis_thread *redis_thread = context;
     wakeup_signal(redis_thread->wakeup);
@@ -65,7 +67,7 @@ static void share_signal(void *context, struct text name, struct text source, in
     struct redis_thread *redis_thread = context;
 
     if (redis_signals_post(redis_thread->signals, name, source, value, now_ns))
-        ring(redis_thread);
+        wake(redis_thread);
     else
         metrics_add(redis_thread->server_context->host.metrics, METRIC_unshared_signals_total, 1);
 }
@@ -73,6 +75,7 @@ static void share_signal(void *context, struct text name, struct text source, in
 /* Logs only what differs from the last state, so that a lasting fault is one line. */
 static void publish(struct redis_thread *redis_thread)
 {
+    assert(thread_is_current(&redis_thread->thread));
     const char *fault = redis_fault(redis_thread->buyer.redis);
     int64_t calls = redis_calls_made(redis_thread->buyer.redis);
 
@@ -94,7 +97,8 @@ static void publish(struct redis_thread *redis_thread)
                   fault);
 }
 
-/* Returns how long it is until more are due. Replies end the wait for room among the calls. */
+/* Returns how long it is until more orders are due. While too many calls are unanswered it sends
+ * none, and the next reply ends the wait. */
 static int64_t send_orders(struct redis_thread *redis_thread)
 {
     const struct server_context *server_context = redis_thread->server_context;
@@ -112,7 +116,7 @@ static int64_t send_orders(struct redis_thread *redis_thread)
 }
 
 /* Sends what is queued, waits at most so long for news, and takes it in. */
-static void converse(struct redis_thread *redis_thread, int64_t patience_ns)
+static void exchange_with_redis(struct redis_thread *redis_thread, int64_t patience_ns)
 {
     struct redis *redis = redis_thread->buyer.redis;
     struct pollfd polled[REDIS_MAX_LINKS + 1];
@@ -151,13 +155,13 @@ static void take_turn(struct redis_thread *redis_thread)
     int64_t patience_ns = send_orders(redis_thread);
     /* This covers the replies of the last turn, and the orders that have just failed at once. */
     check_service_wake_waits(server_context->host.checks);
-    converse(redis_thread, lesser(patience_ns, redis_thread->poll_due_ns - steady_ns));
+    exchange_with_redis(redis_thread, lesser(patience_ns, redis_thread->poll_due_ns - steady_ns));
 }
 
-static void say_farewell(struct redis_thread *redis_thread)
+static void return_leases(struct redis_thread *redis_thread)
 {
     const struct server_context *server_context = redis_thread->server_context;
-    int64_t ends_ns = clock_steady_ns() + FAREWELL_NS;
+    int64_t ends_ns = clock_steady_ns() + SHUTDOWN_NS;
 
     lease_close(server_context->host.engine);
     while (clock_steady_ns() < ends_ns) {
@@ -165,7 +169,7 @@ static void say_farewell(struct redis_thread *redis_thread)
         bool has_more = send_orders(redis_thread) == 0;
         if (!has_more && redis_calls_out(redis_thread->buyer.redis) == 0)
             return;
-        converse(redis_thread, has_more ? 0 : ends_ns - clock_steady_ns());
+        exchange_with_redis(redis_thread, has_more ? 0 : ends_ns - clock_steady_ns());
     }
 }
 
@@ -175,7 +179,7 @@ static void run(void *context)
 
     while (!atomic_load(&redis_thread->is_stopping))
         take_turn(redis_thread);
-    say_farewell(redis_thread);
+    return_leases(redis_thread);
 }
 
 static enum quota_status create_client(struct redis_thread *redis_thread, struct quota_error *err)
@@ -215,7 +219,7 @@ enum quota_status redis_thread_open(struct server_context *server_context,
 
     TRY(wakeup_open(&redis_thread->wakeup, err));
     TRY(create_client(redis_thread, err));
-    lease_enable(server_context->host.engine, ring, redis_thread);
+    lease_enable(server_context->host.engine, wake, redis_thread);
     return QUOTA_OK;
 }
 
@@ -230,7 +234,7 @@ void redis_thread_close(struct redis_thread *redis_thread)
         return;
     atomic_store(&redis_thread->is_stopping, true);
     if (redis_thread->thread.is_running)
-        ring(redis_thread);
+        wake(redis_thread);
     thread_join(&redis_thread->thread);
     redis_destroy(redis_thread->buyer.redis);
     redis_signals_destroy(redis_thread->signals);

@@ -10,10 +10,11 @@
 enum quota_status redis_thread_open(struct server_context *server_context,
                                     struct redis_thread **out, struct quota_error *err);
 
-/* It does not wait for Redis. */
+/* Starts the thread, which connects to Redis in its own time. */
 enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct quota_error *err);
 
-/* Once no request is open. Returns the leases and pays the debts, if Redis answers promptly. */
+/* Call it once no request is open. It returns the leases and pays the debts, if Redis answers
+ * promptly. */
 void redis_thread_close(struct redis_thread *redis_thread);
 
 #endif

@@ -1,4 +1,4 @@
-#include "api/check/refusal.h"
+#include "api/check/answer.h"
 
 #include "tests/support/test.h"
 
@@ -33,7 +33,7 @@ static void messages_are_hbases(void **state)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct buffer out = {0};
 
-        refusal_write(rows[i].type, rows[i].wait_ms, &out);
+        answer_message(rows[i].type, rows[i].wait_ms, &out);
         buffer_append(&out, "", 1);
         assert_string_equal(out.bytes, rows[i].message);
         buffer_clear(&out);
