@@ -20,10 +20,8 @@ static enum quota_status list_entry(void *context, const struct audit_entry *ent
     buffer_integer(page->out, entry->revision);
     buffer_key(page->out, "time");
     buffer_instant(page->out, entry->time_ms);
-    buffer_key(page->out, "actor");
-    buffer_string(page->out, entry->actor);
-    buffer_key(page->out, "comment");
-    buffer_string(page->out, entry->comment);
+    buffer_string_member(page->out, "actor", entry->actor);
+    buffer_string_member(page->out, "comment", entry->comment);
     changes_write_entry(page->out, entry);
     buffer_put(page->out, "}");
     return QUOTA_OK;

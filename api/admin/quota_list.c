@@ -28,8 +28,7 @@ static enum quota_status list_document(void *context, struct document *document)
 
     buffer_put(listing->page.out, "{");
     document_json_write(listing->page.out, document);
-    buffer_key(listing->page.out, "revision");
-    buffer_integer(listing->page.out, document->revision);
+    buffer_integer_member(listing->page.out, "revision", document->revision);
     buffer_put(listing->page.out, "}");
     return QUOTA_OK;
 }

@@ -41,8 +41,7 @@ static void write_document(struct reply *reply, const struct document *document,
 {
     buffer_put(&reply->body, "{");
     document_json_write(&reply->body, document);
-    buffer_key(&reply->body, "revision");
-    buffer_integer(&reply->body, document->revision);
+    buffer_integer_member(&reply->body, "revision", document->revision);
     if (warnings->count > 0)
         warnings_write(warnings, &reply->body);
     buffer_put(&reply->body, "}");
@@ -171,8 +170,7 @@ static enum quota_status delete_subject(const struct request *request, struct qu
     TRY(read_current(request, &subject, &document, &ended_rows, err));
     enum quota_status status = require_etag(request, &document, err);
     document_clear(&document);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(status);
 
     int64_t deleted = 0;
     TRY(quotas_delete(request->store, &subject, cascade, &deleted, err));

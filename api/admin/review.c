@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/admin/displacement.h"
 #include "storage/quotas/change.h"
 #include "storage/quotas/overrides.h"
+#include "storage/quotas/quotas.h"
 #include "storage/quotas/stored_settings.h"
 
 struct review {
@@ -122,6 +122,46 @@ static void warn_of_stale_bursts(const struct document *before, const struct doc
     }
 }
 
+/* Steps to the next subject in order of precedence that covers all that `narrow` does. */
+static bool broaden(const struct subject *narrow, struct subject *broad)
+{
+    struct shape *shape = &broad->shape;
+    if (shape->within == LEVEL_TABLE && shape->level == LEVEL_USER) {
+        shape->within = LEVEL_NAMESPACE;
+        text_copy(broad->within, subject_name(narrow, LEVEL_NAMESPACE));
+    } else if (shape->within != shape->level) {
+        shape->within = shape->level;
+        broad->within[0] = '\0';
+    } else if (!shape->is_default) {
+        *broad = *narrow;
+        shape->is_default = true;
+        text_copy(broad->name, text_of("*"));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* One subject supplies all of a level's limits, so a narrow quota displaces a broader one's. This
+ * gives the quota whose limits would apply to the document's subject if it had none of its own. The
+ * caller clears *out, which is zeroed if there is no such quota, and after a failure. */
+static enum quota_status find_displaced(struct store *store, const struct document *document,
+                                        struct document *out, struct quota_error *err)
+{
+    struct subject narrow;
+    document_subject(document, &narrow);
+    struct subject broad = narrow;
+    *out = (struct document){0};
+    /* A user with a bypass skips the defaults. */
+    while (broaden(&narrow, &broad) && !(document->bypass && broad.shape.is_default)) {
+        TRY(quotas_get(store, &broad, out, err));
+        if (document_has_layer(out, LAYER_LIMITS))
+            break;
+        document_clear(out);
+    }
+    return QUOTA_OK;
+}
+
 static uint32_t limited_types(const struct document *document)
 {
     uint32_t types = 0;
@@ -160,7 +200,7 @@ static enum quota_status review_quota(struct review *review, const struct docume
                      document->path, TEXT_SHOWN(namespace));
 
     struct document broad;
-    TRY(displacement_find(review->request->store, document, &broad, review->err));
+    TRY(find_displaced(review->request->store, document, &broad, review->err));
     bool has_limits = document_has_layer(document, LAYER_LIMITS);
     warn_of_futile_override(document, has_limits ? document : &broad, review->warnings);
     if (has_limits && broad.path != NULL)

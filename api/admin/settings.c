@@ -27,8 +27,7 @@ static void write_settings(struct buffer *out, const struct settings *settings, 
 {
     buffer_put(out, "{");
     settings_json_write(out, settings);
-    buffer_key(out, "revision");
-    buffer_integer(out, revision);
+    buffer_integer_member(out, "revision", revision);
     if (warnings->count > 0)
         warnings_write(warnings, out);
     buffer_put(out, "}");

@@ -9,7 +9,7 @@
 #include "quota/engine/inspect.h"
 #include "storage/quotas/change.h"
 
-/* Ends a walk early, and is no failure. */
+/* A visitor returns this to end a walk early. It is not a failure. */
 #define PAUSED QUOTA_FULL
 
 struct listing {
@@ -38,8 +38,7 @@ static enum quota_status match_bucket(struct listing *listing, const struct buck
 
 static void write_name(struct buffer *out, const char *field, const char *name)
 {
-    buffer_key(out, field);
-    buffer_string(out, *name != '\0' ? name : NULL);
+    buffer_string_member(out, field, *name != '\0' ? name : NULL);
 }
 
 static void write_bucket(struct buffer *out, const struct bucket_view *bucket, const char *key,
@@ -57,14 +56,10 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
     write_name(out, "type", type_table[limit->type].name);
     write_name(out, "per", limit_period_names[limit->period]);
     write_name(out, "scope", limit_scope_names[limit->scope]);
-    buffer_key(out, "amount");
-    buffer_integer(out, bucket->amount);
-    buffer_key(out, "burst");
-    buffer_integer(out, bucket->burst);
-    buffer_key(out, "balance");
-    buffer_integer(out, bucket->balance);
-    buffer_key(out, "refusals");
-    buffer_integer(out, bucket->refusals);
+    buffer_integer_member(out, "amount", bucket->amount);
+    buffer_integer_member(out, "burst", bucket->burst);
+    buffer_integer_member(out, "balance", bucket->balance);
+    buffer_integer_member(out, "refusals", bucket->refusals);
     if (limit->is_reduction)
         buffer_put(out, ",\"reduction\":true");
     if (bucket->key.is_overflow)
@@ -76,18 +71,21 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
     buffer_put(out, "}");
 }
 
-/* Keeps in listing->from the least of the candidates that come after the bucket. */
-static void offer(struct listing *listing, const struct bucket_view *bucket, const char *candidate)
+/* Proposes a key at which the walk could resume. Of those that sort after the bucket, the least is
+ * kept in listing->from. */
+static void propose_start(struct listing *listing, const struct bucket_view *bucket,
+                          const char *candidate)
 {
     if (strcmp(candidate, bucket->sort_key) > 0 &&
         (listing->from[0] == '\0' || strcmp(candidate, listing->from) < 0))
         text_copy(listing->from, text_of(candidate));
 }
 
-/* Where the buckets of one name may go on after this one, which is not theirs: under the same
- * default, under the next, or under their own subjects. */
-static void skip_toward(struct listing *listing, const struct bucket_view *bucket, enum level level,
-                        struct text name)
+/* Finds where the next run of a name's buckets may start, after a bucket that is not theirs. For
+ * alice, the runs are her buckets under each default (`users/ *` and its narrower rules), those of
+ * `users/alice`, and those under `users/alice/`. Other names can sort between the last two. */
+static void find_next_run(struct listing *listing, const struct bucket_view *bucket,
+                          enum level level, struct text name)
 {
     const struct subject *rule = &bucket->key.limit.subject;
     struct subject subject = {.shape = {level, level, true}, .name = "*"};
@@ -95,22 +93,23 @@ static void skip_toward(struct listing *listing, const struct bucket_view *bucke
     char key[PAGE_KEY_SIZE];
 
     subject_path(&subject, path);
-    offer(listing, bucket, path);
+    propose_start(listing, bucket, path);
     text_copy(subject.name, name);
     size_t length = subject_path(&subject, key);
-    offer(listing, bucket, key);
+    propose_start(listing, bucket, key);
     text_copy(key + length, text_of("/"));
-    offer(listing, bucket, key);
+    propose_start(listing, bucket, key);
     if (rule->shape.level == level && rule->shape.is_default) {
         subject_path(rule, path);
         (void)snprintf(key, sizeof key, "%s%c%s", path, SORT_KEY_SEPARATOR, subject.name);
-        offer(listing, bucket, key);
+        propose_start(listing, bucket, key);
         (void)snprintf(key, sizeof key, "%s%c", path, SORT_KEY_SEPARATOR + 1);
-        offer(listing, bucket, key);
+        propose_start(listing, bucket, key);
     }
 }
 
-/* A user's or a group's buckets lie in a few runs, so the others need not be read. */
+/* A user's or a group's buckets lie in a few runs of the key order. At someone else's bucket this
+ * ends the walk, so that it can resume at the next run and not read the buckets between. */
 static enum quota_status pass_over(struct listing *listing, const struct bucket_view *bucket)
 {
     for (int level = LEVEL_USER; level <= LEVEL_GROUP; level++) {
@@ -119,7 +118,7 @@ static enum quota_status pass_over(struct listing *listing, const struct bucket_
             text_equal(name, text_of(bucket->key.limit.subject.name)) ||
             text_equal(name, text_of(bucket->key.holder)))
             continue;
-        skip_toward(listing, bucket, level, name);
+        find_next_run(listing, bucket, level, name);
         return PAUSED;
     }
     return QUOTA_OK;

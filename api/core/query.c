@@ -7,11 +7,9 @@
 
 static bool is_listed(const char *list, const char *name)
 {
-    while (*list != '\0') {
-        size_t length = strcspn(list, " ");
-        if (text_equal((struct text){list, length}, text_of(name)))
+    for (struct text rest = text_of(list); rest.length > 0;) {
+        if (text_equal(text_take_until(&rest, " "), text_of(name)))
             return true;
-        list += length + (list[length] == ' ');
     }
     return false;
 }
@@ -32,16 +30,6 @@ static enum quota_status check_name(const struct query *query, const char *name,
     return QUOTA_OK;
 }
 
-/* Takes text up to the separator, or all of it, and leaves what follows. */
-static struct text take_until(struct text *text, char separator)
-{
-    struct text taken = {text->bytes, 0};
-    while (taken.length < text->length && text->bytes[taken.length] != separator)
-        taken.length++;
-    *text = text_after(*text, taken.length + (taken.length < text->length));
-    return taken;
-}
-
 enum quota_status query_parse(struct text raw, const char *allowed, struct query *out,
                               struct quota_error *err)
 {
@@ -51,10 +39,10 @@ enum quota_status query_parse(struct text raw, const char *allowed, struct query
 
     char *name = out->storage;
     while (raw.length > 0) {
-        struct text pair = take_until(&raw, '&');
+        struct text pair = text_take_until(&raw, "&");
         if (pair.length == 0)
             continue;
-        TRY(request_decode(take_until(&pair, '='), true, name, err));
+        TRY(request_decode(text_take_until(&pair, "="), true, name, err));
         TRY(check_name(out, name, allowed, err));
         char *value = name + strlen(name) + 1;
         TRY(request_decode(pair, true, value, err));
@@ -69,9 +57,9 @@ enum quota_status query_parse(struct text raw, const char *allowed, struct query
 struct text query_find(struct text raw, const char *name)
 {
     while (raw.length > 0) {
-        struct text pair = take_until(&raw, '&');
+        struct text pair = text_take_until(&raw, "&");
         struct text rest = pair;
-        if (text_equal(take_until(&rest, '='), text_of(name)))
+        if (text_equal(text_take_until(&rest, "="), text_of(name)))
             return pair;
     }
     return text_of("");

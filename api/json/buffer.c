@@ -154,3 +154,15 @@ void buffer_key(struct buffer *buffer, const char *name)
     buffer_put(buffer, name);
     buffer_put(buffer, "\":");
 }
+
+void buffer_string_member(struct buffer *buffer, const char *name, const char *string)
+{
+    buffer_key(buffer, name);
+    buffer_string(buffer, string);
+}
+
+void buffer_integer_member(struct buffer *buffer, const char *name, int64_t value)
+{
+    buffer_key(buffer, name);
+    buffer_integer(buffer, value);
+}

@@ -19,7 +19,7 @@ void buffer_reset(struct buffer *buffer);
 /* Frees the bytes and zeroes the buffer. */
 void buffer_clear(struct buffer *buffer);
 
-/* The slow half of buffer_reserve. */
+/* Reallocates the bytes. Only buffer_reserve calls it, when the room is used up. */
 bool buffer_grow(struct buffer *buffer, size_t extra);
 
 /* Makes room for `extra` bytes past the length, and says whether it could. */
@@ -69,5 +69,9 @@ void buffer_item(struct buffer *buffer);
 
 /* Starts an object's member: a comma if one is needed, then `"name":`. The name is not escaped. */
 void buffer_key(struct buffer *buffer, const char *name);
+
+/* Each appends a whole member: buffer_key, and then the value. */
+void buffer_string_member(struct buffer *buffer, const char *name, const char *string);
+void buffer_integer_member(struct buffer *buffer, const char *name, int64_t value);
 
 #endif

@@ -4,14 +4,10 @@
 
 void changes_write_entry(struct buffer *out, const struct audit_entry *entry)
 {
-    buffer_key(out, "subject");
-    buffer_string(out, entry->subject);
-    buffer_key(out, "layer");
-    buffer_string(out, entry->layer);
-    buffer_key(out, "type");
-    buffer_string(out, entry->type);
-    buffer_key(out, "per");
-    buffer_string(out, entry->per[0] != '\0' ? entry->per : NULL);
+    buffer_string_member(out, "subject", entry->subject);
+    buffer_string_member(out, "layer", entry->layer);
+    buffer_string_member(out, "type", entry->type);
+    buffer_string_member(out, "per", entry->per[0] != '\0' ? entry->per : NULL);
     buffer_key(out, "before");
     buffer_put(out, entry->before != NULL ? entry->before : "null");
     buffer_key(out, "after");

@@ -4,14 +4,11 @@ static void write_reduce(struct buffer *out, const struct reduce *reduce)
 {
     buffer_put(out, ",\"reduce\":{\"signal\":");
     buffer_string(out, reduce->signal);
-    buffer_key(out, "at");
-    buffer_integer(out, reduce->at);
-    buffer_key(out, "to");
-    buffer_integer(out, reduce->to);
+    buffer_integer_member(out, "at", reduce->at);
+    buffer_integer_member(out, "to", reduce->to);
     /* A reduction that is off has no valid `clear`, and a reply must be fit to send back. */
     if (reduce->at > 0) {
-        buffer_key(out, "clear");
-        buffer_integer(out, reduce->clear);
+        buffer_integer_member(out, "clear", reduce->clear);
     }
     buffer_put(out, "}");
 }
@@ -20,17 +17,13 @@ static void write_terms(struct buffer *out, const struct limit *limit, bool is_e
 {
     if (limit->type != TYPE_CONCURRENCY) {
         if (!is_export || limit->burst != limit->amount) {
-            buffer_key(out, "burst");
-            buffer_integer(out, limit->burst);
+            buffer_integer_member(out, "burst", limit->burst);
         }
-        buffer_key(out, "scope");
-        buffer_string(out, limit_scope_names[limit->scope]);
-        buffer_key(out, "window");
-        buffer_string(out, limit_window_names[limit->window]);
+        buffer_string_member(out, "scope", limit_scope_names[limit->scope]);
+        buffer_string_member(out, "window", limit_window_names[limit->window]);
     }
     if (limit->queue_ms != 0) {
-        buffer_key(out, "queue_ms");
-        buffer_integer(out, limit->queue_ms);
+        buffer_integer_member(out, "queue_ms", limit->queue_ms);
     }
     if (limit->reduce.signal != NULL)
         write_reduce(out, &limit->reduce);
@@ -46,8 +39,7 @@ static void write_limit(struct buffer *out, const struct limit *limit, bool is_e
     buffer_put(out, "{\"amount\":");
     buffer_integer(out, limit->amount);
     if (limit->type != TYPE_CONCURRENCY) {
-        buffer_key(out, "per");
-        buffer_string(out, limit_period_names[limit->period]);
+        buffer_string_member(out, "per", limit_period_names[limit->period]);
     }
     write_terms(out, limit, is_export);
     buffer_put(out, "}");
@@ -76,8 +68,7 @@ static void write_layer(struct buffer *out, const struct document *document, enu
 
 static void write_members(struct buffer *out, const struct document *document, bool is_export)
 {
-    buffer_key(out, "subject");
-    buffer_string(out, document->path);
+    buffer_string_member(out, "subject", document->path);
     buffer_key(out, "bypass");
     buffer_bool(out, document->bypass);
     buffer_key(out, "limits");

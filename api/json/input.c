@@ -75,9 +75,8 @@ static enum quota_status parse_from(struct text whole, size_t *at, size_t most, 
 enum quota_status input_parse(struct text body, json_t **out, struct quota_error *err)
 {
     *out = NULL;
-    if (text_starts_with(body, BOM))
-        body = text_after(body, strlen(BOM));
-    if (body.length == 0 || text_trim(body).length == 0)
+    text_take(&body, BOM);
+    if (text_trim(body).length == 0)
         return quota_fail(err, QUOTA_INVALID, "the body is empty; send JSON");
     if (memchr(body.bytes, '\0', body.length) != NULL)
         return quota_fail(err, QUOTA_INVALID, "the body holds a NUL byte; send JSON in UTF-8");
@@ -136,30 +135,17 @@ static enum quota_status fail_integer(const char *what, struct text given, int64
                       min, max, TEXT_SHOWN(given));
 }
 
-static bool read_whole(struct text text, int64_t *out)
-{
-    bool negative = text.length > 0 && text.bytes[0] == '-';
-    size_t first = negative ? 1 : 0;
-    size_t at = first;
-    int64_t value = 0;
-    while (at < text.length && text_is_digit(text.bytes[at]) && value <= QUOTA_MAX)
-        value = value * 10 + (text.bytes[at++] - '0');
-    if (at == first)
-        return false;
-    if (at + 1 < text.length && text.bytes[at] == '.') {
-        at++;
-        while (at < text.length && text.bytes[at] == '0')
-            at++;
-    }
-    *out = negative ? -value : value;
-    return at == text.length;
-}
-
 enum quota_status input_digits(const char *what, struct text text, int64_t min, int64_t max,
                                int64_t *out, struct quota_error *err)
 {
-    int64_t value = 0;
-    if (!read_whole(text_trim(text), &value) || value < min || value > max)
+    struct text rest = text_trim(text);
+    int sign = text_take(&rest, "-") ? -1 : 1;
+    struct text digits = text_take_digits(&rest);
+    int64_t value = sign * text_digits_value(digits, QUOTA_MAX);
+    if (text_take(&rest, ".0"))
+        while (text_take(&rest, "0"))
+            continue;
+    if (digits.length == 0 || rest.length > 0 || value < min || value > max)
         return fail_integer(what, text, min, max, err);
     *out = value;
     return QUOTA_OK;

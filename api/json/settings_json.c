@@ -5,12 +5,10 @@
 
 void settings_json_write(struct buffer *out, const struct settings *settings)
 {
-    buffer_key(out, "enforcement");
-    buffer_string(out, settings_enforcement_names[settings->enforcement]);
+    buffer_string_member(out, "enforcement", settings_enforcement_names[settings->enforcement]);
     buffer_key(out, "exceed");
     buffer_bool(out, settings->exceed);
-    buffer_key(out, "exceed_reserve_percent");
-    buffer_integer(out, settings->exceed_reserve_percent);
+    buffer_integer_member(out, "exceed_reserve_percent", settings->exceed_reserve_percent);
     buffer_key(out, "exempt_namespaces");
     buffer_put(out, "[");
     for (size_t i = 0; i < settings->exempt_count; i++) {
@@ -34,29 +32,9 @@ static enum quota_status read_exempt(const json_t *list, struct settings *settin
     return QUOTA_OK;
 }
 
-/* Reads the fields that have a value. */
-static enum quota_status read_settings(const json_t *object, struct settings *settings,
-                                       struct quota_error *err)
+static bool has_value(const json_t *field)
 {
-    int enforcement = (int)settings->enforcement;
-    const json_t *value = input_optional(object, "enforcement");
-    if (value != NULL)
-        TRY(input_choice("enforcement", value, settings_enforcement_names, ENFORCEMENT_COUNT,
-                         &enforcement, err));
-    settings->enforcement = enforcement;
-
-    value = input_optional(object, "exceed");
-    if (value != NULL)
-        TRY(input_bool("exceed", value, &settings->exceed, err));
-
-    int64_t percent = settings->exceed_reserve_percent;
-    value = input_optional(object, "exceed_reserve_percent");
-    if (value != NULL)
-        TRY(input_integer("exceed_reserve_percent", value, 0, 100, &percent, err));
-    settings->exceed_reserve_percent = (int)percent;
-
-    value = input_optional(object, "exempt_namespaces");
-    return value != NULL ? read_exempt(value, settings, err) : QUOTA_OK;
+    return field != NULL && !json_is_null(field);
 }
 
 enum quota_status settings_json_merge(json_t *object, struct settings *settings,
@@ -67,20 +45,31 @@ enum quota_status settings_json_merge(json_t *object, struct settings *settings,
                                          "pending_nodes",     NULL};
     TRY(input_object("settings", object, fields, err));
 
-    struct settings given;
-    settings_init(&given);
-    TRY(read_settings(object, &given, err));
+    struct settings defaults;
+    settings_init(&defaults);
+    const json_t *value = json_object_get(object, "enforcement");
+    int enforcement = (int)(value != NULL ? &defaults : settings)->enforcement;
+    if (has_value(value))
+        TRY(input_choice("enforcement", value, settings_enforcement_names, ENFORCEMENT_COUNT,
+                         &enforcement, err));
+    settings->enforcement = enforcement;
 
-    if (json_object_get(object, "enforcement") != NULL)
-        settings->enforcement = given.enforcement;
-    if (json_object_get(object, "exceed") != NULL)
-        settings->exceed = given.exceed;
-    if (json_object_get(object, "exceed_reserve_percent") != NULL)
-        settings->exceed_reserve_percent = given.exceed_reserve_percent;
-    if (json_object_get(object, "exempt_namespaces") != NULL) {
-        settings->exempt_count = given.exempt_count;
-        memcpy(settings->exempt_namespaces, given.exempt_namespaces,
-               given.exempt_count * sizeof *given.exempt_namespaces);
+    value = json_object_get(object, "exceed");
+    settings->exceed = (value != NULL ? &defaults : settings)->exceed;
+    if (has_value(value))
+        TRY(input_bool("exceed", value, &settings->exceed, err));
+
+    value = json_object_get(object, "exceed_reserve_percent");
+    int64_t percent = (value != NULL ? &defaults : settings)->exceed_reserve_percent;
+    if (has_value(value))
+        TRY(input_integer("exceed_reserve_percent", value, 0, 100, &percent, err));
+    settings->exceed_reserve_percent = (int)percent;
+
+    value = json_object_get(object, "exempt_namespaces");
+    if (json_is_null(value)) {
+        settings->exempt_count = defaults.exempt_count;
+        memcpy(settings->exempt_namespaces, defaults.exempt_namespaces,
+               sizeof defaults.exempt_namespaces);
     }
-    return QUOTA_OK;
+    return has_value(value) ? read_exempt(value, settings, err) : QUOTA_OK;
 }

@@ -108,8 +108,8 @@ enum quota_status encoding_decode(struct text body, struct decoded *out, struct 
         encoding_release(out);
         return QUOTA_INVALID;
     }
-    while (text_starts_with(out->text, "\ufeff"))
-        out->text = text_after(out->text, strlen("\ufeff"));
+    while (text_take(&out->text, "\ufeff"))
+        continue;
     return QUOTA_OK;
 }
 

@@ -22,7 +22,7 @@ struct dump {
     bool hides_override;
     struct settings settings;
     struct buffer *out;
-    struct script *script; /* NULL for JSON */
+    struct script script; /* zeroed unless the format is HBase's */
     size_t count;
     struct quota_error *err;
 };
@@ -56,8 +56,8 @@ static enum quota_status write_quota(void *context, struct document *document)
     dump->hides_override |= document_expire(document, dump->time_ms);
     if (document_is_empty(document))
         return QUOTA_OK;
-    if (dump->script != NULL) {
-        script_write_quota(dump->script, document);
+    if (dump->script.out != NULL) {
+        script_write_quota(&dump->script, document);
     } else {
         buffer_put(dump->out, dump->count++ > 0 ? ",\n{" : "\n{");
         document_json_export(dump->out, document);
@@ -84,27 +84,12 @@ static enum quota_status write_json(struct dump *dump)
     return QUOTA_OK;
 }
 
-static ssize_t append_to_buffer(void *buffer, const char *bytes, size_t length)
-{
-    buffer_append(buffer, bytes, length);
-    return (ssize_t)length;
-}
-
 static enum quota_status write_script(struct dump *dump)
 {
-    FILE *stream = fopencookie(dump->out, "w", (cookie_io_functions_t){.write = append_to_buffer});
-    if (stream == NULL)
-        return quota_fail(dump->err, QUOTA_NOMEM, "no memory for the export");
-
-    struct script script;
-    script_begin(&script, stream);
-    dump->script = &script;
-    enum quota_status status = write_quotas(dump);
-    dump->script = NULL;
-    script_end(&script, &dump->settings);
-    dump->out->failed |= ferror(stream) != 0;
-    dump->out->failed |= fclose(stream) != 0;
-    return status;
+    script_begin(&dump->script, dump->out);
+    TRY(write_quotas(dump));
+    script_end(&dump->script, &dump->settings);
+    return QUOTA_OK;
 }
 
 static enum quota_status run_export(const struct request *request, struct reply *reply,

@@ -39,12 +39,10 @@ static enum quota_status gather(void *context, const struct statement *statement
     return import_index_add(&plan->intake->named, path, plan->intake->named.count, err);
 }
 
-static enum quota_status pass_warning(void *context, const char *message, struct quota_error *err)
+static void pass_warning(void *context, const char *message)
 {
-    (void)err;
     const struct plan *plan = context;
     warnings_add(plan->intake->warnings, "%s", message);
-    return QUOTA_OK;
 }
 
 static bool is_under(const char *path, const char *user_path)

@@ -6,114 +6,70 @@
 
 #define MS_PER_DAY INT64_C(86400000)
 
-static bool starts_with_digit(struct text text)
+/* Takes text of a fixed shape, in which 0 stands for any digit and T for a T, a t or a space, and
+ * reads it into *out. strptime alone would also accept short fields and blanks between them. */
+static bool take_fields(struct text *rest, const char *shape, const char *format, struct tm *out)
 {
-    return text.length > 0 && text_is_digit(text.bytes[0]);
-}
-
-/* Takes the first character if it is one of choices. */
-static bool take_one_of(struct text *rest, const char *choices)
-{
-    if (rest->length == 0 || rest->bytes[0] == '\0' || strchr(choices, rest->bytes[0]) == NULL)
+    char copy[INSTANT_SIZE] = "";
+    if (rest->length < strlen(shape))
         return false;
-    *rest = text_after(*rest, 1);
-    return true;
-}
-
-static int take_digit(struct text *rest)
-{
-    int digit = rest->bytes[0] - '0';
-    *rest = text_after(*rest, 1);
-    return digit;
-}
-
-/* Takes exactly so many digits, whose value must be at most `most`. */
-static bool take_field(struct text *rest, int digits, int most, int *out)
-{
-    *out = 0;
-    for (int i = 0; i < digits; i++) {
-        if (!starts_with_digit(*rest))
+    for (size_t i = 0; shape[i] != '\0'; i++) {
+        copy[i] = (char)(strchr("t ", rest->bytes[i]) != NULL ? 'T' : rest->bytes[i]);
+        if (rest->bytes[i] == '\0' || shape[i] != (text_is_digit(copy[i]) ? '0' : copy[i]))
             return false;
-        *out = *out * 10 + take_digit(rest);
     }
-    return *out <= most;
+    *rest = text_after(*rest, strlen(shape));
+    const char *end = strptime(copy, format, out);
+    return end != NULL && *end == '\0';
 }
 
-static bool take_date(struct text *rest, int64_t *ms)
+static bool take_date_and_time(struct text *rest, int64_t *ms)
 {
-    int year = 0;
-    int month = 0;
-    int day = 0;
-    if (!take_field(rest, 4, 9999, &year) || !take_one_of(rest, "-") ||
-        !take_field(rest, 2, 12, &month) || !take_one_of(rest, "-") ||
-        !take_field(rest, 2, 31, &day))
+    struct tm parts = {0};
+    if (!take_fields(rest, "0000-00-00T00:00:00", "%Y-%m-%dT%T", &parts) || parts.tm_sec > 60)
         return false;
+    /* timegm moves a day that does not exist into the next month. It is not shown the seconds,
+     * since a leap second may rightly move the date. */
+    int month = parts.tm_mon;
+    int seconds = parts.tm_sec;
+    parts.tm_sec = 0;
+    *ms = ((int64_t)timegm(&parts) + seconds) * 1000;
 
-    struct tm date = {.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = day};
-    *ms = (int64_t)timegm(&date) * 1000;
-    /* timegm turns a day that does not exist into one of another month. */
-    return date.tm_mon == month - 1;
+    struct text fraction = text_take(rest, ".") ? text_take_digits(rest) : text_of("0");
+    for (size_t i = 0, weight = 100; i < fraction.length; i++, weight /= 10)
+        *ms += (fraction.bytes[i] - '0') * (int64_t)weight;
+    return parts.tm_mon == month && fraction.length > 0;
 }
 
-static bool take_hours_and_minutes(struct text *rest, int64_t *ms)
-{
-    int hours = 0;
-    int minutes = 0;
-    if (!take_field(rest, 2, 23, &hours) || !take_one_of(rest, ":") ||
-        !take_field(rest, 2, 59, &minutes))
-        return false;
-    *ms = (hours * INT64_C(60) + minutes) * 60000;
-    return true;
-}
-
-static bool take_time(struct text *rest, int64_t *ms)
-{
-    int seconds = 0; /* 60 is a leap second */
-    if (!take_hours_and_minutes(rest, ms) || !take_one_of(rest, ":") ||
-        !take_field(rest, 2, 60, &seconds))
-        return false;
-    *ms += seconds * INT64_C(1000);
-    if (!take_one_of(rest, "."))
-        return true;
-    if (!starts_with_digit(*rest))
-        return false;
-    for (int64_t weight = 100; starts_with_digit(*rest); weight /= 10)
-        *ms += take_digit(rest) * weight;
-    return true;
-}
-
+/* Takes the offset from UTC, and turns a local time into an instant. */
 static bool take_offset(struct text *rest, int64_t *ms)
 {
-    *ms = 0;
-    if (take_one_of(rest, "Zz"))
+    if (text_take(rest, "Z") || text_take(rest, "z"))
         return true;
-    bool is_west = take_one_of(rest, "-");
+    bool is_west = text_take(rest, "-");
+    struct tm offset = {0};
     /* A space is what a query string makes of a plus sign. */
-    if ((!is_west && !take_one_of(rest, "+ ")) || !take_hours_and_minutes(rest, ms))
+    if (!(is_west || text_take(rest, "+") || text_take(rest, " ")) ||
+        !take_fields(rest, "00:00", "%H:%M", &offset))
         return false;
-    *ms = is_west ? -*ms : *ms;
+    *ms += (offset.tm_hour * INT64_C(60) + offset.tm_min) * (is_west ? 60000 : -60000);
     return true;
 }
 
 enum quota_status instant_parse(struct text text, int64_t *out_ms, struct quota_error *err)
 {
     struct text rest = text_trim(text);
-    int64_t date_ms = 0;
-    int64_t time_ms = 0;
-    int64_t offset_ms = 0;
+    int64_t ms = 0;
 
-    bool has_time =
-        take_date(&rest, &date_ms) && take_one_of(&rest, "Tt ") && take_time(&rest, &time_ms);
+    bool has_time = take_date_and_time(&rest, &ms);
     if (has_time && rest.length == 0)
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" has no time zone; end it with Z or an offset such as +01:00",
                           TEXT_SHOWN(text));
-    if (!has_time || !take_offset(&rest, &offset_ms) || rest.length > 0)
+    if (!has_time || !take_offset(&rest, &ms) || rest.length > 0)
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" is not an RFC 3339 date and time, such as 2030-01-31T12:00:00Z",
                           TEXT_SHOWN(text));
-
-    int64_t ms = date_ms + time_ms - offset_ms;
     if (ms < 0 || ms > INSTANT_MAX_MS)
         return quota_fail(err, QUOTA_INVALID, "\"%.*s\" is outside the years 1970 to 9999",
                           TEXT_SHOWN(text));
@@ -134,7 +90,7 @@ void instant_format(int64_t ms, char out[INSTANT_SIZE])
         (void)snprintf(out + length - 1, sizeof ".000Z", ".%03uZ", (unsigned)(ms % 1000) % 1000);
 }
 
-/* 0 for a word that is no unit. */
+/* The length of a unit of time, or 0 if the word names none. */
 static int64_t unit_ms(struct text word)
 {
     static const struct {
@@ -157,15 +113,10 @@ static int64_t unit_ms(struct text word)
 enum quota_status instant_parse_duration(struct text text, int64_t *out_ms, struct quota_error *err)
 {
     struct text rest = text_trim(text);
-    bool has_number = starts_with_digit(rest);
-    int64_t count = 0;
-    while (starts_with_digit(rest)) {
-        int digit = take_digit(&rest);
-        count = count > INSTANT_MAX_MS ? count : count * 10 + digit;
-    }
-
+    struct text digits = text_take_digits(&rest);
+    int64_t count = text_digits_value(digits, INSTANT_MAX_MS);
     int64_t each_ms = unit_ms(text_trim(rest));
-    if (!has_number || each_ms == 0)
+    if (digits.length == 0 || each_ms == 0)
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" is not a duration; write a whole number and a unit, such as "
                           "250ms, 2s, 15m, 1h or 7d",

@@ -59,6 +59,39 @@ size_t text_find(struct text text, const char *part)
     return found != NULL ? (size_t)(found - text.bytes) : text.length;
 }
 
+bool text_take(struct text *rest, const char *prefix)
+{
+    bool is_there = text_starts_with(*rest, prefix);
+    if (is_there)
+        *rest = text_after(*rest, strlen(prefix));
+    return is_there;
+}
+
+struct text text_take_until(struct text *rest, const char *separator)
+{
+    struct text taken = {rest->bytes, text_find(*rest, separator)};
+    *rest = text_after(*rest, taken.length);
+    text_take(rest, separator);
+    return taken;
+}
+
+struct text text_take_digits(struct text *rest)
+{
+    struct text digits = {rest->bytes, 0};
+    while (digits.length < rest->length && text_is_digit(rest->bytes[digits.length]))
+        digits.length++;
+    *rest = text_after(*rest, digits.length);
+    return digits;
+}
+
+int64_t text_digits_value(struct text digits, int64_t most)
+{
+    int64_t value = 0;
+    for (size_t i = 0; i < digits.length && value <= most; i++)
+        value = value * 10 + (digits.bytes[i] - '0');
+    return value > most ? most + 1 : value;
+}
+
 bool text_to_number(struct text text, uint32_t base, uint32_t *out)
 {
     static const char digits[] = "0123456789abcdef";
@@ -94,10 +127,8 @@ bool text_percent_decode(struct text text, char *buffer, size_t size, struct tex
 
 struct text text_trim(struct text text)
 {
-    while (text.length > 0 && is_space(text.bytes[0])) {
-        text.bytes++;
-        text.length--;
-    }
+    while (text.length > 0 && is_space(text.bytes[0]))
+        text = text_after(text, 1);
     while (text.length > 0 && is_space(text.bytes[text.length - 1]))
         text.length--;
     return text;

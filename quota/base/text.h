@@ -25,13 +25,13 @@ static inline bool text_equal(struct text a, struct text b)
     return a.length == b.length && (a.length == 0 || memcmp(a.bytes, b.bytes, a.length) == 0);
 }
 
-/* Only ASCII letters have a case here. */
+/* Compares ASCII letters without regard to case, whatever the locale, and other bytes exactly. */
 bool text_equal_in_any_case(struct text a, struct text b);
 
 /* Whether text is word, in any ASCII letter case. */
 bool text_is_word(struct text text, const char *word);
 
-/* Whether text is one of words, which single spaces part, in any ASCII letter case. */
+/* Whether text is one of words, which are separated by single spaces, in any ASCII letter case. */
 bool text_is_among(struct text text, const char *words);
 
 static inline bool text_is_digit(char letter)
@@ -50,6 +50,24 @@ bool text_ends_with(struct text text, const char *suffix);
 
 /* Where part first occurs, or text.length. */
 size_t text_find(struct text text, const char *part);
+
+static inline bool text_contains(struct text text, const char *part)
+{
+    return text_find(text, part) < text.length;
+}
+
+/* The text_take functions remove something from the start of *rest. This one takes a prefix, and
+ * says whether it was there. */
+bool text_take(struct text *rest, const char *prefix);
+
+/* Returns what comes before the first separator, or else everything. The separator is dropped. */
+struct text text_take_until(struct text *rest, const char *separator);
+
+/* Returns the leading digits, which may be none. */
+struct text text_take_digits(struct text *rest);
+
+/* The value of decimal digits. Any value above `most`, which is at most 2^59, gives most + 1. */
+int64_t text_digits_value(struct text digits, int64_t most);
 
 /* Reads text that is all digits of base 10 or 16, and fits. */
 bool text_to_number(struct text text, uint32_t base, uint32_t *out);

@@ -15,16 +15,6 @@ static void free_signal(const struct limit *limit)
     free((char *)limit->reduce.signal);
 }
 
-/* Copies a limit with a signal name of its own. */
-static bool copy_limit(const struct limit *limit, struct limit *out)
-{
-    *out = *limit;
-    if (limit->reduce.signal == NULL)
-        return true;
-    out->reduce.signal = strdup(limit->reduce.signal);
-    return out->reduce.signal != NULL;
-}
-
 enum quota_status document_init(struct document *document, const struct subject *subject,
                                 struct quota_error *err)
 {
@@ -37,27 +27,17 @@ enum quota_status document_init(struct document *document, const struct subject 
 enum quota_status document_copy(const struct document *document, struct document *out,
                                 struct quota_error *err)
 {
-    struct document copy = *document;
-    copy.path = document->path != NULL ? strdup(document->path) : NULL;
-    copy.limits = NULL;
-    copy.count = 0;
-    if (document->path != NULL && copy.path == NULL)
-        goto fail;
-    if (document->count > 0) {
-        copy.limits = calloc(document->count, sizeof *copy.limits);
-        if (copy.limits == NULL)
-            goto fail;
-    }
-    for (; copy.count < document->count; copy.count++) {
-        if (!copy_limit(&document->limits[copy.count], &copy.limits[copy.count]))
-            goto fail;
-    }
-    *out = copy;
-    return QUOTA_OK;
-fail:
-    document_clear(&copy);
-    *out = copy;
-    return out_of_memory(err);
+    *out = *document;
+    out->limits = NULL;
+    out->count = 0;
+    enum quota_status status = QUOTA_OK;
+    if (document->path != NULL && (out->path = strdup(document->path)) == NULL)
+        status = out_of_memory(err);
+    for (size_t i = 0; i < document->count && status == QUOTA_OK; i++)
+        status = document_put(out, &document->limits[i], err);
+    if (status != QUOTA_OK)
+        document_clear(out);
+    return status;
 }
 
 void document_clear(struct document *document)
@@ -94,8 +74,8 @@ static bool is_at(const struct document *document, size_t place, const struct li
 enum quota_status document_put(struct document *document, const struct limit *limit,
                                struct quota_error *err)
 {
-    struct limit copy;
-    if (!copy_limit(limit, &copy))
+    struct limit copy = *limit;
+    if (limit->reduce.signal != NULL && (copy.reduce.signal = strdup(limit->reduce.signal)) == NULL)
         return out_of_memory(err);
 
     size_t place = place_of(document, &copy);
@@ -131,16 +111,12 @@ bool document_has_layer(const struct document *document, enum layer layer)
     return false;
 }
 
-/* TYPE_COUNT stands for every type. */
-/* TYPE_COUNT and PERIOD_COUNT stand for any. */
-static void remove_limits(struct document *document, enum layer layer, enum type type,
-                          enum period period)
+void document_remove_type(struct document *document, enum layer layer, enum type type)
 {
     size_t kept = 0;
     for (size_t i = 0; i < document->count; i++) {
         const struct limit *limit = &document->limits[i];
-        if (limit->layer == layer && (type == TYPE_COUNT || limit->type == type) &&
-            (period == PERIOD_COUNT || limit->period == period))
+        if (limit->layer == layer && (type == TYPE_COUNT || limit->type == type))
             free_signal(limit);
         else
             document->limits[kept++] = *limit;
@@ -152,19 +128,9 @@ static void remove_limits(struct document *document, enum layer layer, enum type
     }
 }
 
-void document_remove(struct document *document, const struct limit *key)
-{
-    remove_limits(document, key->layer, key->type, key->period);
-}
-
-void document_remove_type(struct document *document, enum layer layer, enum type type)
-{
-    remove_limits(document, layer, type, PERIOD_COUNT);
-}
-
 void document_remove_layer(struct document *document, enum layer layer)
 {
-    remove_limits(document, layer, TYPE_COUNT, PERIOD_COUNT);
+    document_remove_type(document, layer, TYPE_COUNT);
 }
 
 bool document_expire(struct document *document, int64_t now_ms)

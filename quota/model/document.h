@@ -38,15 +38,15 @@ const struct limit *document_find(const struct document *document, const struct 
 
 bool document_has_layer(const struct document *document, enum layer layer);
 
-/* Removing the last override limit also resets override_until_ms and override_replaces. */
-void document_remove(struct document *document, const struct limit *key);
+/* TYPE_COUNT stands for every type. Removing the last override limit also resets override_until_ms
+ * and override_replaces. */
 void document_remove_type(struct document *document, enum layer layer, enum type type);
 void document_remove_layer(struct document *document, enum layer layer);
 
 /* Removes the override if it is over at now_ms, and says whether it did. */
 bool document_expire(struct document *document, int64_t now_ms);
 
-/* No limits and no bypass. Writing an empty document deletes the quota. */
+/* Whether it has no limits and no bypass. Writing an empty document deletes the quota. */
 bool document_is_empty(const struct document *document);
 
 /* Validates each limit, that only `users/U` has a bypass, and that an override has an end. */

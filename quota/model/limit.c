@@ -40,13 +40,11 @@ static const char *rate_field(const struct limit *limit)
 
 static enum quota_status check_reduce(const struct reduce *reduce, struct quota_error *err)
 {
-    enum quota_status status = subject_check_name("reduce.signal", text_of(reduce->signal), err);
-    if (status == QUOTA_OK)
-        status = check_range("reduce.at", reduce->at, -QUOTA_MAX, QUOTA_MAX, err);
-    if (status == QUOTA_OK)
-        status = check_range("reduce.to", reduce->to, 1, QUOTA_MAX, err);
-    if (status != QUOTA_OK || reduce->clear == reduce->at)
-        return status;
+    TRY(subject_check_name("reduce.signal", text_of(reduce->signal), err));
+    TRY(check_range("reduce.at", reduce->at, -QUOTA_MAX, QUOTA_MAX, err));
+    TRY(check_range("reduce.to", reduce->to, 1, QUOTA_MAX, err));
+    if (reduce->clear == reduce->at)
+        return QUOTA_OK;
     if (reduce->at <= 0)
         return quota_fail(err, QUOTA_INVALID,
                           "reduce.clear must be from 1 to reduce.at; leave it out while an `at` of "
@@ -59,20 +57,14 @@ static enum quota_status check_rate(const struct limit *limit, struct quota_erro
     if (limit->period == PERIOD_NONE)
         return quota_fail(err, QUOTA_INVALID, "%s needs `per`: sec, min, hour or day",
                           type_table[limit->type].name);
-    enum quota_status status =
-        check_range("burst", limit->burst, limit->amount == 0 ? 0 : 1, QUOTA_MAX, err);
-    if (status == QUOTA_OK)
-        status = check_range("queue_ms", limit->queue_ms, 0, QUOTA_MAX, err);
-    if (status == QUOTA_OK && limit->reduce.signal != NULL)
-        status = check_reduce(&limit->reduce, err);
-    return status;
+    TRY(check_range("burst", limit->burst, limit->amount == 0 ? 0 : 1, QUOTA_MAX, err));
+    TRY(check_range("queue_ms", limit->queue_ms, 0, QUOTA_MAX, err));
+    return limit->reduce.signal != NULL ? check_reduce(&limit->reduce, err) : QUOTA_OK;
 }
 
 enum quota_status limit_validate(const struct limit *limit, struct quota_error *err)
 {
-    enum quota_status status = check_range("amount", limit->amount, 0, QUOTA_MAX, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(check_range("amount", limit->amount, 0, QUOTA_MAX, err));
     if (limit->type != TYPE_CONCURRENCY)
         return check_rate(limit, err);
 

@@ -40,7 +40,7 @@ struct limit {
 /* Refuses values out of range and fields that do not go together, naming the field. */
 enum quota_status limit_validate(const struct limit *limit, struct quota_error *err);
 
-/* Orders by key. */
+/* Orders limits by layer, then by type, then by period. */
 int limit_compare(const struct limit *a, const struct limit *b);
 
 bool limit_equal(const struct limit *a, const struct limit *b);

@@ -1,7 +1,6 @@
 #include "quota/model/limit_parse.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "quota/base/instant.h"
 
@@ -39,21 +38,12 @@ struct quantity {
     struct text whole, fraction, suffix;
 };
 
-static struct text take_digits(struct text *rest)
-{
-    struct text digits = {rest->bytes, 0};
-    while (digits.length < rest->length && text_is_digit(rest->bytes[digits.length]))
-        digits.length++;
-    *rest = text_after(*rest, digits.length);
-    return digits;
-}
-
 static struct quantity split_quantity(struct text text)
 {
-    struct quantity quantity = {.whole = take_digits(&text), .fraction = text_of("")};
+    struct quantity quantity = {.whole = text_take_digits(&text), .fraction = text_of("")};
     if (text.length > 1 && text.bytes[0] == '.' && text_is_digit(text.bytes[1])) {
         text = text_after(text, 1);
-        quantity.fraction = take_digits(&text);
+        quantity.fraction = text_take_digits(&text);
     }
     quantity.suffix = text_trim(text);
     return quantity;
@@ -70,22 +60,13 @@ static const struct suffix *find_suffix(struct text word)
 
 static bool is_zero(struct text digits)
 {
-    for (size_t i = 0; i < digits.length; i++) {
-        if (digits.bytes[i] != '0')
-            return false;
-    }
-    return true;
+    return text_digits_value(digits, 0) == 0;
 }
 
-/* The quantity times 2^shift, rounded down; anything past QUOTA_MAX comes out past it. */
+/* The quantity times 2^shift, rounded down; a result above QUOTA_MAX only means "too large". */
 static int64_t scale(const struct quantity *quantity, int shift)
 {
-    int64_t whole = 0;
-    for (size_t i = 0; i < quantity->whole.length; i++) {
-        whole = whole * 10 + (quantity->whole.bytes[i] - '0');
-        if (whole > QUOTA_MAX >> shift)
-            return QUOTA_MAX + 1;
-    }
+    int64_t whole = text_digits_value(quantity->whole, QUOTA_MAX >> shift);
     /* Long multiplication from the last digit: what carries past the point is exact. */
     int64_t carry = 0;
     for (size_t i = quantity->fraction.length; i-- > 0;)
@@ -144,7 +125,7 @@ enum quota_status limit_parse_amount(enum type type, struct text text, int64_t *
                           "the amount \"%.*s\" is too large; the most is %" PRId64
                           ", or \"unlimited\"",
                           TEXT_SHOWN(text), QUOTA_MAX);
-    /* Rounding a sliver down to 0 would turn a limit into a block. */
+    /* Rounding a fraction of a byte down to 0 would turn a limit into a block. */
     *out = amount == 0 && !is_zero(quantity.fraction) ? 1 : amount;
     return QUOTA_OK;
 }
@@ -208,11 +189,9 @@ enum quota_status limit_parse(enum type type, struct text text, struct limit *ou
         return quota_fail(err, QUOTA_INVALID,
                           "concurrency has no period; write a number of slots, not \"%.*s\"",
                           TEXT_SHOWN(text));
-    enum quota_status status = limit_parse_amount(type, amount, &limit.amount, err);
-    if (status == QUOTA_OK && has_period)
-        status = limit_parse_period(period, &limit.period, err);
-    if (status != QUOTA_OK)
-        return status;
+    TRY(limit_parse_amount(type, amount, &limit.amount, err));
+    if (has_period)
+        TRY(limit_parse_period(period, &limit.period, err));
     if (is_rate && !has_period && !text_is_word(text, "unlimited"))
         return quota_fail(err, QUOTA_INVALID,
                           "the limit \"%.*s\" has no period; add /sec, /min, /hour or /day",
@@ -233,13 +212,8 @@ enum quota_status limit_parse_choice(const char *what, struct text text, const c
         }
     }
 
-    char choices[sizeof err->message / 2] = "";
-    size_t length = 0;
-    for (size_t i = 0; i < count && length < sizeof choices; i++) {
-        const char *joint = i + 1 == count ? " or " : ", ";
-        length += (size_t)snprintf(choices + length, sizeof choices - length, "%s%s",
-                                   i == 0 ? "" : joint, names[i]);
-    }
-    return quota_fail(err, QUOTA_INVALID, "unknown %s \"%.*s\"; use %s", what, TEXT_SHOWN(text),
-                      choices);
+    quota_describe(err, "unknown %s \"%.*s\"; use %s", what, TEXT_SHOWN(text), names[0]);
+    for (size_t i = 1; i < count; i++)
+        quota_describe(err, "%s%s%s", err->message, i + 1 == count ? " or " : ", ", names[i]);
+    return QUOTA_INVALID;
 }

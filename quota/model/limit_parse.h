@@ -1,4 +1,5 @@
-/* Limits as people type them. Forgiving, and never guessed: a failure names its cause. */
+/* Limits as people type them. Many forms are accepted, but an ambiguous one is refused, with a
+ * message that names the cause. */
 #ifndef QUOTA_MODEL_LIMIT_PARSE_H
 #define QUOTA_MODEL_LIMIT_PARSE_H
 

@@ -21,7 +21,8 @@ static inline uint64_t odd_bytes(uint64_t word)
            ((word ^ EACH_BYTE(':')) - EACH_BYTE(1));
 }
 
-/* Passes nearly every real name, eight bytes a step. The others get the full rules. */
+/* Whether a name is surely valid, tested eight bytes at a time because every check asks. Nearly all
+ * real names pass; name_fault judges the others. */
 static inline bool is_plain(struct text name)
 {
     const unsigned char *bytes = (const unsigned char *)name.bytes;
@@ -119,26 +120,20 @@ enum quota_status subject_split_table(struct text table, struct text *namespace,
     return QUOTA_OK;
 }
 
-/* Checks a name, and copies it in its long form. */
+/* Checks a name, and copies it. A table is copied in its long form, `namespace:name`. */
 static enum quota_status store_name(enum level level, struct text name, char out[NAME_SIZE],
                                     struct quota_error *err)
 {
-    if (level != LEVEL_TABLE) {
-        enum quota_status status = level == LEVEL_NAMESPACE
-                                       ? subject_check_namespace(name, err)
-                                       : subject_check_name(level_table[level].name, name, err);
-        if (status == QUOTA_OK)
-            text_copy(out, name);
-        return status;
+    if (level == LEVEL_TABLE) {
+        struct text namespace;
+        TRY(subject_split_table(name, &namespace, &name, err));
+        out = mempcpy(out, namespace.bytes, namespace.length);
+        *out++ = ':';
+    } else {
+        TRY(level == LEVEL_NAMESPACE ? subject_check_namespace(name, err)
+                                     : subject_check_name(level_table[level].name, name, err));
     }
-
-    struct text namespace;
-    enum quota_status status = subject_split_table(name, &namespace, &name, err);
-    if (status != QUOTA_OK)
-        return status;
-    text_copy(out, namespace);
-    out[namespace.length] = ':';
-    text_copy(out + namespace.length + 1, name);
+    text_copy(out, name);
     return QUOTA_OK;
 }
 
@@ -172,7 +167,7 @@ enum quota_status subject_from_names(const struct text names[LEVEL_COUNT], struc
                                      struct quota_error *err)
 {
     bool is_started = false;
-    for (int level = 0; level < LEVEL_COUNT; level++) {
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
         struct text name = names[level];
         if (name.length == 0)
             continue;
@@ -184,10 +179,8 @@ enum quota_status subject_from_names(const struct text names[LEVEL_COUNT], struc
                               "namespace:name",
                               subject_name(out, LEVEL_TABLE).bytes, TEXT_SHOWN(name));
         }
-        enum quota_status status = is_started ? narrow_subject((enum level)level, name, out, err)
-                                              : start_subject((enum level)level, name, out, err);
-        if (status != QUOTA_OK)
-            return status;
+        TRY(is_started ? narrow_subject(level, name, out, err)
+                       : start_subject(level, name, out, err));
         is_started = true;
     }
     if (!is_started)
@@ -196,19 +189,12 @@ enum quota_status subject_from_names(const struct text names[LEVEL_COUNT], struc
     return QUOTA_OK;
 }
 
-static struct text take_segment(struct text *rest)
-{
-    struct text segment = {rest->bytes, text_find(*rest, "/")};
-    *rest = text_after(*rest, segment.length + (segment.length < rest->length ? 1 : 0));
-    return segment;
-}
-
 /* Takes `folder/name` from the rest of a path. The name is decoded into buffer. */
 static enum quota_status take_step(struct text path, struct text *rest, enum level *level,
                                    char buffer[NAME_SIZE], struct text *name,
                                    struct quota_error *err)
 {
-    struct text folder = take_segment(rest);
+    struct text folder = text_take_until(rest, "/");
     int found = 0;
     while (found < LEVEL_COUNT && !text_equal(folder, text_of(level_table[found].folder)))
         found++;
@@ -218,7 +204,7 @@ static enum quota_status take_step(struct text path, struct text *rest, enum lev
                           TEXT_SHOWN(path), known_paths);
     *level = (enum level)found;
     /* A name that does not fit is cut, and is then still too long. */
-    if (!text_percent_decode(take_segment(rest), buffer, NAME_SIZE, name))
+    if (!text_percent_decode(text_take_until(rest, "/"), buffer, NAME_SIZE, name))
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" has a %% without two hexadecimal digits; a %% inside a name is "
                           "written %%25",
@@ -239,12 +225,9 @@ enum quota_status subject_parse(struct text path, struct subject *out, struct qu
         char buffer[NAME_SIZE];
         struct text name;
         enum level level = LEVEL_USER;
-        enum quota_status status = take_step(path, &rest, &level, buffer, &name, err);
-        if (status == QUOTA_OK)
-            status = is_started ? narrow_subject(level, name, out, err)
-                                : start_subject(level, name, out, err);
-        if (status != QUOTA_OK)
-            return status;
+        TRY(take_step(path, &rest, &level, buffer, &name, err));
+        TRY(is_started ? narrow_subject(level, name, out, err)
+                       : start_subject(level, name, out, err));
     }
     return QUOTA_OK;
 }

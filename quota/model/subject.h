@@ -11,7 +11,8 @@
 /* Holds any path and a NUL, with every byte of a user and a table percent-encoded. */
 #define SUBJECT_PATH_SIZE (9 * NAME_MAX_BYTES + 32)
 
-/* In the order that breaks ties: field in a check, folder in a path, column in SQL. */
+/* Each level's field in a check, folder in a path and column in SQL. When limits at two levels tie,
+ * the earlier level is the one reported. */
 /* clang-format off */
 #define LEVELS(X)                                           \
     X(USER,      "user",      "users",      "user")         \
@@ -55,7 +56,7 @@ enum quota_status subject_split_table(struct text table, struct text *namespace,
                                       struct quota_error *err);
 
 /* Builds a subject from plain names, each empty when unused. A table may be short, and may come
- * with its own namespace. Refuses bad names, and mixes that no level lists. */
+ * with its own namespace. Refuses bad names, and combinations that are no subject. */
 enum quota_status subject_from_names(const struct text names[LEVEL_COUNT], struct subject *out,
                                      struct quota_error *err);
 

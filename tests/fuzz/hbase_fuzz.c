@@ -112,15 +112,14 @@ static void describe(const struct statement *statement, struct buffer *out)
 static void check_export(const struct statement *statement, const struct document *document)
 {
     struct script script;
-    char *written = NULL;
-    size_t length = 0;
-    FILE *out = open_memstream(&written, &length);
+    struct buffer out = {0};
 
-    MUST(out != NULL);
-    script_begin(&script, out);
-    size_t heading = (size_t)ftell(out);
+    script_begin(&script, &out);
+    size_t heading = out.length;
     script_write_quota(&script, document);
-    MUST(fclose(out) == 0);
+    MUST(!out.failed);
+    char *written = out.bytes;
+    size_t length = out.length;
 
     if (length > heading && written[heading] != '#') {
         struct minutes again = {0};
@@ -156,14 +155,12 @@ static enum quota_status hear(void *context, const struct statement *statement,
     return QUOTA_OK;
 }
 
-static enum quota_status hear_warning(void *context, const char *message, struct quota_error *err)
+static void hear_warning(void *context, const char *message)
 {
     struct minutes *minutes = context;
 
-    (void)err;
     MUST(oracle_is_printable(text_of(message)));
     buffer_printf(&minutes->text, "%s\n", message);
-    return QUOTA_OK;
 }
 
 static bool read_text(struct text text, struct minutes *minutes)

@@ -88,10 +88,10 @@ bool command_starts_other(struct text line)
 bool command_is_mentioned(struct text text)
 {
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
-        if (text_find(text, switches[i].name) < text.length)
+        if (text_contains(text, switches[i].name))
             return true;
     }
-    return text_find(text, set_quota) < text.length;
+    return text_contains(text, set_quota);
 }
 
 bool command_is_open(const struct command *command)

@@ -21,29 +21,24 @@ void findings_warn(struct findings *findings, enum warning warning, size_t line)
     tally->count++;
 }
 
-/* Writes `line 3: TEXT` or `lines 3, 8, ... and 20 more: TEXT`. */
-static void describe(const struct warning_tally *tally, const char *text, struct quota_error *out)
-{
-    quota_describe(out, "%s %zu", tally->count == 1 ? "line" : "lines", tally->lines[0]);
-    for (size_t i = 1; i < tally->count && i < FINDINGS_LINES_NAMED; i++)
-        quota_describe(out, "%s, %zu", out->message, tally->lines[i]);
-    if (tally->count > FINDINGS_LINES_NAMED)
-        quota_describe(out, "%s and %zu more", out->message, tally->count - FINDINGS_LINES_NAMED);
-    quota_describe(out, "%s: %s", out->message, text);
-}
-
-enum quota_status findings_report(const struct findings *findings, struct quota_error *err)
+/* Each message is `line 3: TEXT` or `lines 3, 8, ... and 20 more: TEXT`. */
+void findings_report(const struct findings *findings)
 {
 #define AS_TEXT(id, message) (message),
     static const char *const texts[WARNING_COUNT] = {WARNINGS(AS_TEXT)};
-    enum quota_status status = QUOTA_OK;
 
-    for (size_t i = 0; i < WARNING_COUNT && status == QUOTA_OK; i++) {
-        if (findings->warnings[i].count == 0)
+    for (size_t kind = 0; kind < WARNING_COUNT; kind++) {
+        const struct warning_tally *tally = &findings->warnings[kind];
+        if (tally->count == 0)
             continue;
-        struct quota_error warning;
-        describe(&findings->warnings[i], texts[i], &warning);
-        status = findings->sink->warning(findings->sink->context, warning.message, err);
+        struct quota_error out;
+        quota_describe(&out, "%s %zu", tally->count == 1 ? "line" : "lines", tally->lines[0]);
+        for (size_t i = 1; i < tally->count && i < FINDINGS_LINES_NAMED; i++)
+            quota_describe(&out, "%s, %zu", out.message, tally->lines[i]);
+        if (tally->count > FINDINGS_LINES_NAMED)
+            quota_describe(&out, "%s and %zu more", out.message,
+                           tally->count - FINDINGS_LINES_NAMED);
+        quota_describe(&out, "%s: %s", out.message, texts[kind]);
+        findings->sink->warning(findings->sink->context, out.message);
     }
-    return status;
 }

@@ -3,7 +3,18 @@
 #ifndef API_TRANSFER_HBASE_FINDINGS_H
 #define API_TRANSFER_HBASE_FINDINGS_H
 
-#include "api/transfer/hbase/transcript.h"
+#include "api/transfer/hbase/statement.h"
+
+/* Receives what is read. A callback's arguments last only for the call. */
+struct transcript_sink {
+    /* Statements come in the order written. A failure ends the reading, and is returned with the
+     * line number put before its message. */
+    enum quota_status (*statement)(void *context, const struct statement *statement,
+                                   struct quota_error *err);
+    /* Warnings come last, one for each kind however many lines it concerns. */
+    void (*warning)(void *context, const char *message);
+    void *context;
+};
 
 /* clang-format off */
 #define WARNINGS(X)                                                                                \
@@ -47,6 +58,6 @@ void findings_skip_space(struct findings *findings, size_t line);
 void findings_warn(struct findings *findings, enum warning warning, size_t line);
 
 /* Gives the sink one message for each kind of warning that came up. */
-enum quota_status findings_report(const struct findings *findings, struct quota_error *err);
+void findings_report(const struct findings *findings);
 
 #endif

@@ -3,17 +3,16 @@
 /* How far QUOTAS is from OWNER, or 0 if the trimmed line is not the header. */
 static size_t header_width(struct text line)
 {
-    if (!text_starts_with(line, "OWNER ") ||
-        !text_is_word(text_trim(text_after(line, strlen("OWNER"))), "QUOTAS"))
-        return 0;
-    return line.length - strlen("QUOTAS");
+    struct text rest = line;
+    bool is_header = text_take(&rest, "OWNER ") && text_is_word(text_trim(rest), "QUOTAS");
+    return is_header ? line.length - strlen("QUOTAS") : 0;
 }
 
 /* Reads `15 row(s)`, which old releases follow with ` in 0.03 seconds`. */
 static bool parse_footer(struct text line, uint32_t *count)
 {
-    struct text digits = {line.bytes, text_find(line, " ")};
-    struct text rest = text_trim(text_after(line, digits.length));
+    struct text digits = text_take_until(&line, " ");
+    struct text rest = text_trim(line);
     return text_to_number(digits, 10, count) &&
            (text_is_word(rest, "row(s)") ||
             (text_starts_with(rest, "row(s) in ") && text_ends_with(rest, " seconds")));
@@ -28,7 +27,7 @@ static enum quota_status finish_record(struct listing *listing, struct findings 
     return record_deliver(&listing->record, findings, err);
 }
 
-static void forget(struct listing *listing)
+static void end_listing(struct listing *listing)
 {
     listing->first_line = 0;
     listing->header_width = 0;
@@ -45,7 +44,7 @@ static enum quota_status read_footer(struct listing *listing, size_t count, size
                           "the footer says %zu row(s), but the listing has %zu; copy all of it "
                           "again, or delete the footer if you edited it",
                           count, listing->records);
-    forget(listing);
+    end_listing(listing);
     return QUOTA_OK;
 }
 
@@ -74,10 +73,10 @@ enum quota_status listing_read(struct listing *listing, struct text line, size_t
 
     size_t width = header_width(text_trim(line));
     if (width > 0) {
-        enum quota_status status = listing_interrupt(listing, findings, err);
+        TRY(listing_interrupt(listing, findings, err));
         listing->first_line = number;
         listing->header_width = width;
-        return status;
+        return QUOTA_OK;
     }
     *taken = listing->has_record && record_claims(&listing->record, line) &&
              record_extend(&listing->record, line);
@@ -95,6 +94,6 @@ enum quota_status listing_interrupt(struct listing *listing, struct findings *fi
     if (listing->first_line == 0)
         return QUOTA_OK;
     findings_warn(findings, WARNING_NO_FOOTER, listing->first_line);
-    forget(listing);
+    end_listing(listing);
     return finish_record(listing, findings, err);
 }

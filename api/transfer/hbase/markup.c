@@ -2,30 +2,16 @@
 
 #include "quota/base/status.h"
 
-static bool is_one_word(struct text text)
-{
-    text = text_trim(text);
-    return text_find(text, " ") == text.length && text_find(text, "\"") == text.length;
-}
-
 bool markup_is_fence(struct text line)
 {
     static const char *const openings[] = {"```", "~~~", "{code", "{noformat", "{{{"};
 
     for (size_t i = 0; i < COUNT_OF(openings); i++) {
-        if (text_starts_with(line, openings[i]))
-            return is_one_word(text_after(line, strlen(openings[i])));
+        /* At most one word, such as a language, may follow. */
+        if (text_take(&line, openings[i]))
+            return !text_contains(text_trim(line), " ") && !text_contains(line, "\"");
     }
     return text_is_among(line, "}}} ---- <pre> </pre> <code> </code>");
-}
-
-/* The size of the `<pre>` or `<code class="ruby">` that starts the line, or 0. */
-static size_t opening_tag_size(struct text line)
-{
-    if (!text_starts_with(line, "<pre") && !text_starts_with(line, "<code"))
-        return 0;
-    size_t end = text_find(line, ">");
-    return end < line.length ? end + 1 : 0;
 }
 
 static size_t closing_tag_size(struct text line)
@@ -45,8 +31,9 @@ struct text markup_strip(struct text line)
         line = text_after(line, text_starts_with(line, "> >") ? 2 : 1);
     while (text_ends_with(line, " "))
         line.length--;
-    for (size_t size = opening_tag_size(line); size > 0; size = opening_tag_size(line))
-        line = text_after(line, size);
+    while ((text_starts_with(line, "<pre") || text_starts_with(line, "<code")) &&
+           text_contains(line, ">"))
+        text_take_until(&line, ">");
     for (size_t size = closing_tag_size(line); size > 0; size = closing_tag_size(line))
         line.length -= size;
 

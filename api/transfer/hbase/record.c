@@ -1,6 +1,7 @@
 #include "api/transfer/hbase/record.h"
 
-/* `OWNER  QUOTAS`, as printed with no terminal. */
+/* How far QUOTAS is from OWNER in the header when the shell prints to a pipe, and so wraps nothing.
+ */
 #define PIPED_HEADER_WIDTH 7
 
 static bool starts_character(char byte)
@@ -103,7 +104,7 @@ static bool add_to_quota(struct record *record, struct text piece)
     return true;
 }
 
-/* One space parts the columns. */
+/* The two columns are separated by one space. */
 static size_t owner_width(const struct record *record)
 {
     return record->quota_column - record->owner_column - 1;
@@ -135,7 +136,8 @@ enum quota_status record_begin(struct record *record, struct text line, size_t n
     record->owner_column = owner_at;
     record->quota_column = count_columns((struct text){line.bytes, quota_at});
     record->owner_room = 0;
-    /* Records are set in by one space. */
+    /* A terminal listing indents records by one space, which puts QUOTAS two past the owner's
+     * width. */
     record->is_wrapped = header_width == owner_width(record) + 2;
     record->is_piped = header_width == PIPED_HEADER_WIDTH;
     record->owner.length = 0;
@@ -205,43 +207,36 @@ static size_t find_next_key(struct text text)
 static enum quota_status read_owner(struct text rest, struct arguments *arguments,
                                     struct quota_error *err)
 {
-    enum quota_status status = QUOTA_OK;
     enum argument key = ARGUMENT_USER;
-
-    while (status == QUOTA_OK && take_owner_key(&rest, &key)) {
+    while (take_owner_key(&rest, &key)) {
         size_t end = find_next_key(rest);
         struct text name = text_trim((struct text){rest.bytes, end});
         if (text_starts_with(name, "'") || text_starts_with(name, "\"") ||
-            text_ends_with(name, ",") || text_find(name, "=>") < name.length)
+            text_ends_with(name, ",") || text_contains(name, "=>"))
             return quota_fail(err, QUOTA_INVALID,
                               "%s => %.*s is not an owner as list_quotas prints one; a command "
                               "starts with set_quota",
                               arguments_keys[key], TEXT_SHOWN(name));
-        status = arguments_set(arguments, key, name, err);
+        TRY(arguments_set(arguments, key, name, err));
         rest = text_after(rest, end < rest.length ? end + 1 : end);
     }
-    return status;
+    return QUOTA_OK;
 }
 
 static enum quota_status read_quota(struct text rest, struct arguments *arguments,
                                     struct quota_error *err)
 {
-    enum quota_status status = QUOTA_OK;
-    while (status == QUOTA_OK && rest.length > 0) {
-        struct text pair = {rest.bytes, text_find(rest, ",")};
-        rest = text_after(rest, pair.length < rest.length ? pair.length + 1 : pair.length);
-
-        size_t arrow = text_find(pair, "=>");
-        if (arrow == pair.length)
+    while (rest.length > 0) {
+        struct text pair = text_take_until(&rest, ",");
+        if (!text_contains(pair, "=>"))
             return quota_fail(err, QUOTA_INVALID,
                               "expected KEY => value after a comma, but found \"%.*s\"",
                               TEXT_SHOWN(pair));
         enum argument key = ARGUMENT_TYPE;
-        status = arguments_parse_key((struct text){pair.bytes, arrow}, &key, err);
-        if (status == QUOTA_OK)
-            status = arguments_set(arguments, key, text_after(pair, arrow + 2), err);
+        TRY(arguments_parse_key(text_take_until(&pair, "=>"), &key, err));
+        TRY(arguments_set(arguments, key, pair, err));
     }
-    return status;
+    return QUOTA_OK;
 }
 
 /* HBase prints a size with two decimals in its JVM's locale, so `10,00M` is `10.00M`. */
@@ -269,17 +264,16 @@ enum quota_status record_deliver(struct record *record, struct findings *finding
             "is cut short or its columns have moved, `echo list_quotas | hbase shell` "
             "prints each record on one line",
             TEXT_SHOWN(quota));
-    /* A record that swallowed another is refused below. */
-    if (text_starts_with(quota, "TYPE=>SPACE") && text_find(quota, "=>THROTTLE") == quota.length &&
-        text_find(quota, "GLOBAL_BYPASS=>") == quota.length) {
+    /* A SPACE record that has run together with a throttle is not skipped, but refused below. */
+    if (text_starts_with(quota, "TYPE=>SPACE") && !text_contains(quota, "=>THROTTLE") &&
+        !text_contains(quota, "GLOBAL_BYPASS=>")) {
         findings_skip_space(findings, record->line);
         return QUOTA_OK;
     }
 
     struct arguments arguments;
     arguments_start(&arguments, record->line, true);
-    enum quota_status status = read_owner(text_in(&record->owner), &arguments, err);
-    if (status == QUOTA_OK)
-        status = read_quota(quota, &arguments, err);
-    return status == QUOTA_OK ? arguments_deliver(&arguments, findings, err) : status;
+    TRY(read_owner(text_in(&record->owner), &arguments, err));
+    TRY(read_quota(quota, &arguments, err));
+    return arguments_deliver(&arguments, findings, err);
 }

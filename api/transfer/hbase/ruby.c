@@ -21,13 +21,9 @@ static bool take_hex(struct text *rest, size_t digits, uint32_t *out)
 /* Takes `00e9` or `{1f600}`. */
 static bool take_code_point(struct text *rest, uint32_t *out)
 {
-    if (!text_starts_with(*rest, "{"))
+    if (!text_take(rest, "{"))
         return take_hex(rest, 4, out);
-    *rest = text_after(*rest, 1);
-    if (!take_hex(rest, text_find(*rest, "}"), out) || rest->length == 0)
-        return false;
-    *rest = text_after(*rest, 1);
-    return *out <= 0x10ffff;
+    return take_hex(rest, text_find(*rest, "}"), out) && text_take(rest, "}") && *out <= 0x10ffff;
 }
 
 /* Takes what follows a backslash, writes what it stands for and returns that size, or 0. */
@@ -133,38 +129,38 @@ enum quota_status ruby_take_token(struct text *rest, struct ruby_token *out,
 }
 
 /* Whether the character must be written as \uXXXX. An & could start an HTML entity. */
-static bool is_fragile(uint32_t point)
+static bool needs_escape(uint32_t point)
 {
     return point == '&' || (point >= 0x80 && typography_glyph(point) != GLYPH_PLAIN);
 }
 
-static bool has_fragile(struct text name)
+static bool any_needs_escape(struct text name)
 {
     while (name.length > 0) {
         uint32_t point = 0;
         name = text_after(name, typography_next(name, &point));
-        if (is_fragile(point))
+        if (needs_escape(point))
             return true;
     }
     return false;
 }
 
-void ruby_write_string(FILE *out, struct text name)
+void ruby_write_string(struct buffer *out, struct text name)
 {
     /* Only double quotes have \u, and they also give # a meaning. */
-    uint32_t quote = has_fragile(name) ? '"' : '\'';
+    uint32_t quote = any_needs_escape(name) ? '"' : '\'';
 
-    (void)fputc((int)quote, out);
+    buffer_printf(out, "%c", (int)quote);
     while (name.length > 0) {
         uint32_t point = 0;
         size_t size = typography_next(name, &point);
         if (point == quote || point == '\\' || (point == '#' && quote == '"'))
-            (void)fputc('\\', out);
-        if (is_fragile(point))
-            (void)fprintf(out, "\\u%04x", (unsigned)point);
+            buffer_put(out, "\\");
+        if (needs_escape(point))
+            buffer_printf(out, "\\u%04x", (unsigned)point);
         else
-            (void)fwrite(name.bytes, 1, size, out);
+            buffer_append(out, name.bytes, size);
         name = text_after(name, size);
     }
-    (void)fputc((int)quote, out);
+    buffer_printf(out, "%c", (int)quote);
 }

@@ -2,8 +2,7 @@
 #ifndef API_TRANSFER_HBASE_RUBY_H
 #define API_TRANSFER_HBASE_RUBY_H
 
-#include <stdio.h>
-
+#include "api/json/buffer.h"
 #include "quota/model/subject.h"
 
 enum ruby_kind {
@@ -26,6 +25,6 @@ enum quota_status ruby_take_token(struct text *rest, struct ruby_token *out,
 
 /* Writes a literal that both Ruby and ruby_take_token read back as the name. Characters that an
  * editor or our own cleaning might alter are escaped. */
-void ruby_write_string(FILE *out, struct text name);
+void ruby_write_string(struct buffer *out, struct text name);
 
 #endif

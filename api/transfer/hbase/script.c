@@ -2,27 +2,17 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "api/transfer/hbase/command.h"
 #include "api/transfer/hbase/ruby.h"
 #include "quota/base/instant.h"
 
-/* A failed write stays in the stream's error flag, for the caller to find. */
-__attribute__((format(printf, 2, 3))) static void put(struct script *script, const char *format,
-                                                      ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vfprintf(script->out, format, arguments);
-    va_end(arguments);
-}
-
-void script_begin(struct script *script, FILE *out)
+void script_begin(struct script *script, struct buffer *out)
 {
     *script = (struct script){.out = out};
-    put(script, "# Quotas from quotad, for the HBase shell.\n"
-                "# A comment marks whatever HBase cannot say; the JSON export has it all.\n");
+    buffer_put(script->out,
+               "# Quotas from quotad, for the HBase shell.\n"
+               "# A comment marks whatever HBase cannot say; the JSON export has it all.\n");
 }
 
 /* Writes `100req/sec`, or a size in the largest unit that keeps it whole. */
@@ -43,8 +33,8 @@ static void put_rate(struct script *script, const struct limit *limit)
         amount /= 1024;
         suffix = sizes[i];
     }
-    put(script, "%" PRId64 "%s%s%s", amount, suffix, limit->period == PERIOD_NONE ? "" : "/",
-        limit_period_names[limit->period]);
+    buffer_printf(script->out, "%" PRId64 "%s%s%s", amount, suffix,
+                  limit->period == PERIOD_NONE ? "" : "/", limit_period_names[limit->period]);
 }
 
 /* HBase allows letters and digits of any script, `_`, and inside a table's own name `-` and `.`. */
@@ -97,9 +87,9 @@ static void put_name(struct script *script, enum level level, const char *name)
                                                     [LEVEL_TABLE] = ARGUMENT_TABLE,
                                                     [LEVEL_NAMESPACE] = ARGUMENT_NAMESPACE,
                                                     [LEVEL_SERVER] = ARGUMENT_REGIONSERVER};
-    put(script, "%s => ", arguments_keys[keys[level]]);
+    buffer_printf(script->out, "%s => ", arguments_keys[keys[level]]);
     ruby_write_string(script->out, text_of(level == LEVEL_SERVER ? "all" : name));
-    put(script, ", ");
+    buffer_put(script->out, ", ");
 }
 
 static void put_command(struct script *script, const struct subject *subject,
@@ -107,15 +97,15 @@ static void put_command(struct script *script, const struct subject *subject,
 {
     enum side side = type_table[limit->type].side;
 
-    put(script, "set_quota TYPE => THROTTLE, ");
+    buffer_put(script->out, "set_quota TYPE => THROTTLE, ");
     put_name(script, subject->shape.level, subject->name);
     if (subject->shape.within != subject->shape.level)
         put_name(script, subject->shape.within, subject->within);
     if (side != SIDE_BOTH)
-        put(script, "THROTTLE_TYPE => %s, ", side == SIDE_READ ? "READ" : "WRITE");
-    put(script, "LIMIT => '");
+        buffer_printf(script->out, "THROTTLE_TYPE => %s, ", side == SIDE_READ ? "READ" : "WRITE");
+    buffer_put(script->out, "LIMIT => '");
     put_rate(script, limit);
-    put(script, "'%s\n", limit->scope == SCOPE_CLUSTER ? ", SCOPE => CLUSTER" : "");
+    buffer_printf(script->out, "'%s\n", limit->scope == SCOPE_CLUSTER ? ", SCOPE => CLUSTER" : "");
 }
 
 static bool has_extras(const struct limit *limit)
@@ -128,26 +118,26 @@ static bool has_extras(const struct limit *limit)
 static void put_comment(struct script *script, const struct document *document,
                         const struct limit *limit, const char *reason)
 {
-    put(script, "# %s %s.%s ", document->path, limit_layer_names[limit->layer],
-        type_table[limit->type].name);
+    buffer_printf(script->out, "# %s %s.%s ", document->path, limit_layer_names[limit->layer],
+                  type_table[limit->type].name);
     put_rate(script, limit);
     if (limit->scope != SCOPE_MACHINE)
-        put(script, ", scope %s", limit_scope_names[limit->scope]);
+        buffer_printf(script->out, ", scope %s", limit_scope_names[limit->scope]);
     if (limit->burst != limit->amount)
-        put(script, ", burst %" PRId64, limit->burst);
+        buffer_printf(script->out, ", burst %" PRId64, limit->burst);
     if (limit->window != WINDOW_SMOOTH)
-        put(script, ", window %s", limit_window_names[limit->window]);
+        buffer_printf(script->out, ", window %s", limit_window_names[limit->window]);
     if (limit->queue_ms != 0)
-        put(script, ", queue_ms %" PRId64, limit->queue_ms);
+        buffer_printf(script->out, ", queue_ms %" PRId64, limit->queue_ms);
     if (limit->reduce.signal != NULL)
-        put(script, ", reduce to %" PRId64 " when %s reaches %" PRId64, limit->reduce.to,
-            limit->reduce.signal, limit->reduce.at);
+        buffer_printf(script->out, ", reduce to %" PRId64 " when %s reaches %" PRId64,
+                      limit->reduce.to, limit->reduce.signal, limit->reduce.at);
     if (limit->layer == LAYER_OVERRIDE) {
         char until[INSTANT_SIZE];
         instant_format(document->override_until_ms, until);
-        put(script, ", until %s", until);
+        buffer_printf(script->out, ", until %s", until);
     }
-    put(script, ": %s.\n", reason);
+    buffer_printf(script->out, ": %s.\n", reason);
 }
 
 static void note_server_limit(struct script *script, const struct limit *limit)
@@ -162,13 +152,13 @@ void script_write_quota(struct script *script, const struct document *document)
 {
     struct subject subject;
     document_subject(document, &subject);
-    const char *unsayable = subject_obstacle(&subject);
+    const char *subject_reason = subject_obstacle(&subject);
     enum type last_written = TYPE_COUNT;
 
     for (size_t i = 0; i < document->count; i++) {
         const struct limit *limit = &document->limits[i];
         const char *obstacle =
-            unsayable != NULL ? unsayable : limit_obstacle(&subject, limit, last_written);
+            subject_reason != NULL ? subject_reason : limit_obstacle(&subject, limit, last_written);
         if (obstacle != NULL) {
             put_comment(script, document, limit, obstacle);
             continue;
@@ -181,9 +171,9 @@ void script_write_quota(struct script *script, const struct document *document)
             note_server_limit(script, limit);
     }
     if (document->bypass) {
-        put(script, "set_quota ");
+        buffer_put(script->out, "set_quota ");
         put_name(script, LEVEL_USER, subject.name);
-        put(script, "GLOBAL_BYPASS => true\n");
+        buffer_put(script->out, "GLOBAL_BYPASS => true\n");
     }
 }
 
@@ -193,31 +183,34 @@ static void put_exceed(struct script *script, const struct settings *settings)
                     !script->server_has_long_period;
 
     if (settings->exceed && !can_lend) {
-        put(script, "# exceed true: HBase needs server limits on both reads and writes, all of "
-                    "them per second.\n");
+        buffer_put(script->out,
+                   "# exceed true: HBase needs server limits on both reads and writes, all of "
+                   "them per second.\n");
         return;
     }
     if (settings->exceed && settings->exceed_reserve_percent != 0)
-        put(script, "# exceed_reserve_percent %d: HBase keeps no reserve.\n",
-            settings->exceed_reserve_percent);
-    put(script, "%s\n", command_switch_name(STATEMENT_SET_EXCEED, settings->exceed));
+        buffer_printf(script->out, "# exceed_reserve_percent %d: HBase keeps no reserve.\n",
+                      settings->exceed_reserve_percent);
+    buffer_printf(script->out, "%s\n", command_switch_name(STATEMENT_SET_EXCEED, settings->exceed));
 }
 
 void script_end(struct script *script, const struct settings *settings)
 {
     if (settings->enforcement == ENFORCEMENT_OBSERVE)
-        put(script, "# enforcement observe: HBase's throttle is either on or off.\n");
+        buffer_put(script->out, "# enforcement observe: HBase's throttle is either on or off.\n");
     else
-        put(script, "%s\n",
-            command_switch_name(STATEMENT_SET_ENFORCEMENT,
-                                settings->enforcement == ENFORCEMENT_ON));
+        buffer_printf(script->out, "%s\n",
+                      command_switch_name(STATEMENT_SET_ENFORCEMENT,
+                                          settings->enforcement == ENFORCEMENT_ON));
     put_exceed(script, settings);
 
     for (size_t i = 0; i < settings->exempt_count; i++) {
         if (strcmp(settings->exempt_namespaces[i], "hbase") != 0)
-            put(script, "# exempt_namespaces %s: HBase exempts only its own tables.\n",
-                settings->exempt_namespaces[i]);
+            buffer_printf(script->out,
+                          "# exempt_namespaces %s: HBase exempts only its own tables.\n",
+                          settings->exempt_namespaces[i]);
     }
     if (!settings_is_exempt(settings, text_of("hbase")))
-        put(script, "# exempt_namespaces without hbase: HBase always exempts its own tables.\n");
+        buffer_put(script->out,
+                   "# exempt_namespaces without hbase: HBase always exempts its own tables.\n");
 }

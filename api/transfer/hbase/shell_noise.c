@@ -4,47 +4,37 @@
 
 struct text shell_noise_strip_prompt(struct text line)
 {
-    if (text_starts_with(line, ">> "))
-        return text_trim(text_after(line, 2));
-    if (!text_starts_with(line, "hbase") && !text_starts_with(line, "irb("))
+    struct text rest = line;
+    if (text_take(&rest, ">> "))
+        return text_trim(rest);
+    if (!text_take(&rest, "hbase") && !(text_starts_with(rest, "irb(") && text_take(&rest, "irb")))
         return line;
-
-    struct text rest = text_after(line, line.bytes[0] == 'h' ? strlen("hbase") : strlen("irb"));
-    if (text_starts_with(rest, "(main)"))
-        rest = text_after(rest, strlen("(main)"));
-    while (rest.length > 0 && (rest.bytes[0] == ':' || text_is_digit(rest.bytes[0])))
-        rest = text_after(rest, 1);
-    /* The second is the prompt inside an unfinished command. */
-    if (!text_starts_with(rest, ">") && !text_starts_with(rest, "*"))
-        return line;
-    return text_trim(text_after(rest, 1));
-}
-
-static bool contains(struct text line, const char *part)
-{
-    return text_find(line, part) < line.length;
+    text_take(&rest, "(main)");
+    while (text_take(&rest, ":") || text_take_digits(&rest).length > 0)
+        continue;
+    /* A prompt ends with * inside an unfinished command. */
+    return text_take(&rest, ">") || text_take(&rest, "*") ? text_trim(rest) : line;
 }
 
 /* The value that the shell prints after a command. */
 static bool is_result(struct text line)
 {
     uint32_t count = 0;
-    if (!text_starts_with(line, "=> "))
-        return text_is_among(line, "nil true false");
-    struct text value = text_after(line, strlen("=> "));
-    return text_is_among(value, "nil true false") || text_to_number(value, 10, &count);
+    bool has_arrow = text_take(&line, "=> ");
+    return text_is_among(line, "nil true false") || (has_arrow && text_to_number(line, 10, &count));
 }
 
 static bool is_log_line(struct text line)
 {
-    return text_is_digit(line.bytes[0]) && (contains(line, " WARN ") || contains(line, " INFO "));
+    return text_is_digit(line.bytes[0]) &&
+           (text_contains(line, " WARN ") || text_contains(line, " INFO "));
 }
 
 /* Starting the HBase shell from a Unix one, and the prompt after it. */
 static bool is_unix_shell(struct text line)
 {
-    return contains(line, "hbase shell") || text_is_among(line, "$ EOF") ||
-           (contains(line, "@") && !contains(line, "=>") &&
+    return text_contains(line, "hbase shell") || text_is_among(line, "$ EOF") ||
+           (text_contains(line, "@") && !text_contains(line, "=>") &&
             (text_ends_with(line, "$") || text_ends_with(line, "#")));
 }
 
@@ -80,8 +70,9 @@ static bool has_known_start(struct text line)
 
 bool shell_noise_may_hide_quota(struct text line)
 {
-    return command_is_mentioned(line) || contains(line, "LIMIT") ||
-           contains(line, "GLOBAL_BYPASS") || contains(line, "QUOTAS") || contains(line, "TYPE =>");
+    return command_is_mentioned(line) || text_contains(line, "LIMIT") ||
+           text_contains(line, "GLOBAL_BYPASS") || text_contains(line, "QUOTAS") ||
+           text_contains(line, "TYPE =>");
 }
 
 bool shell_noise_matches(struct text line)

@@ -35,12 +35,11 @@ static enum quota_status read_command(struct transcript *transcript, struct text
     struct findings *findings = &transcript->findings;
     struct text comment = text_of("");
 
-    enum quota_status status = listing_interrupt(&transcript->listing, findings, err);
-    if (status == QUOTA_OK)
-        status = command_read(&transcript->command, code, number, findings, &comment, err);
+    TRY(listing_interrupt(&transcript->listing, findings, err));
+    TRY(command_read(&transcript->command, code, number, findings, &comment, err));
     if (transcript->line.altered_quoted)
         findings_warn(findings, WARNING_INVISIBLE, number);
-    return status == QUOTA_OK ? check_comment(transcript, comment, err) : status;
+    return check_comment(transcript, comment, err);
 }
 
 static enum quota_status refuse_line(struct transcript *transcript, struct text code, size_t number,
@@ -80,10 +79,9 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
         return QUOTA_OK;
 
     bool taken = false;
-    enum quota_status status =
-        listing_read(&transcript->listing, line, number, &transcript->findings, &taken, err);
-    if (status != QUOTA_OK || taken)
-        return status;
+    TRY(listing_read(&transcript->listing, line, number, &transcript->findings, &taken, err));
+    if (taken)
+        return QUOTA_OK;
     if (command_starts(code))
         return read_command(transcript, code, number, err);
     if (code.bytes[0] == '#')
@@ -101,9 +99,8 @@ static enum quota_status read_line(struct transcript *transcript, struct text ra
 static enum quota_status read_lines(struct transcript *transcript, struct text rest,
                                     struct quota_error *err)
 {
-    for (size_t number = 1; rest.length > 0; number++) {
+    for (size_t number = 1; rest.length > 0; number++)
         TRY(read_line(transcript, typography_take_line(&rest), number, err));
-    }
     if (command_is_open(&transcript->command)) {
         transcript->findings.line = transcript->command.arguments.line;
         return quota_fail(err, QUOTA_INVALID,
@@ -127,7 +124,8 @@ static enum quota_status conclude(const struct transcript *transcript, enum quot
         return quota_fail(err, QUOTA_INVALID,
                           "the body has no statement: it is not an export, a set_quota script or "
                           "list_quotas output with a record. " JOINED_ADVICE);
-    return findings_report(findings, err);
+    findings_report(findings);
+    return QUOTA_OK;
 }
 
 enum quota_status transcript_read(struct text text, const struct transcript_sink *sink,
@@ -138,9 +136,8 @@ enum quota_status transcript_read(struct text text, const struct transcript_sink
         return quota_fail(err, QUOTA_NOMEM, "no memory to read the file");
 
     transcript->findings.sink = sink;
-    transcript->is_html = text_find(text, "=&gt;") < text.length;
-    transcript->is_one_line =
-        text_find(text, "\n") == text.length && text_find(text, "\r") == text.length;
+    transcript->is_html = text_contains(text, "=&gt;");
+    transcript->is_one_line = !text_contains(text, "\n") && !text_contains(text, "\r");
     enum quota_status status = conclude(transcript, read_lines(transcript, text, err), err);
     free(transcript);
     return status;

@@ -70,12 +70,9 @@ struct text typography_take_line(struct text *rest)
 
     *rest = text_after(*rest, length);
     /* CR CR LF is a CRLF that was converted twice. */
-    static const char *const endings[] = {"\n", "\r\n", "\r\r\n", "\r"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        if (text_starts_with(*rest, endings[i])) {
-            *rest = text_after(*rest, strlen(endings[i]));
-            break;
-        }
+    if (!text_take(rest, "\r\r\n")) {
+        text_take(rest, "\r");
+        text_take(rest, "\n");
     }
     return line;
 }
@@ -85,9 +82,9 @@ static size_t control_sequence_size(struct text text)
 {
     if (text.length < 2 || text.bytes[0] != ESCAPE)
         return 0;
-    if (text.bytes[1] == ']') { /* a window title, which a bell ends */
-        size_t wakeup = text_find(text, "\a");
-        return wakeup < text.length ? wakeup + 1 : 0;
+    if (text.bytes[1] == ']') { /* a window title, which ends with the BEL character */
+        size_t end = text_find(text, "\a");
+        return end < text.length ? end + 1 : 0;
     }
     bool has_parameters = text.bytes[1] == '[';
     char last_inner = has_parameters ? '?' : '/';
@@ -106,10 +103,9 @@ static bool read_entity_name(struct text name, uint32_t *point)
                     {"apos", '\''},    {"nbsp", ' '},    {"lsquo", 0x2018}, {"rsquo", 0x2019},
                     {"ldquo", 0x201c}, {"rdquo", 0x201d}};
 
-    if (text_starts_with(name, "#")) {
-        bool is_hex = text_starts_with(name, "#x") || text_starts_with(name, "#X");
-        return text_to_number(text_after(name, is_hex ? 2 : 1), is_hex ? 16 : 10, point) &&
-               *point >= ' ' && *point <= 0x10ffff;
+    if (text_take(&name, "#")) {
+        bool is_hex = text_take(&name, "x") || text_take(&name, "X");
+        return text_to_number(name, is_hex ? 16 : 10, point) && *point >= ' ' && *point <= 0x10ffff;
     }
     for (size_t i = 0; i < COUNT_OF(entities); i++) {
         if (text_is_word(name, entities[i].name)) {

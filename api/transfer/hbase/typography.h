@@ -28,7 +28,7 @@ bool typography_ends_string(struct text after);
 struct text typography_take_line(struct text *rest);
 
 struct clean_line {
-    char bytes[TYPOGRAPHY_LINE_SIZE + TYPOGRAPHY_TAB_STOP]; /* and one character too many */
+    char bytes[TYPOGRAPHY_LINE_SIZE + TYPOGRAPHY_TAB_STOP]; /* with room for one more tab */
     size_t length;
     bool altered_quoted; /* a character between quotes was dropped or became a space */
 };

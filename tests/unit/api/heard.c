@@ -42,12 +42,10 @@ static enum quota_status note_statement(void *context, const struct statement *s
     return QUOTA_OK;
 }
 
-static enum quota_status note_warning(void *context, const char *message, struct quota_error *err)
+static void note_warning(void *context, const char *message)
 {
     const struct notes *notes = context;
-    (void)err;
     fprintf(notes->warnings, "%s\n", message);
-    return QUOTA_OK;
 }
 
 struct heard heard_from(struct text body)

@@ -10,18 +10,17 @@
 /* Writes one quota, with the default settings if there are none. The caller frees the script. */
 static char *write_script(const struct document *document, const struct settings *settings)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = test_allocated(open_memstream(&text, &size));
+    struct buffer out = {0};
     struct script script;
     struct settings defaults;
 
     settings_init(&defaults);
-    script_begin(&script, out);
+    script_begin(&script, &out);
     script_write_quota(&script, document);
     script_end(&script, settings != NULL ? settings : &defaults);
-    assert_int_equal(fclose(out), 0);
-    return text;
+    buffer_append(&out, "", 1);
+    assert_false(out.failed);
+    return out.bytes;
 }
 
 static void a_limit_is_a_command_or_a_comment(void **state)
