@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "api/admin/changes.h"
 #include "api/core/handlers.h"
 #include "api/core/page.h"
-#include "api/json/changes.h"
 #include "api/json/failure.h"
 #include "api/json/input.h"
 

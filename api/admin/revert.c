@@ -1,8 +1,8 @@
 /* POST /v1/revert. */
+#include "api/admin/changes.h"
 #include "api/admin/review.h"
 #include "api/core/etag.h"
 #include "api/core/handlers.h"
-#include "api/json/changes.h"
 #include "api/json/input.h"
 #include "storage/audit/history.h"
 

@@ -4,7 +4,7 @@
 
 #include "api/core/reply.h"
 
-/* Any more are only counted. */
+/* Warnings beyond this many are counted, but not shown. */
 #define WARNINGS_MAX_SHOWN 1000
 
 struct warnings {

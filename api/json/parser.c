@@ -9,20 +9,20 @@
 #include <stdlib.h>
 
 #define FIRST_ROOM 256
-/* A few MiB. No request that makes sense has a tree of so many. */
+/* So many blocks take a few MiB, which is more than the tree of any ordinary request. */
 #define MANY_BLOCKS 65536
 
 struct journal {
-    jmp_buf way_out;
+    jmp_buf on_failure;
     void **blocks;
     size_t count, room;
-    size_t promised; /* two entries for each block taken, so that giving one back cannot fail */
+    size_t reserved; /* two entries for each block taken, so that giving one back cannot fail */
     void *first_blocks[FIRST_ROOM];
 };
 
-/* Of the parse that this thread is in, if any. */
+/* The journal of the parse that this thread is running, or NULL. */
 static _Thread_local struct journal *open_journal;
-/* That one parse of this thread has taken since parser_tidy. */
+/* The most blocks that any one parse on this thread has allocated since parser_tidy. */
 static _Thread_local size_t most_blocks;
 
 static bool grow(struct journal *journal)
@@ -38,20 +38,20 @@ static bool grow(struct journal *journal)
     return true;
 }
 
-static void *take(size_t size)
+static void *journal_malloc(size_t size)
 {
     struct journal *journal = open_journal;
     if (journal == NULL)
         return malloc(size);
-    void *block = journal->promised < journal->room || grow(journal) ? malloc(size) : NULL;
+    void *block = journal->reserved < journal->room || grow(journal) ? malloc(size) : NULL;
     if (block == NULL)
-        longjmp(journal->way_out, 1);
-    journal->promised += 2;
+        longjmp(journal->on_failure, 1);
+    journal->reserved += 2;
     journal->blocks[journal->count++] = block;
     return block;
 }
 
-static void give_back(void *block)
+static void journal_free(void *block)
 {
     struct journal *journal = open_journal;
     if (journal != NULL)
@@ -79,7 +79,7 @@ static void free_what_is_held(struct journal *journal)
 
 static json_t *load_or_undo(struct text text, size_t flags, json_error_t *error)
 {
-    if (setjmp(open_journal->way_out) == 0)
+    if (setjmp(open_journal->on_failure) == 0)
         return json_loadb(text.bytes, text.length, flags, error);
     free_what_is_held(open_journal);
     if (error != NULL)
@@ -89,7 +89,7 @@ static json_t *load_or_undo(struct text text, size_t flags, json_error_t *error)
 
 static void install_allocator(void)
 {
-    json_set_alloc_funcs(take, give_back);
+    json_set_alloc_funcs(journal_malloc, journal_free);
 }
 
 json_t *parser_load(struct text text, size_t flags, json_error_t *error)
@@ -99,13 +99,13 @@ json_t *parser_load(struct text text, size_t flags, json_error_t *error)
 
     pthread_once(&once, install_allocator);
     journal.blocks = journal.first_blocks;
-    journal.count = journal.promised = 0;
+    journal.count = journal.reserved = 0;
     journal.room = FIRST_ROOM;
     open_journal = &journal;
     json_t *value = load_or_undo(text, flags, error);
     open_journal = NULL;
-    if (journal.promised / 2 > most_blocks)
-        most_blocks = journal.promised / 2;
+    if (journal.reserved / 2 > most_blocks)
+        most_blocks = journal.reserved / 2;
     if (journal.blocks != journal.first_blocks)
         free(journal.blocks);
     return value;

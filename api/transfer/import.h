@@ -8,18 +8,18 @@
 #include "quota/model/settings.h"
 #include "storage/quotas/quotas.h"
 
-struct intake {
+struct import {
     struct store *store;
     int64_t now_ms;
     bool prune;
-    bool keeps_overrides;     /* those that are running, unless the file gives its own */
+    bool keeps_overrides;     /* running overrides stay, unless the file gives its own */
     struct settings settings; /* as stored at first; a reader changes only this copy */
     struct import_index named;
     struct warnings *warnings;
 };
 
 /* Both take decoded text. */
-enum quota_status import_json(struct intake *intake, struct text text, struct quota_error *err);
-enum quota_status import_hbase(struct intake *intake, struct text text, struct quota_error *err);
+enum quota_status import_json(struct import *import, struct text text, struct quota_error *err);
+enum quota_status import_hbase(struct import *import, struct text text, struct quota_error *err);
 
 #endif

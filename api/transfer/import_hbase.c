@@ -13,10 +13,10 @@ struct step {
 };
 
 struct plan {
-    struct intake *intake;
-    struct buffer steps; /* a mention's place is an index into these */
+    struct import *import;
+    struct buffer steps; /* an entry's place is an index into these */
     /* The latest `users/U` whose narrower rules a statement dropped, and that statement's place. */
-    struct mention dropped;
+    struct import_entry dropped;
     struct import_index unnamed; /* the rules so dropped that are stored, and not in the file */
     struct quota_error *err;
 };
@@ -26,7 +26,7 @@ static enum quota_status gather(void *context, const struct statement *statement
 {
     struct plan *plan = context;
     if (statement_is_setting(statement)) {
-        statement_apply_setting(statement, &plan->intake->settings);
+        statement_apply_setting(statement, &plan->import->settings);
         return QUOTA_OK;
     }
     const struct step step = {statement->limit, statement->kind, statement->on};
@@ -36,13 +36,13 @@ static enum quota_status gather(void *context, const struct statement *statement
 
     char path[SUBJECT_PATH_SIZE];
     subject_path(&statement->subject, path);
-    return import_index_add(&plan->intake->named, path, plan->intake->named.count, err);
+    return import_index_add(&plan->import->named, path, plan->import->named.count, err);
 }
 
 static void pass_warning(void *context, const char *message)
 {
     const struct plan *plan = context;
-    warnings_add(plan->intake->warnings, "%s", message);
+    warnings_add(plan->import->warnings, "%s", message);
 }
 
 static bool is_under(const char *path, const char *user_path)
@@ -54,13 +54,13 @@ static bool is_under(const char *path, const char *user_path)
 static enum quota_status note_unnamed(void *context, struct document *document)
 {
     struct plan *plan = context;
-    if (import_index_have(&plan->intake->named, document->path))
+    if (import_index_contains(&plan->import->named, document->path))
         return QUOTA_OK;
     return import_index_add(&plan->unnamed, document->path, 0, plan->err);
 }
 
 /* Pruning goes by subject, which may not be what someone who mirrors a cluster expects. */
-static void warn_of_kept_types(struct intake *intake, const struct document *document,
+static void warn_of_kept_types(struct import *import, const struct document *document,
                                bool stated[TYPE_COUNT])
 {
     for (size_t i = 0; i < document->count; i++) {
@@ -68,13 +68,13 @@ static void warn_of_kept_types(struct intake *intake, const struct document *doc
         if (limit->layer != LAYER_LIMITS || stated[limit->type])
             continue;
         stated[limit->type] = true;
-        warnings_add(intake->warnings,
+        warnings_add(import->warnings,
                      "%s keeps %s, which the file lacks, since prune removes only whole subjects",
                      document->path, type_table[limit->type].name);
     }
 }
 
-/* Applies the statements of the mentions from `first` to before `end`, all for this document. */
+/* Applies the statements of the entries from `first` to before `end`, all for this document. */
 static enum quota_status apply_steps(struct plan *plan, size_t first, size_t end,
                                      struct document *document)
 {
@@ -84,18 +84,18 @@ static enum quota_status apply_steps(struct plan *plan, size_t first, size_t end
         from_place = plan->dropped.place;
     }
 
-    if (!plan->intake->keeps_overrides)
+    if (!plan->import->keeps_overrides)
         document_remove_layer(document, LAYER_OVERRIDE);
 
     bool stated[TYPE_COUNT] = {false};
     struct statement statement = {0};
     document_subject(document, &statement.subject);
     for (size_t i = first; i < end; i++) {
-        struct mention mention = import_index_at(&plan->intake->named, i);
-        if (mention.place < from_place)
+        struct import_entry entry = import_index_at(&plan->import->named, i);
+        if (entry.place < from_place)
             continue;
         struct step step;
-        memcpy(&step, plan->steps.bytes + mention.place * sizeof step, sizeof step);
+        memcpy(&step, plan->steps.bytes + entry.place * sizeof step, sizeof step);
         statement.kind = step.kind;
         statement.limit = step.limit;
         statement.on = step.on;
@@ -103,10 +103,10 @@ static enum quota_status apply_steps(struct plan *plan, size_t first, size_t end
         if (step.kind == STATEMENT_SET_LIMIT)
             stated[step.limit.type] = true;
         if (statement_drops_user_rules(&statement, document))
-            plan->dropped = mention;
+            plan->dropped = entry;
     }
-    if (plan->intake->prune)
-        warn_of_kept_types(plan->intake, document, stated);
+    if (plan->import->prune)
+        warn_of_kept_types(plan->import, document, stated);
     return QUOTA_OK;
 }
 
@@ -114,19 +114,19 @@ static enum quota_status load(const struct plan *plan, const char *path, struct 
                               struct document *out)
 {
     TRY(subject_parse(text_of(path), subject, plan->err));
-    return quotas_get(plan->intake->store, subject, out, plan->err);
+    return quotas_get(plan->import->store, subject, out, plan->err);
 }
 
 static enum quota_status apply_subject(struct plan *plan, size_t first, size_t end)
 {
-    struct store *store = plan->intake->store;
-    const char *path = import_index_at(&plan->intake->named, first).path;
+    struct store *store = plan->import->store;
+    const char *path = import_index_at(&plan->import->named, first).path;
     struct subject subject;
     struct document document;
     TRY(load(plan, path, &subject, &document));
     enum quota_status status = apply_steps(plan, first, end, &document);
     if (status == QUOTA_OK)
-        status = quotas_write(plan->intake->store, &document, plan->err);
+        status = quotas_write(plan->import->store, &document, plan->err);
     document_clear(&document);
     if (status != QUOTA_OK || plan->dropped.path == NULL || strcmp(plan->dropped.path, path) != 0)
         return status;
@@ -141,14 +141,14 @@ static enum quota_status drop_limits(const struct plan *plan, const char *path)
     struct document document;
     TRY(load(plan, path, &subject, &document));
     document_remove_layer(&document, LAYER_LIMITS);
-    enum quota_status status = quotas_write(plan->intake->store, &document, plan->err);
+    enum quota_status status = quotas_write(plan->import->store, &document, plan->err);
     document_clear(&document);
     return status;
 }
 
-static enum quota_status carry_out(struct plan *plan)
+static enum quota_status apply_plan(struct plan *plan)
 {
-    struct import_index *named = &plan->intake->named;
+    struct import_index *named = &plan->import->named;
     import_index_sort(named);
     for (size_t first = 0, end = 0; first < named->count; first = end) {
         const char *path = import_index_at(named, first).path;
@@ -161,13 +161,13 @@ static enum quota_status carry_out(struct plan *plan)
     return QUOTA_OK;
 }
 
-enum quota_status import_hbase(struct intake *intake, struct text text, struct quota_error *err)
+enum quota_status import_hbase(struct import *import, struct text text, struct quota_error *err)
 {
-    struct plan plan = {.intake = intake, .err = err};
+    struct plan plan = {.import = import, .err = err};
     const struct transcript_sink sink = {gather, pass_warning, &plan};
     enum quota_status status = transcript_read(text, &sink, err);
     if (status == QUOTA_OK)
-        status = carry_out(&plan);
+        status = apply_plan(&plan);
     buffer_clear(&plan.steps);
     import_index_clear(&plan.unnamed);
     return status;

@@ -6,18 +6,19 @@ struct record {
     size_t path_at, place;
 };
 
-enum quota_status import_index_add(struct import_index *import_index, const char *path,
-                                   size_t place, struct quota_error *err)
+enum quota_status import_index_add(struct import_index *index, const char *path, size_t place,
+                                   struct quota_error *err)
 {
-    const struct record record = {import_index->paths.length, place};
-    buffer_append(&import_index->paths, path, strlen(path) + 1);
-    buffer_append(&import_index->records, (const char *)&record, sizeof record);
-    if (import_index->paths.failed || import_index->records.failed)
+    const struct record record = {index->paths.length, place};
+    buffer_append(&index->paths, path, strlen(path) + 1);
+    buffer_append(&index->records, (const char *)&record, sizeof record);
+    if (index->paths.failed || index->records.failed)
         return quota_fail(err, QUOTA_NOMEM, "no memory for the import");
-    import_index->count++;
+    index->count++;
     return QUOTA_OK;
 }
 
+/* A slash sorts before any byte of a name, so that nothing comes between a user and their rules. */
 static int rank(char byte)
 {
     return byte == '/' ? 1 : (unsigned char)byte;
@@ -39,25 +40,25 @@ static int compare_records(const void *left, const void *right, void *context)
     return order != 0 ? order : (a->place > b->place) - (a->place < b->place);
 }
 
-void import_index_sort(struct import_index *import_index)
+void import_index_sort(struct import_index *index)
 {
-    if (import_index->count > 0)
-        qsort_r(import_index->records.bytes, import_index->count, sizeof(struct record),
-                compare_records, import_index->paths.bytes);
+    if (index->count > 0)
+        qsort_r(index->records.bytes, index->count, sizeof(struct record), compare_records,
+                index->paths.bytes);
 }
 
-struct mention import_index_at(const struct import_index *import_index, size_t index)
+struct import_entry import_index_at(const struct import_index *index, size_t position)
 {
     struct record record;
-    memcpy(&record, import_index->records.bytes + index * sizeof record, sizeof record);
-    return (struct mention){import_index->paths.bytes + record.path_at, record.place};
+    memcpy(&record, index->records.bytes + position * sizeof record, sizeof record);
+    return (struct import_entry){index->paths.bytes + record.path_at, record.place};
 }
 
-bool import_index_have(const struct import_index *import_index, const char *path)
+bool import_index_contains(const struct import_index *index, const char *path)
 {
-    for (size_t low = 0, high = import_index->count; low < high;) {
+    for (size_t low = 0, high = index->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        int order = compare_paths(import_index_at(import_index, middle).path, path);
+        int order = compare_paths(import_index_at(index, middle).path, path);
         if (order == 0)
             return true;
         if (order < 0)
@@ -68,9 +69,9 @@ bool import_index_have(const struct import_index *import_index, const char *path
     return false;
 }
 
-void import_index_clear(struct import_index *import_index)
+void import_index_clear(struct import_index *index)
 {
-    buffer_clear(&import_index->paths);
-    buffer_clear(&import_index->records);
-    import_index->count = 0;
+    buffer_clear(&index->paths);
+    buffer_clear(&index->records);
+    index->count = 0;
 }

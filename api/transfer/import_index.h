@@ -11,22 +11,22 @@ struct import_index {
     size_t count;
 };
 
-struct mention {
+struct import_entry {
     const char *path; /* lasts until the next addition */
     size_t place;     /* in the file, by whatever measure the caller likes */
 };
 
-enum quota_status import_index_add(struct import_index *import_index, const char *path,
-                                   size_t place, struct quota_error *err);
+enum quota_status import_index_add(struct import_index *index, const char *path, size_t place,
+                                   struct quota_error *err);
 
 /* Sorts by path and then by place. `users/U/...` directly follow `users/U`. */
-void import_index_sort(struct import_index *import_index);
+void import_index_sort(struct import_index *index);
 
-struct mention import_index_at(const struct import_index *import_index, size_t index);
+struct import_entry import_index_at(const struct import_index *index, size_t position);
 
-/* Only once sorted. */
-bool import_index_have(const struct import_index *import_index, const char *path);
+/* Whether the path was added. The index must be sorted. */
+bool import_index_contains(const struct import_index *index, const char *path);
 
-void import_index_clear(struct import_index *import_index);
+void import_index_clear(struct import_index *index);
 
 #endif

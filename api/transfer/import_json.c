@@ -8,7 +8,7 @@
 #include "api/json/settings_json.h"
 
 struct reader {
-    struct intake *intake;
+    struct import *import;
     struct text text;
     size_t at;
     bool has_quotas, has_settings;
@@ -63,18 +63,18 @@ static enum quota_status read_value(struct reader *reader, value_fn *use)
     return status;
 }
 
-static enum quota_status store_document(struct intake *intake, json_t *quota,
+static enum quota_status store_document(struct import *import, json_t *quota,
                                         struct document *document, struct quota_error *err)
 {
-    TRY(document_input_merge(quota, intake->now_ms, document, err));
+    TRY(document_input_merge(quota, import->now_ms, document, err));
     /* An export that was taken during an earlier incident must not lift today's override. */
-    bool has_expired = document_expire(document, intake->now_ms);
+    bool has_expired = document_expire(document, import->now_ms);
     if (has_expired)
-        warnings_add(intake->warnings, "skipped the override of %s, which has expired",
+        warnings_add(import->warnings, "skipped the override of %s, which has expired",
                      document->path);
-    if (intake->keeps_overrides && (has_expired || json_object_get(quota, "override") == NULL))
-        return quotas_write_beside_override(intake->store, document, err);
-    return quotas_write(intake->store, document, err);
+    if (import->keeps_overrides && (has_expired || json_object_get(quota, "override") == NULL))
+        return quotas_write_beside_override(import->store, document, err);
+    return quotas_write(import->store, document, err);
 }
 
 static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t at)
@@ -90,9 +90,9 @@ static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t 
     struct document document;
     TRY(document_init(&document, &subject, err));
     enum quota_status status =
-        failure_in(document.path, store_document(reader->intake, quota, &document, err), err);
+        failure_in(document.path, store_document(reader->import, quota, &document, err), err);
     if (status == QUOTA_OK)
-        status = import_index_add(&reader->intake->named, document.path, at, err);
+        status = import_index_add(&reader->import->named, document.path, at, err);
     document_clear(&document);
     return status;
 }
@@ -113,7 +113,7 @@ static enum quota_status read_quotas(struct reader *reader)
 static enum quota_status use_settings(struct reader *reader, json_t *settings, size_t at)
 {
     (void)at;
-    return settings_json_merge(settings, &reader->intake->settings, reader->err);
+    return settings_json_merge(settings, &reader->import->settings, reader->err);
 }
 
 /* A list of quotas will do for an export, if it is whole. */
@@ -174,7 +174,7 @@ static enum quota_status read_export(struct reader *reader)
     if (reader->at < reader->text.length)
         return fail_expected(reader, "nothing after the export's last '}'");
 
-    if (reader->has_quotas || (reader->has_settings && !reader->intake->prune))
+    if (reader->has_quotas || (reader->has_settings && !reader->import->prune))
         return QUOTA_OK;
     return quota_fail(reader->err, QUOTA_INVALID,
                       "quotas is missing; an export is {\"quotas\": [...], \"settings\": {...}}");
@@ -182,10 +182,10 @@ static enum quota_status read_export(struct reader *reader)
 
 static enum quota_status refuse_repeats(const struct reader *reader)
 {
-    const struct import_index *named = &reader->intake->named;
+    const struct import_index *named = &reader->import->named;
     for (size_t i = 1; i < named->count; i++) {
-        struct mention first = import_index_at(named, i - 1);
-        struct mention second = import_index_at(named, i);
+        struct import_entry first = import_index_at(named, i - 1);
+        struct import_entry second = import_index_at(named, i);
         if (strcmp(first.path, second.path) != 0)
             continue;
         quota_describe(reader->err, "%s is repeated from line %zu; give each subject once",
@@ -195,10 +195,10 @@ static enum quota_status refuse_repeats(const struct reader *reader)
     return QUOTA_OK;
 }
 
-enum quota_status import_json(struct intake *intake, struct text text, struct quota_error *err)
+enum quota_status import_json(struct import *import, struct text text, struct quota_error *err)
 {
-    struct reader reader = {.intake = intake, .text = text, .err = err};
+    struct reader reader = {.import = import, .text = text, .err = err};
     TRY(read_export(&reader));
-    import_index_sort(&intake->named);
+    import_index_sort(&import->named);
     return refuse_repeats(&reader);
 }

@@ -45,7 +45,7 @@ enum quota_status boundary_size(const struct layout *layout, const void *theirs,
 enum quota_status boundary_copy_in(const struct layout *layout, const void *theirs, size_t size,
                                    void *ours, struct quota_error *err);
 
-/* Both of those, for a struct that is not in an array. */
+/* boundary_size and then boundary_copy_in, for a struct that is not in an array. */
 enum quota_status boundary_read(const struct layout *layout, const void *theirs, void *ours,
                                 struct quota_error *err);
 

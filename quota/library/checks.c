@@ -3,7 +3,8 @@
 
 #include "quota/library/boundary.h"
 
-/* Enough to share the cost of the lock, and little enough for a small stack. */
+/* Checks go to the engine in batches, which share the cost of its lock and still fit a small stack.
+ */
 #define BATCH 32
 
 static const struct layout request_layout =

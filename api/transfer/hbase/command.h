@@ -22,12 +22,12 @@ struct command {
     /* Of a command that is passed over: its open brackets, and whether it ends in `,` or `=>`. */
     size_t depth;
     bool goes_on;
-    bool was_passed_over; /* the latest command was */
+    bool was_passed_over; /* whether the latest command was one that sets no quota */
     enum argument key;
     struct arguments arguments;
 };
 
-/* The commands that are our settings. */
+/* A shell command that turns one of our settings on or off. */
 struct command_switch {
     const char *name;
     enum statement_kind kind;

@@ -240,7 +240,7 @@ static enum quota_status read_quota(struct text rest, struct arguments *argument
 }
 
 /* HBase prints a size with two decimals in its JVM's locale, so `10,00M` is `10.00M`. */
-static void mend_decimal_comma(struct record_text *quota)
+static void fix_decimal_comma(struct record_text *quota)
 {
     for (size_t i = 1; i + 3 < quota->length; i++) {
         char *at = &quota->bytes[i];
@@ -255,7 +255,7 @@ enum quota_status record_deliver(struct record *record, struct findings *finding
 {
     struct text quota = text_in(&record->quota);
 
-    mend_decimal_comma(&record->quota);
+    fix_decimal_comma(&record->quota);
     findings->line = record->line;
     if (!quota_is_whole(record))
         return quota_fail(

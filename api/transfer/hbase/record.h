@@ -21,7 +21,7 @@ struct record {
     size_t owner_column, quota_column;
     size_t owner_room; /* what the owner's last piece left of its column */
     bool is_wrapped;   /* known to be laid out for a terminal */
-    bool is_piped;     /* known not to be */
+    bool is_piped;     /* known to have one record a line */
     struct record_text owner, quota;
 };
 

@@ -1,4 +1,4 @@
-#include "api/json/changes.h"
+#include "api/admin/changes.h"
 
 #include "storage/quotas/change.h"
 

@@ -1,11 +1,11 @@
 /* What a write changed, as the audit trail and the replies to an import and a revert show it. */
-#ifndef API_JSON_CHANGES_H
-#define API_JSON_CHANGES_H
+#ifndef API_ADMIN_CHANGES_H
+#define API_ADMIN_CHANGES_H
 
 #include "api/admin/transaction.h"
 #include "storage/audit/audit.h"
 
-/* Any more are only counted, which bounds the reply to a huge import. */
+/* Changes beyond this many are only counted, which bounds the reply to a huge import. */
 #define CHANGES_MAX_SHOWN 100000
 
 /* Appends `subject`, `layer`, `type`, `per`, `before` and `after` to an object that is open. */
