@@ -19,17 +19,15 @@ int64_t forecast_override_ms(const struct timeline *time, const struct rule *rul
     return rule->override_until_ms - timeline_wall_ns(time) / NS_PER_MS;
 }
 
-/* The use as of `then`, which is when the bucket's limit becomes `meter`. */
+/* What the claim's bucket will have used at `then`, when its limit becomes `meter`. */
 static struct use use_of_claim(const struct ledger *ledger, const struct claim *claim,
                                struct holder *holder, const struct meter *meter,
                                const struct moment *then)
 {
-    struct use use =
-        claim->bucket != NULL
-            ? bucket_use(&ledger->buckets, claim->bucket, &ledger->time.now)
-            : edit_first_use(&ledger->buckets, (struct bucket_address){holder, NULL, claim->kind},
-                             claim->meter, &ledger->time.now);
-    use_advance(&use, then);
+    struct bucket_address address = {holder, NULL, claim->kind};
+    struct use use = claim->bucket != NULL
+                         ? bucket_use(&ledger->buckets, claim->bucket, then)
+                         : edit_first_use(&ledger->buckets, address, claim->meter, then);
     use_convert(&use, &meter->rate, then);
     return use;
 }
@@ -54,6 +52,8 @@ static struct use merged_use(const struct ledger *ledger, struct holder *holder,
     return sum;
 }
 
+/* The wait from now until one of the span's limits has room. It follows the holder's bucket through
+ * one edit at most: the end of the override that replaces this limit today. */
 static int64_t wait_under(const struct span *span, struct holder *holder, const struct meter *meter)
 {
     if (meter->rate.amount == 0)
@@ -62,7 +62,6 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
         return 0;
     const struct ledger *ledger = span->claimer->ledger;
     struct timeline time = ledger->time;
-    /* Until it ends, an override that replaces this limit has the bucket. */
     const struct rule *own = holder != NULL ? holder->rule : NULL;
     struct supply supply = {own, meter->rule};
     const struct meter *present = supply_meter(
@@ -85,6 +84,7 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
     return span->starts_ms + timeline_wait_ms(&time, &meter->rate, use.balance, cost);
 }
 
+/* Ends the span no later than the rule's override, and waits for each of its limits in force. */
 static void look_at_rule(struct span *span, const struct coverage *coverage,
                          const struct cover *cover)
 {
@@ -114,7 +114,8 @@ int64_t forecast_wait_ms(const struct claimer *claimer, const struct work *work,
             for (size_t i = 0; i < coverage.count; i++)
                 look_at_rule(&span, &coverage, &coverage.covers[i]);
         }
-        if (starts_ms == 0) /* the verdict also knows what a lease lacks */
+        /* Under today's limits the caller's wait is better, as it knows what a lease lacks. */
+        if (starts_ms == 0)
             span.wait_ms = wait_ms > 0 ? wait_ms : NEVER;
         if (span.wait_ms < span.ends_ms)
             return lesser(span.wait_ms, QUOTA_MAX);

@@ -223,12 +223,11 @@ static enum quota_status restore_at(struct engine *engine, struct bucket_address
     struct ledger *ledger = &engine->ledger;
     struct supply supply = ledger_supply(ledger, address.holder);
     address.kind = kind_for(balance, address.holder, supply);
-    const struct meter *meter = supply_meter(supply, address.kind);
     /* An override that began to replace after the save still has to bring its use along. */
-    const struct meter *moved = supply_override(supply, address.kind);
-    if (meter == NULL && balance->amount > 0)
-        meter = moved;
-    if (meter == NULL && moved == NULL && !supply_keeps(supply, address.kind))
+    const struct meter *meter = supply_override(supply, address.kind);
+    if (meter == NULL)
+        meter = supply_meter(supply, address.kind);
+    if (meter == NULL && !supply_keeps(supply, address.kind))
         return QUOTA_NOT_FOUND;
 
     ledger_replay(ledger, address.holder);
@@ -240,8 +239,11 @@ static enum quota_status restore_at(struct engine *engine, struct bucket_address
         return QUOTA_NOMEM;
 
     timeline_recall(&ledger->time, balance->at_ns);
-    bool is_void = balance->kind == BALANCE_VOID || balance->kind == BALANCE_VOID_SEED;
-    if (balance->kind == BALANCE_PARTIAL || (!bucket->is_saved && !is_void))
+    /* A record that is full by now only hides older ones. Its bucket may have been swept since, and
+     * must not come back full in front of a seed that was made later. */
+    struct use saved_use = use_of(balance, &ledger->time);
+    if (balance->kind == BALANCE_PARTIAL ||
+        (!bucket->is_saved && (use_total(&saved_use) > 0 || saved_use.has_excess)))
         take_back(ledger, bucket, meter, balance);
     bucket->is_saved = address.holder->was_restored = ledger->has_stragglers = true;
     engine->has_partial_balances |= balance->kind == BALANCE_PARTIAL;
@@ -284,6 +286,6 @@ enum quota_status balance_restore(struct engine *engine, const struct balance *b
 void balance_restore_end(struct engine *engine)
 {
     state_lock(engine, 0);
-    ledger_edit_servers(&engine->ledger);
+    ledger_edit(&engine->ledger, engine->ledger.holders.defaults[LEVEL_SERVER]);
     state_unlock(engine);
 }

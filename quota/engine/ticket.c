@@ -149,13 +149,24 @@ static struct bucket *find_heir(const struct tickets *tickets, const struct buck
     struct holder *holder = bucket->holder;
     if (holder->is_default)
         holder = resolved.holders[holder->level];
-    const struct meter *meter =
-        supply_meter(ledger_supply(ledger, holder != NULL ? holder : bucket->holder), bucket->kind);
-    if (meter == NULL)
+    struct supply supply = ledger_supply(ledger, holder != NULL ? holder : bucket->holder);
+    const struct meter *meter = supply_meter(supply, bucket->kind);
+    const struct rule *rule = (bucket->by_default && supply.fallback != NULL) || supply.own == NULL
+                                  ? supply.fallback
+                                  : supply.own;
+    if (rule == NULL)
         return NULL;
+    /* Use that is kept with no limit lies where a limit of 0 in the latest scope would have it. */
+    struct meter zero = {.rate.period = bucket->kind.period, .rule = rule, .kind = bucket->kind};
+    zero.kind.place = rule_place(rule, bucket->is_cluster);
+    zero.scope = bucket->is_cluster ? SCOPE_CLUSTER : SCOPE_MACHINE;
+
     struct claim claim;
-    claim_locate(&claim, tickets->claimer, &resolved, holder, meter, &(struct overflow){0});
-    return claim_obtain_bucket(&claim, ledger, &names) ? claim.bucket : NULL;
+    claim_locate(&claim, tickets->claimer, &resolved, holder, meter != NULL ? meter : &zero,
+                 &(struct overflow){0});
+    if (claim_obtain_bucket(&claim, ledger, &names) && meter == NULL)
+        ledger_edit(ledger, claim.bucket->holder); /* This takes the stand-in limit away again. */
+    return claim.bucket;
 }
 
 /* Charges or refunds the difference, and returns how long the bucket stays in debt. */
@@ -176,7 +187,9 @@ static int64_t pay_difference(struct tickets *tickets, struct charge *charge,
     int64_t difference = type_cost(type, &settlement->after) - type_cost(type, &settlement->before);
     if (charge->window != ledger->time.now.windows[rate.period])
         charge->in_window = 0;
-    if (rate.window == WINDOW_FIXED && difference < -charge->in_window)
+    /* What was paid in an earlier fixed window has come back already. A limit of 0 may stand in
+     * for a fixed window, so it is treated as one. */
+    if ((rate.window == WINDOW_FIXED || rate.amount == 0) && difference < -charge->in_window)
         difference = -charge->in_window;
     charge->in_window = charge->in_window + difference > 0 ? charge->in_window + difference : 0;
     charge->window = ledger->time.now.windows[rate.period];

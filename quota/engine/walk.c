@@ -12,6 +12,24 @@ static bool is_past_the_end(const struct walk *walk, const struct bucket *bucket
     return strcmp(key, walk->to) >= 0;
 }
 
+/* A holder that replays an edit may get buckets that sort before this one, as when a change of
+ * scope merges its servers' buckets. If so, the cursor goes back to where the holder's begin. */
+static bool steps_back(struct ledger *ledger, struct bucket *bucket, struct tree_cursor *cursor)
+{
+    if (!ledger_is_behind(ledger, bucket->holder))
+        return false;
+    char key[SORT_KEY_SIZE];
+    uint64_t listings = ledger->buckets.listings;
+    bucket_sort_key(bucket, key);
+    ledger_catch_up(ledger, bucket->holder);
+    if (ledger->buckets.listings == listings)
+        return false;
+    /* A sort key begins with the rule's path and the holder's name, each with a separator. */
+    strchr(strchr(key, SORT_KEY_SEPARATOR) + 1, SORT_KEY_SEPARATOR)[1] = '\0';
+    cursor->node = buckets_seek(&ledger->buckets, key);
+    return true;
+}
+
 /* Returns how many items it filled. At the end of the walk the cursor is left on no node. */
 static size_t pick_slice(struct engine *engine, const struct walk *walk, struct tree_cursor *cursor,
                          char *items)
@@ -24,6 +42,8 @@ static size_t pick_slice(struct engine *engine, const struct walk *walk, struct 
             cursor->node = NULL;
             break;
         }
+        if (steps_back(&engine->ledger, bucket, cursor))
+            continue;
         ledger_catch_up_bucket(&engine->ledger, bucket);
         count += walk->pick(engine, bucket, items != NULL ? items + count * walk->item_size : NULL,
                             walk->context);

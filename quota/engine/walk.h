@@ -19,8 +19,9 @@ struct walk {
 /* Call it without the lock. With an item_size of 0 it only picks, and cannot fail. */
 enum quota_status walk_buckets(struct engine *engine, int64_t now_ns, const struct walk *walk);
 
-/* A holder that replays an edit may get new buckets, or have its buckets listed under another rule,
- * where a walk has already been. A walk that must miss none calls this first, without the lock. */
+/* A holder that replays an edit may have a bucket listed under another rule, where a walk has
+ * already been. A walk that must miss none calls this first, without the lock. It visits every
+ * bucket after an edit of a default, so it is too dear for one page of a list. */
 void walk_catch_up(struct engine *engine, int64_t now_ns);
 
 #endif

@@ -86,6 +86,7 @@ static void list(struct buckets *buckets, struct bucket *bucket, struct supplier
     bucket->by_override = supplier.is_override;
     bucket_sort_key(bucket, key);
     tree_insert(&buckets->by_sort_key, &bucket->by_sort_key, sorts_before, key);
+    buckets->listings++;
 }
 
 static uint64_t hash_of(struct bucket_address address)
@@ -271,8 +272,7 @@ void bucket_put_use(struct buckets *buckets, struct bucket *bucket, const struct
     bucket->saved_too_low = bucket->is_saved;
 }
 
-void bucket_put_under(struct buckets *buckets, struct bucket *bucket, const struct meter *meter,
-                      const struct use *use)
+void bucket_note_limit(struct buckets *buckets, struct bucket *bucket, const struct meter *meter)
 {
     struct supplier supplier = meter_supplier(meter);
     if (bucket->by_default != supplier.is_default || bucket->by_override != supplier.is_override) {
@@ -280,6 +280,12 @@ void bucket_put_under(struct buckets *buckets, struct bucket *bucket, const stru
         list(buckets, bucket, supplier);
     }
     bucket->is_cluster = meter->scope == SCOPE_CLUSTER;
+}
+
+void bucket_put_under(struct buckets *buckets, struct bucket *bucket, const struct meter *meter,
+                      const struct use *use)
+{
+    bucket_note_limit(buckets, bucket, meter);
     bucket->state = BUCKET_LIVE;
     bucket_put_use(buckets, bucket, use);
 }

@@ -14,6 +14,7 @@ struct buckets {
     struct pool later_cells;
     struct table excesses;
     struct tree by_sort_key;
+    uint64_t listings; /* how often a bucket has been given a place in that order */
     int64_t count;
     int64_t capped; /* toward the cap: all but the overflow buckets */
 };
@@ -73,6 +74,9 @@ struct use bucket_use(const struct buckets *buckets, const struct bucket *bucket
 
 /* Sets the use, and marks the bucket to be saved. Without memory, the excess is lost. */
 void bucket_put_use(struct buckets *buckets, struct bucket *bucket, const struct use *use);
+
+/* Records the rule, layer and scope of the bucket's latest limit, and lists it under that rule. */
+void bucket_note_limit(struct buckets *buckets, struct bucket *bucket, const struct meter *meter);
 
 /* Makes the bucket live under this meter, with a use that has the meter's rate. */
 void bucket_put_under(struct buckets *buckets, struct bucket *bucket, const struct meter *meter,

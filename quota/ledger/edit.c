@@ -1,19 +1,42 @@
+/* An edit is a series of steps, listed in edit_apply. Each step visits every bucket before the next
+ * begins, so the result does not depend on the order of the buckets. If there is no memory for a
+ * bucket that use must move to, that use is lost. */
 #include "quota/ledger/edit.h"
+
+/* What every step works with. */
+struct editor {
+    struct buckets *buckets;
+    struct supply supply; /* of the holder whose buckets are being visited */
+    const struct moment *at;
+    uint16_t change;
+    bool is_of_one_server;
+};
+
+typedef void step_fn(const struct editor *editor, struct bucket *bucket);
+
+static bool is_missing(const struct bucket *bucket)
+{
+    return bucket == NULL || bucket->state == BUCKET_VOID;
+}
+
+static void forget(struct buckets *buckets, struct bucket *bucket)
+{
+    bucket_clear(buckets, bucket);
+    bucket->is_void_orphan = false;
+    bucket->life++;
+}
 
 void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change)
 {
     if ((bucket->state == BUCKET_ORPHANED || bucket->is_void_orphan) &&
-        bucket->orphaned_in != change) {
-        bucket_clear(buckets, bucket);
-        bucket->is_void_orphan = false;
-        bucket->life++;
-    }
+        bucket->orphaned_in != change)
+        forget(buckets, bucket);
 }
 
 struct use edit_use_under(const struct buckets *buckets, const struct bucket *bucket,
                           const struct meter *meter, const struct moment *now)
 {
-    if (bucket == NULL || bucket->state == BUCKET_VOID)
+    if (is_missing(bucket))
         return use_none(&meter->rate, now);
     struct use use = bucket_use(buckets, bucket, now);
     use_convert(&use, &meter->rate, now);
@@ -30,105 +53,69 @@ struct use edit_first_use(const struct buckets *buckets, struct bucket_address a
     return edit_use_under(buckets, seed, meter, now);
 }
 
-/* The bucket that another's use is about to go to. NULL without memory, and then the use is lost.
- */
-static struct bucket *obtain_heir(struct buckets *buckets, struct bucket_address address,
-                                  const struct meter *meter, const struct edit *edit)
+/* The bucket's limit, or NULL. When an override starts to replace, the buckets of its old role stay
+ * under it until the last step, so that their use has its rate and scope before it moves. */
+static const struct meter *meter_of(const struct editor *editor, const struct bucket *bucket)
 {
-    struct bucket *heir = bucket_obtain(buckets, address, meter_supplier(meter));
-    if (heir != NULL)
-        edit_forget_orphan(buckets, heir, edit->change);
-    return heir;
+    const struct meter *meter = supply_override(editor->supply, bucket->kind);
+    return meter != NULL ? meter : supply_meter(editor->supply, bucket->kind);
 }
 
-/* The bucket's limit. An override that starts to replace is still its old bucket's until the last
- * pass, so that its use is in the right scope by then. */
-static const struct meter *meter_of(const struct bucket *bucket, const struct edit *edit)
+/* Whether this is the bucket of an override that now draws on the main bucket instead. */
+static bool is_superseded(const struct editor *editor, const struct bucket *bucket)
 {
-    const struct meter *meter = supply_meter(edit->supply, bucket->kind);
-    return meter == NULL && bucket->state == BUCKET_LIVE
-               ? supply_override(edit->supply, bucket->kind)
-               : meter;
+    return meter_of(editor, bucket) != supply_meter(editor->supply, bucket->kind);
+}
+
+/* Whether this is a main bucket that an override draws on. If so, *out is where the override's
+ * bucket would be if it did not replace. Slots never move, since their tickets point to them. */
+static bool is_replaced(const struct bucket *bucket, struct bucket_address *out)
+{
+    *out = bucket_address_of(bucket);
+    out->kind.role = bucket->by_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
+    return bucket->state == BUCKET_LIVE && bucket->by_override &&
+           bucket->kind.role == BUCKET_MAIN && bucket->kind.type != TYPE_CONCURRENCY;
 }
 
 /* Gives the bucket at this address the use, unless it has used as much. */
-static void raise_use(struct buckets *buckets, struct bucket_address address,
-                      const struct meter *meter, const struct use *use, const struct edit *edit)
+static void raise_use(const struct editor *editor, struct bucket_address address,
+                      const struct meter *meter, struct use use)
 {
-    struct bucket *heir = obtain_heir(buckets, address, meter, edit);
-    if (heir == NULL)
-        return;
-    struct use own = heir->state != BUCKET_VOID ? edit_use_under(buckets, heir, meter, edit->at)
-                                                : edit_first_use(buckets, address, meter, edit->at);
-    bucket_put_under(buckets, heir, meter, use_total(use) > use_total(&own) ? use : &own);
+    struct bucket *bucket = bucket_obtain(editor->buckets, address, meter_supplier(meter));
+    struct use own = edit_use_under(editor->buckets, bucket, meter, editor->at);
+    if (bucket != NULL && (is_missing(bucket) || use_total(&use) > use_total(&own)))
+        bucket_put_under(editor->buckets, bucket, meter, &use);
 }
 
-/* An override that stops replacing moves to a bucket of its own, and takes its use along. */
-static void leave_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+static void forget_orphan(const struct editor *editor, struct bucket *bucket)
 {
-    if (bucket->state != BUCKET_LIVE || !bucket->by_override || bucket->kind.role != BUCKET_MAIN ||
-        bucket->kind.type == TYPE_CONCURRENCY)
-        return;
-    struct bucket_address address = bucket_address_of(bucket);
-    address.kind.role = bucket->by_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
-    const struct meter *meter = supply_meter(edit->supply, address.kind);
-    if (meter != NULL) {
-        struct use use = edit_use_under(buckets, bucket, meter, edit->at);
-        raise_use(buckets, address, meter, &use, edit);
-    }
+    edit_forget_orphan(editor->buckets, bucket, editor->change);
 }
 
-static void lose_limit(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+/* An override that stops replacing gets a bucket of its own, with a copy of the main one's use. */
+static void leave_main(const struct editor *editor, struct bucket *bucket)
 {
-    bool is_kept = supply_keeps(edit->supply, bucket->kind);
-    if (bucket->state == BUCKET_VOID) {
-        bucket->is_void_orphan = !is_kept;
-        bucket->orphaned_in = edit->change;
-        return;
-    }
+    struct bucket_address own;
+    const struct meter *meter =
+        is_replaced(bucket, &own) ? supply_meter(editor->supply, own.kind) : NULL;
+    if (meter != NULL)
+        raise_use(editor, own, meter, edit_use_under(editor->buckets, bucket, meter, editor->at));
+}
+
+/* A bucket with no limit holds its use as if under a limit of 0. */
+static void lose_limit(const struct editor *editor, struct bucket *bucket)
+{
+    bool is_kept = supply_keeps(editor->supply, bucket->kind);
+    bucket->orphaned_in = editor->change;
     if (bucket->state == BUCKET_LIVE) {
-        struct use use = bucket_use(buckets, bucket, edit->at);
-        use_convert(&use, &(struct rate){.period = use.rate.period}, edit->at);
-        bucket_put_use(buckets, bucket, &use);
+        struct use use = bucket_use(editor->buckets, bucket, editor->at);
+        use_convert(&use, &(struct rate){.period = use.rate.period}, editor->at);
+        bucket_put_use(editor->buckets, bucket, &use);
     }
-    bucket->state = is_kept ? BUCKET_KEPT : BUCKET_ORPHANED;
-    bucket->orphaned_in = edit->change;
-}
-
-/* An override's seed stands for each server that has only a main bucket. */
-static void raise_to_seed(struct buckets *buckets, const struct bucket *seed, const struct use *use,
-                          const struct edit *edit)
-{
-    union bucket_kind kind = seed->kind;
-    kind.place = PLACE_SERVER;
-    for (struct bucket *at = NULL; (at = bucket_next_of(seed->holder, at)) != NULL;) {
-        struct bucket_address address = bucket_address_of(at);
-        address.kind.role = kind.role;
-        if (at->kind.role != BUCKET_MAIN || address.kind.bits != kind.bits)
-            continue;
-        const struct bucket *twin = bucket_find(buckets, address);
-        if (twin == NULL || twin->state == BUCKET_VOID)
-            raise_use(buckets, bucket_address_of(at), meter_of(seed, edit), use, edit);
-    }
-}
-
-/* One that starts to replace brings its use to the main bucket. Its old one is then forgotten as if
- * an earlier change had orphaned it, so that the use cannot count twice. */
-static void enter_main(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
-{
-    if (bucket->state != BUCKET_LIVE || supply_meter(edit->supply, bucket->kind) != NULL)
-        return;
-    if (bucket->kind.type != TYPE_CONCURRENCY) {
-        struct bucket_address address = bucket_address_of(bucket);
-        struct use use = bucket_use(buckets, bucket, edit->at);
-        address.kind.role = BUCKET_MAIN;
-        raise_use(buckets, address, meter_of(bucket, edit), &use, edit);
-        if (bucket->kind.place == PLACE_SEED)
-            raise_to_seed(buckets, bucket, &use, edit);
-    }
-    bucket->state = BUCKET_ORPHANED;
-    bucket->orphaned_in = edit->change - 1;
-    bucket->has_changed = true;
+    if (bucket->state == BUCKET_VOID)
+        bucket->is_void_orphan = !is_kept;
+    else
+        bucket->state = is_kept ? BUCKET_KEPT : BUCKET_ORPHANED;
 }
 
 static bool is_under(const struct bucket *bucket, const struct meter *meter)
@@ -140,101 +127,170 @@ static bool is_under(const struct bucket *bucket, const struct meter *meter)
            bucket->is_cluster == (meter->scope == SCOPE_CLUSTER);
 }
 
-static void forget_orphan(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+static void follow_limit(const struct editor *editor, struct bucket *bucket)
 {
-    edit_forget_orphan(buckets, bucket, edit->change);
-}
-
-static void follow_rate(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
-{
-    const struct meter *meter = meter_of(bucket, edit);
+    const struct meter *meter = meter_of(editor, bucket);
     bucket->is_void_orphan = false;
     if (meter == NULL) {
-        lose_limit(buckets, bucket, edit);
-    } else if (bucket->state != BUCKET_VOID && !is_under(bucket, meter)) {
-        struct use use = edit_use_under(buckets, bucket, meter, edit->at);
-        bucket_put_under(buckets, bucket, meter, &use);
+        lose_limit(editor, bucket);
+    } else if (bucket->state == BUCKET_VOID) {
+        bucket_note_limit(editor->buckets, bucket, meter);
+    } else if (!is_under(bucket, meter)) {
+        bool rejoins = bucket->holder->level == LEVEL_SERVER && !bucket->by_default;
+        struct bucket_address address = bucket_address_of(bucket);
+        struct use use = edit_use_under(editor->buckets, bucket, meter, editor->at);
+        bucket_put_under(editor->buckets, bucket, meter, &use);
+        /* A server that comes back under the default has used no less than a new one would. */
+        if (rejoins)
+            raise_use(editor, address, meter,
+                      edit_first_use(editor->buckets, address, meter, editor->at));
     }
 }
 
-/* Empties a live bucket of the place `from` into that of `to`, if its limit has the place `when`.
- */
-static void move(struct buckets *buckets, struct bucket *bucket, const struct edit *edit,
-                 enum bucket_place when, enum bucket_place to)
+/* The limit of a live bucket in the place `from`, if that limit wants the place `to`. */
+static const struct meter *meter_if_moving(const struct editor *editor, const struct bucket *bucket,
+                                           enum bucket_place from, enum bucket_place to)
 {
-    const struct meter *meter = bucket->state == BUCKET_LIVE ? meter_of(bucket, edit) : NULL;
-    if (meter == NULL || meter->kind.place != when)
+    const struct meter *meter = meter_of(editor, bucket);
+    bool is_there = bucket->state == BUCKET_LIVE && bucket->kind.place == from;
+    return is_there && meter->kind.place == to ? meter : NULL;
+}
+
+/* Adds to the shared bucket what this one has used beyond the seed. The seed itself counts once,
+ * when the sum begins. */
+static void merge(const struct editor *editor, struct bucket *bucket, enum bucket_place from)
+{
+    const struct meter *meter = meter_if_moving(editor, bucket, from, PLACE_SHARED);
+    if (meter == NULL)
         return;
+    struct buckets *buckets = editor->buckets;
     struct bucket_address address = bucket_address_of(bucket);
-    struct use part = bucket_use(buckets, bucket, edit->at);
-    struct use base = edit_first_use(buckets, address, meter, edit->at);
-    struct bucket_address heirs_address = bucket_sibling(buckets, address, meter, to);
-    struct bucket *heir = obtain_heir(buckets, heirs_address, meter, edit);
-    if (to == PLACE_SEED || edit->is_of_one_server) {
-        /* A server that rejoins the others began with a copy of their use. */
-        raise_use(buckets, heirs_address, meter, &part, edit);
-    } else if (heir != NULL) {
-        /* The seed counts once: the sum starts from it, and each server adds what it used since. */
-        struct use sum = edit_use_under(buckets, heir, meter, edit->at);
-        sum.rate.window = part.rate.window; /* which a limit of 0 leaves as it was */
-        use_set_date(&sum, edit->at);
-        if (address.kind.place == PLACE_SEED)
-            base = part;
-        if (heir->state == BUCKET_VOID)
-            use_merge(&sum, &base, NULL, edit->at);
-        use_merge(&sum, &part, &base, edit->at);
-        bucket_put_under(buckets, heir, meter, &sum);
+    struct use part = bucket_use(buckets, bucket, editor->at);
+    struct use seed =
+        from == PLACE_SEED ? part : edit_first_use(buckets, address, meter, editor->at);
+    address = bucket_sibling(buckets, address, meter, PLACE_SHARED);
+    struct bucket *shared = bucket_obtain(buckets, address, meter_supplier(meter));
+
+    if (editor->is_of_one_server) {
+        /* A server that rejoins the others began with a copy of their use, so a sum is too much. */
+        raise_use(editor, address, meter, part);
+    } else if (shared != NULL) {
+        struct use sum = edit_use_under(buckets, shared, meter, editor->at);
+        if (is_missing(shared))
+            use_merge(&sum, &seed, NULL, editor->at);
+        use_merge(&sum, &part, &seed, editor->at);
+        bucket_put_under(buckets, shared, meter, &sum);
     }
     bucket_clear(buckets, bucket);
 }
 
-static void merge_server(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+static void merge_server(const struct editor *editor, struct bucket *bucket)
 {
-    if (bucket->kind.place == PLACE_SERVER)
-        move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
+    merge(editor, bucket, PLACE_SERVER);
 }
 
-static void move_seed(struct buckets *buckets, struct bucket *bucket, const struct edit *edit)
+static void merge_seed(const struct editor *editor, struct bucket *bucket)
 {
-    if (bucket->kind.place == PLACE_SEED)
-        move(buckets, bucket, edit, PLACE_SHARED, PLACE_SHARED);
-    else if (bucket->kind.place == PLACE_SHARED)
-        move(buckets, bucket, edit, PLACE_SERVER, PLACE_SEED);
+    merge(editor, bucket, PLACE_SEED);
+}
+
+/* In machine scope the shared bucket becomes the seed, which each server starts from. */
+static void split(const struct editor *editor, struct bucket *bucket)
+{
+    const struct meter *meter = meter_if_moving(editor, bucket, PLACE_SHARED, PLACE_SERVER);
+    if (meter == NULL)
+        return;
+    raise_use(editor, bucket_sibling(editor->buckets, bucket_address_of(bucket), meter, PLACE_SEED),
+              meter, bucket_use(editor->buckets, bucket, editor->at));
+    bucket_clear(editor->buckets, bucket);
+}
+
+/* Makes sure that a superseded bucket has a main one to hand its use to. */
+static void open_main(const struct editor *editor, struct bucket *bucket)
+{
+    struct bucket_address address = bucket_address_of(bucket);
+    address.kind.role = BUCKET_MAIN;
+    if (is_missing(bucket) || !is_superseded(editor, bucket) ||
+        !is_missing(bucket_find(editor->buckets, address)))
+        return;
+    const struct meter *meter = meter_of(editor, bucket);
+    raise_use(editor, address, meter, edit_first_use(editor->buckets, address, meter, editor->at));
+}
+
+/* An override that starts to replace brings its use to the main bucket, if that has used less. */
+static void enter_main(const struct editor *editor, struct bucket *bucket)
+{
+    struct bucket_address address;
+    if (!is_replaced(bucket, &address))
+        return;
+    const struct meter *meter = meter_of(editor, bucket);
+    const struct bucket *old = bucket_find(editor->buckets, address);
+    raise_use(editor, bucket_address_of(bucket), meter,
+              is_missing(old) ? edit_first_use(editor->buckets, address, meter, editor->at)
+                              : bucket_use(editor->buckets, old, editor->at));
+}
+
+/* Its use is in the main bucket now, and must not count twice. */
+static void forget_superseded(const struct editor *editor, struct bucket *bucket)
+{
+    if (is_superseded(editor, bucket))
+        forget(editor->buckets, bucket);
+}
+
+static void visit(struct editor *editor, struct holder *holder, step_fn *step)
+{
+    editor->supply.own = holder->is_default ? NULL : holder->rule;
+    holder->was_restored = false;
+    for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)
+        step(editor, bucket);
+}
+
+void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)
+{
+    static step_fn *const steps[] = {forget_orphan, leave_main, follow_limit,
+                                     merge_server,  merge_seed, split,
+                                     open_main,     enter_main, forget_superseded};
+    const struct table *servers = &buckets->holders->by_level[LEVEL_SERVER];
+    struct holder *all = buckets->holders->defaults[LEVEL_SERVER];
+    struct editor editor = {buckets,
+                            {NULL, edit->fallback},
+                            edit->at,
+                            edit->change,
+                            .is_of_one_server = holder->level == LEVEL_SERVER && holder != all};
+
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        for (size_t slot = 0; holder == all && slot < servers->slots; slot++) {
+            for (struct entry *at = *table_slot(servers, slot); at != NULL; at = at->next)
+                visit(&editor, OWNER_OF(at, struct holder, entry), steps[i]);
+        }
+        visit(&editor, holder, steps[i]);
+        if (editor.is_of_one_server)
+            visit(&editor, all, steps[i]);
+    }
 }
 
 void edit_leave_shared(struct buckets *buckets, struct holder *server, const struct edit *edit)
 {
     struct holder *all = buckets->holders->defaults[LEVEL_SERVER];
-    for (struct bucket *at = NULL; all != NULL && (at = bucket_next_of(all, at)) != NULL;) {
+    for (struct bucket *at = NULL; (at = bucket_next_of(all, at)) != NULL;) {
         struct bucket_address address = {server, NULL, at->kind};
         address.kind.place = PLACE_SERVER;
         const struct meter *meter = supply_meter((struct supply){NULL, all->rule}, at->kind);
         edit_forget_orphan(buckets, at, edit->change);
-        if ((at->kind.place != PLACE_SHARED && at->kind.place != PLACE_SEED) ||
-            at->state == BUCKET_VOID || meter != supply_meter(edit->supply, at->kind))
+        if ((at->kind.place != PLACE_SHARED && at->kind.place != PLACE_SEED) || is_missing(at) ||
+            meter != supply_meter((struct supply){server->rule, all->rule}, at->kind))
             continue;
         struct bucket *copy =
             bucket_obtain(buckets, address, (struct supplier){true, at->by_override});
+        if (copy != NULL)
+            edit_forget_orphan(buckets, copy, edit->change);
         if (copy != NULL && copy->state == BUCKET_VOID) {
             struct use use = bucket_use(buckets, at, edit->at);
+            bucket_put_use(buckets, copy, &use);
             if (meter != NULL)
-                bucket_put_under(buckets, copy, meter, &use);
-            else
-                bucket_put_use(buckets, copy, &use);
+                bucket_note_limit(buckets, copy, meter);
             copy->state = at->state;
             copy->orphaned_in = at->orphaned_in;
         }
     }
-}
-
-void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit)
-{
-    static void (*const passes[])(struct buckets *, struct bucket *, const struct edit *) = {
-        forget_orphan, leave_main, follow_rate, merge_server, move_seed, enter_main, forget_orphan};
-
-    for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
-        for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)
-            passes[pass](buckets, bucket, edit);
-    }
-    holder->was_restored = false;
 }

@@ -6,14 +6,14 @@
 #include "quota/ledger/supply.h"
 
 struct edit {
-    struct supply supply;    /* the holder's rules after it */
-    const struct moment *at; /* not before any of the buckets was last advanced */
-    uint16_t change;         /* the number of the change that it is part of */
-    bool is_of_one_server;   /* its own rule changed, after edit_leave_shared */
+    const struct rule *fallback; /* the default's rule after it, or NULL */
+    const struct moment *at;     /* not before any of the buckets was last advanced */
+    uint16_t change;             /* the number of the change that it is part of */
 };
 
-/* Puts each bucket under the limit that it has now. Applying an edit twice changes nothing. The
- * servers' default must come after each server, since it has the seed that they started from. */
+/* Puts each of the holder's buckets under the limit that it has now. Applying an edit twice changes
+ * nothing. Use moves between a server and the servers' default, so an edit of a server covers that
+ * default, and an edit of that default covers every server. */
 void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit);
 
 /* Before a server's own rule changes: gives the server a copy of what all servers have used of each

@@ -84,21 +84,18 @@ void ledger_replay(struct ledger *ledger, struct holder *holder)
              version = version->older)
             missed = version;
     }
-    for (; missed != NULL; missed = missed->newer) {
-        struct supply supply = {holder->is_default ? NULL : holder->rule, missed->rule};
+    for (; missed != NULL; missed = missed->newer)
         edit_apply(&ledger->buckets, holder,
-                   &(struct edit){supply, &missed->at, .change = missed->change});
-    }
+                   &(struct edit){missed->rule, &missed->at, missed->change});
     holder->edition = ledger->edition;
 }
 
 static struct edit present_edit(struct ledger *ledger, const struct holder *holder)
 {
-    return (struct edit){ledger_supply(ledger, holder), &ledger->time.now,
-                         .change = ledger->change};
+    return (struct edit){ledger_supply(ledger, holder).fallback, &ledger->time.now, ledger->change};
 }
 
-static void edit_now(struct ledger *ledger, struct holder *holder)
+void ledger_edit(struct ledger *ledger, struct holder *holder)
 {
     struct edit edit = present_edit(ledger, holder);
     edit_apply(&ledger->buckets, holder, &edit);
@@ -108,12 +105,13 @@ __attribute__((noinline)) static void catch_up(struct ledger *ledger, struct hol
 {
     ledger_replay(ledger, holder);
     if (holder->was_restored)
-        edit_now(ledger, holder);
+        ledger_edit(ledger, holder->level == LEVEL_SERVER ? ledger->holders.defaults[LEVEL_SERVER]
+                                                          : holder);
 }
 
 void ledger_catch_up(struct ledger *ledger, struct holder *holder)
 {
-    if (holder->edition != ledger->edition || holder->was_restored)
+    if (ledger_is_behind(ledger, holder))
         catch_up(ledger, holder);
 }
 
@@ -123,22 +121,11 @@ void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket)
     edit_forget_orphan(&ledger->buckets, bucket, ledger->change);
 }
 
-void ledger_edit_servers(struct ledger *ledger)
-{
-    const struct table *servers = &ledger->holders.by_level[LEVEL_SERVER];
-    for (size_t slot = 0; slot < servers->slots; slot++) {
-        for (struct entry *at = *table_slot(servers, slot); at != NULL; at = at->next)
-            edit_now(ledger, OWNER_OF(at, struct holder, entry));
-    }
-    if (ledger->holders.defaults[LEVEL_SERVER] != NULL)
-        edit_now(ledger, ledger->holders.defaults[LEVEL_SERVER]);
-}
-
 void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
 {
     struct holder *all = ledger->holders.defaults[LEVEL_SERVER];
     ledger_catch_up(ledger, holder);
-    if (holder->level == LEVEL_SERVER && all != NULL && holder != all) {
+    if (holder->level == LEVEL_SERVER && holder != all) {
         struct edit edit = present_edit(ledger, holder);
         ledger_catch_up(ledger, all);
         edit_leave_shared(&ledger->buckets, holder, &edit);
@@ -148,18 +135,12 @@ void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
 void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version)
 {
     assert(holder->edition == ledger->edition);
-    if (ledger->buckets.count > 0) {
-        if (!holder->is_default) {
-            struct edit edit = present_edit(ledger, holder);
-            edit.is_of_one_server = holder->level == LEVEL_SERVER;
-            edit_apply(&ledger->buckets, holder, &edit);
-        } else if (holder->level == LEVEL_SERVER) {
-            ledger_edit_servers(ledger);
-        } else {
-            add_version(ledger, holder, version);
-            return;
-        }
+    /* Servers are few, and share buckets, so they follow an edit of their default at once. */
+    if (ledger->buckets.count > 0 && holder->is_default && holder->level != LEVEL_SERVER) {
+        add_version(ledger, holder, version);
+        return;
     }
+    ledger_edit(ledger, holder);
     free(version);
 }
 

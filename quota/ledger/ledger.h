@@ -49,21 +49,25 @@ struct supply ledger_supply(const struct ledger *ledger, const struct holder *ho
 /* Brings the holder's buckets through the edits of its default that they missed. */
 void ledger_replay(struct ledger *ledger, struct holder *holder);
 
-/* The same, and also into the right scope if they were restored. Call it before looking at any. */
+static inline bool ledger_is_behind(const struct ledger *ledger, const struct holder *holder)
+{
+    return holder->edition != ledger->edition || holder->was_restored;
+}
+
+/* Replays, and also brings restored buckets into the right scope. Call it before looking at any. */
 void ledger_catch_up(struct ledger *ledger, struct holder *holder);
 
 /* Catches up with the bucket's holder, and forgets the bucket if a finished change orphaned it. */
 void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket);
 
-/* A change of scope merges the buckets of all servers, so their default cannot be replayed by each
- * in its own time. There are few enough of them to edit at once. */
-void ledger_edit_servers(struct ledger *ledger);
+/* Applies edit_apply, with the present rules, to a holder that has missed no edit. */
+void ledger_edit(struct ledger *ledger, struct holder *holder);
 
 /* Call it just before holder->rule changes. */
 void ledger_prepare_edit(struct ledger *ledger, struct holder *holder);
 
-/* Says that holder->rule has changed. A default
- * needs a version, unless there are no buckets. The ledger owns that from here on. */
+/* Says that holder->rule has changed. A default needs a version, unless there are no buckets. The
+ * ledger owns that from here on. */
 void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version);
 
 /* Looks at the next `count` buckets, and drops those that say nothing. With `gently`, full ones in

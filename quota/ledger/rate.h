@@ -18,10 +18,11 @@ struct rate {
     enum window window;
 };
 
+/* A limit of 0 refills nothing, so its window makes no difference. */
 static inline bool rate_equal(const struct rate *a, const struct rate *b)
 {
     return a->amount == b->amount && a->burst == b->burst && a->period == b->period &&
-           a->window == b->window;
+           (a->window == b->window || a->amount == 0);
 }
 
 static inline wide rate_scale(const struct rate *rate, int64_t tokens)

@@ -46,6 +46,13 @@ static inline struct shape rule_shape(const struct rule *rule)
     return (struct shape){rule->level, rule->within, rule->is_default};
 }
 
+/* Where a limit of this rule is counted. A server's own rule has one bucket in either scope. */
+static inline enum bucket_place rule_place(const struct rule *rule, bool is_cluster)
+{
+    return is_cluster && (rule->level != LEVEL_SERVER || rule->is_default) ? PLACE_SHARED
+                                                                           : PLACE_SERVER;
+}
+
 /* This and the next two accept NULL, as a rule with no limits. */
 static inline bool rule_has(const struct rule *rule, enum layer layer)
 {

@@ -34,9 +34,6 @@ static uint16_t rank_of(const struct rule *rule, const struct limit *limit)
 
 static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
 {
-    /* A server's own rule has one bucket in either scope. */
-    bool is_shared =
-        limit->scope == SCOPE_CLUSTER && (rule->level != LEVEL_SERVER || rule->is_default);
     struct meter *meter = &rule->meters[rule->count++];
     *meter = (struct meter){
         .rate = {limit->amount, limit->burst, limit->period,
@@ -46,7 +43,7 @@ static bool add_meters(struct rules *rules, struct rule *rule, const struct limi
         .kind = {.type = limit->type,
                  .period = limit->period,
                  .role = role_of(rule, limit->layer),
-                 .place = is_shared ? PLACE_SHARED : PLACE_SERVER},
+                 .place = rule_place(rule, limit->scope == SCOPE_CLUSTER)},
         .rank = rank_of(rule, limit),
         .layer = (uint8_t)limit->layer,
         .scope = (uint8_t)limit->scope,

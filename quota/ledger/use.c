@@ -99,18 +99,14 @@ static void spread(struct use *use, wide total, wide most_spent, struct rate fad
 void use_convert(struct use *use, const struct rate *to, const struct moment *now)
 {
     assert(to->period == use->rate.period);
-    struct rate rate = *to;
-    /* Under a block, refunds keep to the windows that they were paid in. */
-    if (rate.amount == 0 && use_total(use) > 0)
-        rate.window = use->rate.window;
-    if (rate_equal(&rate, &use->rate))
+    if (rate_equal(to, &use->rate))
         return;
 
     wide total = use_total(use);
     /* Slots are held whatever the limit is, so a cut does leave too many in use. */
-    wide most_spent = rate.period == PERIOD_NONE ? total : rate_full(&rate) + debt(use);
+    wide most_spent = to->period == PERIOD_NONE ? total : rate_full(to) + debt(use);
     struct rate fade = fade_of(use);
-    use->rate = rate;
+    use->rate = *to;
     spread(use, total, most_spent, fade, now);
 }
 
@@ -118,11 +114,11 @@ void use_convert(struct use *use, const struct rate *to, const struct moment *no
 static struct rate joint_fade(const struct use *use, const struct use *part)
 {
     struct rate fade = fade_of(part);
-    if (use_total(use) > 0) {
-        struct rate so_far = use->has_excess ? use->excess.fade : use->rate;
+    struct rate so_far = use->has_excess ? use->excess.fade : use->rate;
+    if (use_total(use) > 0 && so_far.amount > 0) {
+        if (so_far.window == WINDOW_FIXED || fade.amount == 0) /* so that order does not matter */
+            fade.window = so_far.window;
         fade.amount = bounded_sum(fade.amount, so_far.amount);
-        if (so_far.window == WINDOW_FIXED) /* so that the order does not matter */
-            fade.window = WINDOW_FIXED;
     }
     return fade;
 }

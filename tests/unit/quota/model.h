@@ -50,7 +50,6 @@ struct model_bucket {
     __int128 total; /* with the use that a cut left no room for; 0 if none is remembered */
     int64_t fade_amount;
     enum window fade_window;
-    enum window window; /* of its latest limit, which a limit of 0 leaves as it is */
     int64_t slots_held;
 };
 

@@ -154,7 +154,7 @@ static bool has_moved_to_main(struct model *model, const struct model_account *o
     key.role = MODEL_MAIN;
     const struct model_account *heir = find(model->accounts, model->account_count, &key);
     int source = old->role == MODEL_OWN_OVERRIDE ? OWN : DEFAULT;
-    return old->serves_override[source] && heir != NULL && heir->serves_override[source];
+    return old->role >= MODEL_OWN_OVERRIDE && heir != NULL && heir->serves_override[source];
 }
 
 /* Gives an account the use of an earlier one, under its own limit and scope. */
@@ -193,7 +193,7 @@ static void follow_override(struct model *model, struct model_account *before, s
                  : source == OWN             ? MODEL_OWN_OVERRIDE
                                              : MODEL_DEFAULT_OVERRIDE;
     const struct model_account *from = find(before, count, &moved);
-    if (from == NULL || !from->serves_override[source])
+    if (from == NULL || (from->role == MODEL_MAIN && !from->serves_override[source]))
         return;
 
     carry(model, from, &moved);

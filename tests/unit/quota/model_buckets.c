@@ -57,17 +57,17 @@ void model_spend(const struct limit *limit, struct model_bucket *bucket, __int12
 {
     __int128 token = model_token(limit);
     __int128 spent = least(tokens * token, model_balance(limit, bucket) + QUOTA_MAX * token);
-    if (model_total(bucket) == 0)
-        bucket->window = limit->window;
     bucket->used = most(bucket->used + spent, 0);
     if (bucket->total > 0)
         bucket->total = most(bucket->total + spent, 0);
 }
 
-/* Gives the bucket as much of the total as its burst and debt have room for. */
+/* Gives the bucket as much of the total as its burst and debt have room for. No edit carries
+ * over more than the largest burst and the deepest debt. */
 static void fit(const struct limit *limit, struct model_bucket *bucket, __int128 total,
                 __int128 debt)
 {
+    total = least(total, 2 * QUOTA_MAX * model_token(limit));
     bucket->used = least(total, limit->burst * model_token(limit) + debt);
     bucket->total = total > bucket->used ? total : 0;
 }
@@ -77,16 +77,12 @@ static void adopt_fade(const struct limit *limit, const struct model_bucket *fro
                        struct model_bucket *to)
 {
     bool by_excess = from->total > from->used && from->fade_amount >= limit->amount;
-    to->fade_window = by_excess           ? from->fade_window
-                      : limit->amount > 0 ? limit->window
-                                          : from->window;
+    to->fade_window = by_excess ? from->fade_window : limit->window;
     to->fade_amount = by_excess ? from->fade_amount : limit->amount;
 }
 
 void model_edit(const struct limit *from, const struct limit *to, struct model_bucket *bucket)
 {
-    if (from->amount > 0)
-        bucket->window = from->window;
     if (from->amount == to->amount && from->burst == to->burst &&
         (from->window == to->window || to->amount == 0))
         return;
@@ -105,6 +101,7 @@ void model_merge(const struct limit *limit, struct model_bucket *shared,
     __int128 total = model_total(&seed);
     __int128 debt = debt_of(limit, &seed);
     __int128 fade_amount = 0;
+    bool is_fixed = false;
 
     adopt_fade(limit, &seed, shared);
     for (const struct model_bucket *part = parts; part < parts + count; part++) {
@@ -112,15 +109,13 @@ void model_merge(const struct limit *limit, struct model_bucket *shared,
             continue;
         total += model_total(part) - model_total(&seed);
         debt += most(debt_of(limit, part) - debt_of(limit, &seed), 0);
-        shared->window = part->window;
-        bool was_fixed = fade_amount > 0 && shared->fade_window == WINDOW_FIXED;
         adopt_fade(limit, part, shared);
-        shared->fade_window = was_fixed ? WINDOW_FIXED : shared->fade_window;
+        is_fixed |= shared->fade_amount > 0 && shared->fade_window == WINDOW_FIXED;
+        shared->fade_window = is_fixed ? WINDOW_FIXED : WINDOW_SMOOTH;
         fade_amount = least(fade_amount + shared->fade_amount, QUOTA_MAX);
         shared->fade_amount = (int64_t)fade_amount;
     }
-    fit(limit, shared, least(total, 2 * QUOTA_MAX * model_token(limit)),
-        least(debt, QUOTA_MAX * model_token(limit)));
+    fit(limit, shared, total, least(debt, QUOTA_MAX * model_token(limit)));
 }
 
 int64_t model_wait_ms(const struct model *model, const struct limit *limit,

@@ -196,9 +196,30 @@ static void a_token_comes_at_its_nanosecond(void **state)
     rig_close(&rig);
 }
 
+static void a_settle_finds_use_that_was_merged_and_is_kept_by_a_block(void **state)
+{
+    (void)state;
+    struct rig rig = rig_open(NULL);
+    struct limit limit = rig_limit(TYPE_REQUEST_NUMBER, "100/day");
+    limit.scope = SCOPE_MACHINE;
+    rig_put(&rig, "users/a", &limit, 1);
+    struct decision held = ASK(&rig, .user = "a", .server = "rs1", .reads = 10, .hold = true);
+    limit.scope = SCOPE_CLUSTER;
+    rig_put(&rig, "users/a", &limit, 1);
+    rig_set(&rig, "users/a", "0/sec");
+
+    struct settle settle = rig_settle_for(&held);
+    settle.amounts[WORK_READS] = 4;
+    assert_true(rig_settle(&rig, settle).settled);
+    rig_put(&rig, "users/a", &limit, 1);
+    assert_int_equal(ADMITTED(&rig, 100, .user = "a"), 96);
+    rig_close(&rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_settle_finds_use_that_was_merged_and_is_kept_by_a_block),
         cmocka_unit_test(threads_share_a_limit_exactly_and_refusals_cost_nothing),
         cmocka_unit_test(a_reload_keeps_balances_and_drops_what_it_lacks),
         cmocka_unit_test(a_refill_reaches_the_subject_and_its_holders_defaults),

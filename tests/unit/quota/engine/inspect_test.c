@@ -82,6 +82,30 @@ static void a_limit_added_in_a_fading_episode_is_not_reduced(void **state)
     rig_close(&rig);
 }
 
+static enum quota_status note_balance(void *context, const struct bucket_view *bucket)
+{
+    return note(context, "%s@%s %ld|", bucket->key.holder, bucket->key.server, bucket->balance);
+}
+
+static void the_first_list_after_an_edit_of_a_default_has_the_merged_buckets(void **state)
+{
+    struct notes notes = {0};
+    (void)state;
+    struct rig rig = rig_open(NULL);
+    struct limit limit = rig_limit(TYPE_REQUEST_NUMBER, "9/day");
+    limit.scope = SCOPE_MACHINE;
+    rig_put(&rig, "users/*", &limit, 1);
+    ASK(&rig, .user = "a", .server = "rs1");
+    ASK(&rig, .user = "a", .server = "rs2");
+    ASK(&rig, .user = "b", .server = "rs1");
+    limit.scope = SCOPE_CLUSTER;
+    rig_put(&rig, "users/*", &limit, 1);
+
+    assert_int_equal(inspect_buckets(rig.engine, "", rig.now_ns, note_balance, &notes), QUOTA_OK);
+    assert_string_equal(notes.text, "a@ 7|b@ 8|");
+    rig_close(&rig);
+}
+
 struct totals {
     int64_t listed, refusals, rest;
 };
@@ -225,6 +249,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(explain_says_what_is_in_force_and_why_not),
         cmocka_unit_test(a_limit_added_in_a_fading_episode_is_not_reduced),
+        cmocka_unit_test(the_first_list_after_an_edit_of_a_default_has_the_merged_buckets),
         cmocka_unit_test(tallies_are_bounded_and_end_with_their_limits),
         cmocka_unit_test(edits_during_a_walk_of_tallies_neither_hide_nor_repeat_one),
         cmocka_unit_test(only_live_buckets_are_shown),
