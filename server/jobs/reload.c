@@ -69,10 +69,9 @@ enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err
     return status;
 }
 
-enum quota_status reload_replay(struct reload *reload, int64_t revision, struct quota_error *err)
+struct refresh *reload_refresh(const struct reload *reload)
 {
-    return refresh_replay(reload->refresh, revision, clock_now_ns(&reload->server_context->clock),
-                          err);
+    return reload->refresh;
 }
 
 /* Returns whether the database could be read. */

@@ -19,8 +19,8 @@ void reload_close(struct reload *reload);
 /* Puts in force whatever has been committed. */
 enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err);
 
-/* Applies to restored balances what the writes after that revision did. See refresh_replay. */
-enum quota_status reload_replay(struct reload *reload, int64_t revision, struct quota_error *err);
+/* For use at the start, before the writer's lane runs. */
+struct refresh *reload_refresh(const struct reload *reload);
 
 /* Picks up edits made in SQL, and clears away overrides that have ended. */
 void reload_run_chore(struct reload *reload);

@@ -35,23 +35,14 @@ enum quota_status saver_start(struct saver *saver, const struct server_context *
         .reload = reload,
         .chore = {"saver", PRIORITY_BACKGROUND, BALANCES_SAVE_MS, save, .context = saver},
     };
-    TRY(balances_open(path, server_context->host.engine, clock_now_ns(&server_context->clock),
-                      &saver->balances, err));
+    TRY(balances_open(path, server_context->host.engine, reload_refresh(reload),
+                      clock_now_ns(&server_context->clock), &saver->balances, err));
 
     const struct balances_report *report = balances_report(saver->balances);
     saver->set_aside = report->set_aside;
     if (report->note.message[0] != '\0') {
         metrics_add(server_context->host.metrics, METRIC_storage_errors_total, 1);
         log_write(EVENT_balances_lost, "%s", report->note.message);
-    }
-    enum quota_status status = report->restored_revision >= 0
-                                   ? reload_replay(reload, report->restored_revision, err)
-                                   : QUOTA_OK;
-    if (status != QUOTA_OK) {
-        /* Closed without a save, which would record the replay that failed as done. */
-        balances_close(saver->balances);
-        saver->balances = NULL;
-        return status;
     }
     return chore_start(&saver->chore, err);
 }

@@ -5,19 +5,26 @@
 #include <stdlib.h>
 
 #include "quota/base/instant.h"
+#include "quota/engine/inspect.h"
+#include "storage/audit/history.h"
+#include "storage/audit/trail.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/gather.h"
 #include "storage/quotas/stored_settings.h"
 #include "storage/reload/counter_versions.h"
-#include "storage/reload/usage_resets.h"
+#include "storage/reload/replay.h"
 #include "storage/sqlite/format.h"
 
 struct refresh {
     struct store *store;
     struct engine *engine;
-    bool loaded;     /* the engine has been at a position */
-    bool is_partial; /* it has taken some of what came after that position, but not all */
-    void *invalid;   /* a tsearch tree of struct invalid_subject */
+    bool loaded;        /* the engine has been at a position */
+    bool is_partial;    /* it has taken some of what came after that position, but not all */
+    int64_t written_ms; /* the time of the entry at that position */
+    /* The same of the furthest position that a restored backup has taken it back from. */
+    struct position abandoned;
+    int64_t abandoned_ms;
+    void *invalid; /* a tsearch tree of struct invalid_subject */
     int64_t invalid_rows;
     bool is_invalid_changed; /* since the report was last brought up to date */
     struct refresh_report report;
@@ -164,14 +171,35 @@ static enum quota_status take_change(void *context, struct gathered *gathered)
                                                        : take_subject(context, gathered);
 }
 
-static enum quota_status take_changes(struct pass *pass)
+static struct replay replay_of(const struct pass *pass)
 {
+    return (struct replay){pass->db, pass->refresh->engine, pass->now_ns, pass->err};
+}
+
+/* For an engine that is at this entry. */
+static enum quota_status take_changes(struct pass *pass, int64_t after_id)
+{
+    struct replay replay = replay_of(pass);
+    struct engine_metrics metrics;
+    int64_t replayed_id = after_id;
+
+    inspect_metrics(replay.engine, pass->now_ns, &metrics);
+    if (metrics.buckets > 0) /* or else the way that the quotas went makes no difference */
+        TRY(replay_all_but_last(&replay, &replayed_id));
     struct cursor paths = cursor_start(pass->db, "SELECT subject FROM quota_audit WHERE id > ?",
-                                       DB_ARGS(DB_INT(pass->refresh->report.position.id)));
-    engine_change_begin(pass->refresh->engine);
+                                       DB_ARGS(DB_INT(after_id)));
+    engine_change_begin(replay.engine);
     TRY(gather_each(&paths, take_change, pass, pass->err));
-    engine_change_end(pass->refresh->engine);
-    return QUOTA_OK;
+    engine_change_end(replay.engine);
+    return replay_resets(&replay, replayed_id, TRAIL_END);
+}
+
+/* Restoring an older backup and then a newer one brings back entries that the engine has taken
+ * before. They must not reset usage a second time. */
+static bool was_taken_before(const struct refresh *refresh, struct position end, int64_t end_ms)
+{
+    return position_equal(end, refresh->abandoned) ||
+           (end.revision < refresh->abandoned.revision && end_ms < refresh->abandoned_ms);
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)
@@ -181,26 +209,34 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     struct position end;
     bool on_trail = false;
     int64_t identity = 0;
+    int64_t end_ms = 0;
 
     TRY(audit_position(refresh->store, &end, pass->err));
     if (refresh->loaded)
         TRY(audit_passes(refresh->store, report->position, &on_trail, pass->err));
 
-    bool full = !on_trail || refresh->is_partial;
-    *idle = !full && end.id == report->position.id;
+    *idle = on_trail && !refresh->is_partial && end.id == report->position.id;
     if (*idle)
         return QUOTA_OK;
     TRY(audit_identity(refresh->store, &identity, pass->err));
+    TRY(history_time_of(refresh->store, end.revision, &end_ms, pass->err));
+    if (!on_trail && report->position.revision >= refresh->abandoned.revision) {
+        refresh->abandoned = report->position;
+        refresh->abandoned_ms = refresh->written_ms;
+    }
+    on_trail = on_trail && !was_taken_before(refresh, end, end_ms);
+    bool full = !on_trail || refresh->is_partial;
     refresh->is_partial = true;
     TRY(counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
                               pass->err));
-    TRY(full ? take_everything(pass) : take_changes(pass));
-    if (on_trail)
-        TRY(usage_resets_take(pass->db, report->position.id, refresh->engine, pass->now_ns,
-                              pass->err));
+    TRY(full ? take_everything(pass) : take_changes(pass, report->position.id));
+    struct replay replay = replay_of(pass);
+    if (full && on_trail)
+        TRY(replay_resets(&replay, report->position.id, TRAIL_END));
 
     refresh->is_partial = false;
     refresh->loaded = true;
+    refresh->written_ms = end_ms;
     report->position = end;
     report->identity = identity;
     report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
@@ -236,19 +272,25 @@ enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns, stru
     return status;
 }
 
-enum quota_status refresh_replay(struct refresh *refresh, int64_t revision, int64_t now_ns,
-                                 struct quota_error *err)
+enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64_t now_ns,
+                                void (*visit)(void *context), void *context,
+                                struct quota_error *err)
 {
-    struct db *db = &refresh->store->db;
-    int64_t after_id = 0;
+    struct pass pass = {refresh, &refresh->store->db, now_ns, .err = err};
+    struct replay replay = replay_of(&pass);
+    int64_t id = 0;
 
     enum quota_status status = store_read_begin(refresh->store, err);
     if (status != QUOTA_OK && connection_freeze(refresh->store))
         status = store_read_begin(refresh->store, err);
     if (status == QUOTA_OK)
-        status = trail_last_id(db, revision, &after_id, err);
+        status = trail_last_id(pass.db, revision, &id, err);
     if (status == QUOTA_OK)
-        status = usage_resets_take(db, after_id, refresh->engine, now_ns, err);
+        status = replay_rewind(&replay, id);
+    if (status == QUOTA_OK) {
+        visit(context);
+        status = take_changes(&pass, id);
+    }
     store_read_end(refresh->store);
     return status;
 }

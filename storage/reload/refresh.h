@@ -45,10 +45,11 @@ void refresh_destroy(struct refresh *refresh);
 enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns,
                                    struct quota_error *err);
 
-/* For balances that were saved when `revision` was in force: refills the buckets that later writes
- * reset, or whose limits they removed and added again. */
-enum quota_status refresh_replay(struct refresh *refresh, int64_t revision, int64_t now_ns,
-                                 struct quota_error *err);
+/* For restoring balances that were saved when `revision` was in force. It takes the engine back to
+ * the quotas of that time, calls `visit`, and then takes it through the writes made since. */
+enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64_t now_ns,
+                                void (*visit)(void *context), void *context,
+                                struct quota_error *err);
 
 /* Lasts until the next catch-up. */
 const struct refresh_report *refresh_report(const struct refresh *refresh);

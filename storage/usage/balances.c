@@ -126,14 +126,42 @@ static enum quota_status restore(struct balances *balances, int64_t now_ns, stru
     status = cursor_end(&cursor, status, err);
     balance_restore_end(balances->engine);
     TRY(status);
-    TRY(db_integer(db, "SELECT coalesce(max(revision), -1) FROM saved_at", DB_NO_ARGS,
-                   &balances->report.restored_revision, err));
     balances->is_restored = true;
     return db_script(db, "COMMIT", err);
 }
 
-enum quota_status balances_open(const char *path, struct engine *engine, int64_t now_ns,
-                                struct balances **out, struct quota_error *err)
+struct restoring {
+    struct balances *balances;
+    int64_t now_ns;
+    enum quota_status status; /* of reading the file, which does not stop a start */
+    struct quota_error *err;
+};
+
+static void restore_now(void *context)
+{
+    struct restoring *restoring = context;
+    restoring->status = restore(restoring->balances, restoring->now_ns, restoring->err);
+}
+
+/* Fails only if quota.db does. */
+static enum quota_status restore_as_saved(struct restoring *restoring, struct refresh *refresh)
+{
+    int64_t revision = -1;
+    restoring->status = db_integer(
+        &restoring->balances->db,
+        "SELECT coalesce(max(revision), -1) FROM saved_at WHERE EXISTS (SELECT 1 FROM balance)",
+        DB_NO_ARGS, &revision, restoring->err);
+    if (restoring->status != QUOTA_OK)
+        return QUOTA_OK;
+    if (refresh != NULL && revision >= 0)
+        return refresh_as_of(refresh, revision, restoring->now_ns, restore_now, restoring,
+                             restoring->err);
+    restore_now(restoring);
+    return QUOTA_OK;
+}
+
+enum quota_status balances_open(const char *path, struct engine *engine, struct refresh *refresh,
+                                int64_t now_ns, struct balances **out, struct quota_error *err)
 {
     struct balances *balances = calloc(1, sizeof *balances + strlen(path) + 1);
 
@@ -144,18 +172,20 @@ enum quota_status balances_open(const char *path, struct engine *engine, int64_t
     balances->db.path = balances->path;
     balances->db.busy_ms = BUSY_MS;
     balances->engine = engine;
-    balances->report.restored_revision = -1;
 
-    enum quota_status status = open_file(balances, err);
-    if (status == QUOTA_OK || format_open_frozen(&balances->db, &format))
-        status = restore(balances, now_ns, err);
-    if (balances->db.fault == DB_FAULT_NEWER) {
+    struct restoring restoring = {balances, now_ns, open_file(balances, err), err};
+    enum quota_status status = QUOTA_OK;
+    if (restoring.status == QUOTA_OK || format_open_frozen(&balances->db, &format))
+        status = restore_as_saved(&restoring, refresh);
+    if (balances->db.fault == DB_FAULT_NEWER)
+        status = restoring.status;
+    if (status != QUOTA_OK) {
         balances_close(balances);
         return status;
     }
-    if (status != QUOTA_OK)
+    if (restoring.status != QUOTA_OK)
         balances->report.note = *err;
-    if (status != QUOTA_OK || !db_is_writable(&balances->db))
+    if (restoring.status != QUOTA_OK || !db_is_writable(&balances->db))
         abandon_file(balances);
     balances->seen = file_look(path);
     *out = balances;

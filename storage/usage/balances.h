@@ -3,26 +3,26 @@
 #ifndef STORAGE_USAGE_BALANCES_H
 #define STORAGE_USAGE_BALANCES_H
 
-#include "quota/engine/engine.h"
+#include "storage/reload/refresh.h"
 
 #define BALANCES_SAVE_MS 5000
 
 struct balances_report {
-    int64_t restored, saved;   /* rows since the start, superseded ones included */
-    int64_t restored_revision; /* the one given to the save that was restored, or -1 */
-    int64_t failures;          /* saves that failed */
-    int64_t set_aside;         /* damaged files that were renamed to PATH.damaged-N */
+    int64_t restored, saved; /* rows since the start, superseded ones included */
+    int64_t failures;        /* saves that failed */
+    int64_t set_aside;       /* damaged files that were renamed to PATH.damaged-N */
     struct quota_error note; /* about the last of those, or why nothing could be restored; or "" */
 };
 
 struct balances;
 
-/* Opens or creates path and gives its balances to the engine, whose quotas must be loaded. A file
+/* Opens or creates path and gives its balances to the engine, whose quotas must be loaded. With
+ * the engine's refresh, which may be NULL, they also go through the writes made since. A file
  * that is damaged or cannot be opened is no failure: see the report's note, and the first save that
  * can read it restores them. One from a newer release is refused untouched. Borrows the engine. The
  * caller owns *out, which is NULL after a failure. */
-enum quota_status balances_open(const char *path, struct engine *engine, int64_t now_ns,
-                                struct balances **out, struct quota_error *err);
+enum quota_status balances_open(const char *path, struct engine *engine, struct refresh *refresh,
+                                int64_t now_ns, struct balances **out, struct quota_error *err);
 
 /* Accepts NULL. It does not save. */
 void balances_close(struct balances *balances);

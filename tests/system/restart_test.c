@@ -1,5 +1,9 @@
 /* Balances that were saved before a write, and are restored after it. */
+#include "tests/support/field.h"
+#include "tests/support/fleet.h"
 #include "tests/support/instance.h"
+#include "tests/support/shell.h"
+#include "tests/support/wait.h"
 
 #define TWO_LIMITS "{\"request_number\":[\"9/hour\",\"5/day\"]}"
 
@@ -59,9 +63,124 @@ static void a_limit_added_again_is_still_full_after_a_crash(void **state)
     instance_stop(server);
 }
 
+static void assert_left(struct instance *server, const char *check, const char *wanted)
+{
+    char *path = test_format("/v1/explain?user=a%s", check);
+    assert_field(instance_get(server, path)->json, "limits.0.remaining", wanted);
+    free(path);
+}
+
+static void to_own_quota_and_back(struct instance *server)
+{
+    client_expect(
+        server->client, 200, "POST", "/v1/import?prune=true",
+        "{\"quotas\":[{\"subject\":\"users/a\",\"limits\":{\"request_number\":\"1000/day\"}}]}");
+    client_expect(server->client, 200, "POST", "/v1/revert", "{\"revision\":2}");
+}
+
+static void to_cluster_scope_and_back(struct instance *server)
+{
+    instance_set(server, "users/*",
+                 "{\"request_number\":{\"amount\":1000,\"per\":\"day\",\"scope\":\"cluster\"}}");
+    instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
+}
+
+static void to_another_period_and_back(struct instance *server)
+{
+    instance_set(server, "users/a", "{\"request_number\":\"1000/hour\"}");
+    client_expect(server->client, 204, "DELETE", "/v1/quotas/users/a", NULL);
+}
+
+static void to_a_block_and_back(struct instance *server)
+{
+    instance_set(server, "users/*", "{\"request_number\":\"0/sec\"}");
+    client_expect(server->client, 200, "POST", "/v1/revert", "{\"revision\":2}");
+}
+
+/* Each leaves the quotas as they were, after 300 were used on rs1 and 200 on rs2. */
+static const struct {
+    void (*make)(struct instance *server);
+    const char *left_on_rs1;
+} round_trips[] = {
+    {to_own_quota_and_back, "700"},
+    {to_cluster_scope_and_back, "500"},
+    {to_another_period_and_back, "1000"},
+    {to_a_block_and_back, "700"},
+};
+
+#define SPENDING                                                                             \
+    "[{\"user\":\"a\",\"server\":\"rs1\",\"reads\":300},{\"user\":\"a\",\"server\":\"rs2\"," \
+    "\"reads\":200}]"
+
+static void a_crash_takes_balances_through_each_write_since_their_save(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(round_trips); i++) {
+        struct instance *server = start(NULL);
+        instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
+        instance_check(server, SPENDING);
+        server = restart(server, instance_stop);
+        round_trips[i].make(server);
+        assert_left(server, "&server=rs1", round_trips[i].left_on_rs1);
+        server = restart(server, instance_kill);
+        assert_left(server, "&server=rs1", round_trips[i].left_on_rs1);
+        instance_stop(server);
+    }
+}
+
+static void a_follower_that_was_away_takes_each_write_that_it_missed(void **state)
+{
+    const char *const *flags = WORDS("--manual-clock", INSTANCE_EPOCH);
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(round_trips); i++) {
+        struct fleet fleet = {member_create("p"), .a = member_create("f")};
+        member_start(&fleet.primary, NULL, flags);
+        member_start(&fleet.a, fleet.primary.url, flags);
+        instance_set(fleet.primary.server, "users/*", "{\"request_number\":\"1000/day\"}");
+        member_await_level(&fleet.primary, "f");
+        instance_check(fleet.a.server, SPENDING);
+        member_stop(&fleet.a);
+        round_trips[i].make(fleet.primary.server);
+        member_start(&fleet.a, fleet.primary.url, flags);
+        member_await_level(&fleet.primary, "f");
+        assert_left(fleet.a.server, "&server=rs1", round_trips[i].left_on_rs1);
+        member_stop(&fleet.a);
+        member_stop(&fleet.primary);
+    }
+}
+
+static void restore(struct instance *server, const char *backup, int64_t revision)
+{
+    shell_output("cd '%s' && sqlite3 -cmd '.timeout 20000' quota.db '.restore %s'", server->data,
+                 backup);
+    WAIT_UNTIL(instance_revision(server) == revision);
+}
+
+static void a_reset_that_a_restore_brings_back_is_not_made_again(void **state)
+{
+    struct instance *server = start(NULL);
+    (void)state;
+    instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
+    shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'before'\"", server->data);
+    client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
+    instance_check(server, "{\"user\":\"a\",\"reads\":900}");
+    shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'after'\"", server->data);
+
+    restore(server, "before", 1);
+    restore(server, "after", 2);
+    assert_left(server, "", "100");
+    restore(server, "before", 1);
+    client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
+    assert_left(server, "", "1000");
+    instance_stop(server);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_crash_takes_balances_through_each_write_since_their_save),
+        cmocka_unit_test(a_follower_that_was_away_takes_each_write_that_it_missed),
+        cmocka_unit_test(a_reset_that_a_restore_brings_back_is_not_made_again),
         cmocka_unit_test(a_usage_reset_survives_a_crash_and_happens_once),
         cmocka_unit_test(a_limit_added_again_is_still_full_after_a_crash),
     };

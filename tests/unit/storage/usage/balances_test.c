@@ -9,7 +9,7 @@ static struct balances *balances;
 
 static enum quota_status try_open(void)
 {
-    return balances_open(folder_path(fixture.folder, "usage.db"), fixture.engine,
+    return balances_open(folder_path(fixture.folder, "usage.db"), fixture.engine, NULL,
                          fixture.now_ms * NS_PER_MS, &balances, &fixture.err);
 }
 

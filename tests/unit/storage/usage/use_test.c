@@ -303,7 +303,7 @@ static void start(struct world *world, int64_t at_ns)
     world->rig.now_ns = at_ns;
     world->offset_ns = 0;
     put(world, &world->rig, 3, OWN);
-    require(balances_open(world->file, world->rig.engine, at_ns, &world->balances, &err));
+    require(balances_open(world->file, world->rig.engine, NULL, at_ns, &world->balances, &err));
     assert_string_equal(balances_report(world->balances)->note.message, "");
     expire(world);
 }
