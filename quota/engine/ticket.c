@@ -53,8 +53,9 @@ static bool is_real_slot(const struct bucket *bucket)
 void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, struct bucket *bucket,
                        int64_t cost)
 {
-    ticket->charges[ticket->charge_count++] =
-        (struct charge){bucket, bucket->life, now_of(tickets)->windows[bucket->kind.period], cost};
+    ticket->charges[ticket->charge_count++] = (struct charge){
+        bucket, bucket->life, bucket->resets, false, now_of(tickets)->windows[bucket->kind.period],
+        cost};
     bucket->pins++;
     tickets->metrics->slots_in_use += is_real_slot(bucket);
 }
@@ -185,11 +186,15 @@ static int64_t pay_difference(struct tickets *tickets, struct charge *charge,
 
     struct rate rate = bucket_rate(bucket);
     int64_t difference = type_cost(type, &settlement->after) - type_cost(type, &settlement->before);
-    if (charge->window != ledger->time.now.windows[rate.period])
+    bool is_reset = charge->resets != charge->bucket->resets;
+    if (is_reset || charge->window != ledger->time.now.windows[rate.period])
         charge->in_window = 0;
-    /* What was paid in an earlier fixed window has come back already. A limit of 0 may stand in
-     * for a fixed window, so it is treated as one. */
-    if ((rate.window == WINDOW_FIXED || rate.amount == 0) && difference < -charge->in_window)
+    charge->was_reset |= is_reset;
+    charge->resets = charge->bucket->resets;
+    /* What was paid before a usage reset, or in an earlier fixed window, has come back already. A
+     * limit of 0 may stand in for a fixed window, so it is treated as one. */
+    if ((charge->was_reset || rate.window == WINDOW_FIXED || rate.amount == 0) &&
+        difference < -charge->in_window)
         difference = -charge->in_window;
     charge->in_window = charge->in_window + difference > 0 ? charge->in_window + difference : 0;
     charge->window = ledger->time.now.windows[rate.period];

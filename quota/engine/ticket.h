@@ -10,9 +10,10 @@
 
 struct charge {
     struct bucket *bucket; /* pinned */
-    uint32_t life;         /* the bucket's, when it was charged */
-    int64_t window;        /* of the latest payment, as the timeline counts them */
-    int64_t in_window;     /* how much was paid in that window */
+    uint8_t life, resets;  /* the bucket's, when it was charged */
+    bool was_reset;
+    int64_t window;    /* of the latest payment, as the timeline counts them */
+    int64_t in_window; /* how much was paid in that window, since any reset */
 };
 
 struct ticket {

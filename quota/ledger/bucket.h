@@ -5,7 +5,7 @@
 #include "quota/base/tree.h"
 #include "quota/ledger/timeline.h"
 
-#define BUCKET_MAX_REFUSALS ((INT64_C(1) << 40) - 1)
+#define BUCKET_MAX_REFUSALS ((INT64_C(1) << 36) - 1)
 
 /* Limits that can be in force together need a bucket each. */
 enum bucket_role {
@@ -59,8 +59,9 @@ struct bucket {
     uint64_t saved_too_low : 1; /* so it must stay until it is saved again, even if full */
     uint64_t recently_used : 1;
     uint64_t is_void_orphan : 1; /* orphaned while void, which matters only to its tickets */
-    uint64_t life : 12; /* how often it was forgotten, so that older tickets leave it alone */
-    uint64_t refusals : 40;
+    uint64_t life : 8;   /* how often it was forgotten, so that older tickets leave it alone */
+    uint64_t resets : 8; /* how often it was reset, so that older tickets refund nothing */
+    uint64_t refusals : 36;
 };
 
 static inline struct rate bucket_rate(const struct bucket *bucket)

@@ -191,6 +191,7 @@ void ledger_sweep(struct ledger *ledger, size_t count, bool gently)
 
 void ledger_refill(struct ledger *ledger, struct bucket *bucket)
 {
+    bucket->resets++;
     /* Slots come back only when their tickets end. */
     if (bucket->state == BUCKET_VOID || bucket->kind.type == TYPE_CONCURRENCY)
         return;

@@ -68,11 +68,15 @@ wide use_total(const struct use *use)
 
 void use_spend(struct use *use, int64_t tokens)
 {
-    wide balance = rate_spend(&use->rate, use->balance, tokens);
-    if (tokens < 0)
-        give_back(use, balance, rate_scale(&use->rate, -tokens));
-    else
-        use->balance = balance;
+    if (tokens >= 0) {
+        use->balance = rate_spend(&use->rate, use->balance, tokens);
+        return;
+    }
+    /* A refund takes back the last of the use: debt, then what a cut could not hold, then the rest.
+     */
+    wide refund = rate_scale(&use->rate, -tokens);
+    wide of_excess = least(positive(refund - debt(use)), use_total(use) - spent(use));
+    give_back(use, least(use->balance + refund - of_excess, rate_full(&use->rate)), refund);
 }
 
 /* The rate at which the total is fading. */

@@ -98,6 +98,7 @@ struct model_check {
 
 struct model_charge {
     int64_t account_id, window, paid_in_window;
+    bool was_reset;
 };
 
 struct model_region {

@@ -328,6 +328,18 @@ static bool is_reset_by(struct model_holder subject, const struct model_account 
             namespace == (holder.within == LEVEL_TABLE ? 1 : holder.within_name));
 }
 
+static void void_refunds(struct model *model, const struct model_account *account)
+{
+    for (struct model_ticket *at = model->tickets; at < model->tickets + MODEL_TICKETS; at++) {
+        for (size_t i = 0; i < at->charge_count; i++) {
+            if (model_account_by_id(model, at->charges[i].account_id) == account) {
+                at->charges[i].was_reset = true;
+                at->charges[i].paid_in_window = 0;
+            }
+        }
+    }
+}
+
 void model_reset(struct model *model, const char *path)
 {
     struct model_holder subject = model_holder_of(path);
@@ -336,6 +348,7 @@ void model_reset(struct model *model, const char *path)
         if (!is_reset_by(subject, account))
             continue;
         model->sights[MODEL_SAW_RESET] += is_used(account);
+        void_refunds(model, account);
         for (int server = 0; server <= MODEL_SHARED; server++)
             account->buckets[server].used = account->buckets[server].total = 0;
     }

@@ -57,7 +57,9 @@ void model_spend(const struct limit *limit, struct model_bucket *bucket, __int12
 {
     __int128 token = model_token(limit);
     __int128 spent = least(tokens * token, model_balance(limit, bucket) + QUOTA_MAX * token);
-    bucket->used = most(bucket->used + spent, 0);
+    __int128 debt = most(-model_balance(limit, bucket), 0);
+    __int128 of_excess = least(most(-spent - debt, 0), most(bucket->total - bucket->used, 0));
+    bucket->used = most(bucket->used + spent + of_excess, 0);
     if (bucket->total > 0)
         bucket->total = most(bucket->total + spent, 0);
 }

@@ -290,7 +290,7 @@ static void charge(const struct model *model, struct uses *uses, const struct mo
             *use->bucket = use->after;
         if (ticket != NULL)
             ticket->charges[ticket->charge_count++] = (struct model_charge){
-                use->account->id, (int64_t)(model->now_ns / model_token(limit)), cost};
+                use->account->id, (int64_t)(model->now_ns / model_token(limit)), cost, false};
     }
 }
 

@@ -103,7 +103,7 @@ static void pay(struct model *model, struct model_charge *charge, const struct l
     charge->window = window;
     charge->paid_in_window += difference;
     if (charge->paid_in_window < 0) {
-        if (limit->window == WINDOW_FIXED || limit->amount == 0)
+        if (charge->was_reset || limit->window == WINDOW_FIXED || limit->amount == 0)
             difference -= charge->paid_in_window;
         charge->paid_in_window = 0;
     }
