@@ -19,19 +19,6 @@ int64_t forecast_override_ms(const struct timeline *time, const struct rule *rul
     return rule->override_until_ms - timeline_wall_ns(time) / NS_PER_MS;
 }
 
-/* What the claim's bucket will have used at `then`, when its limit becomes `meter`. */
-static struct use use_of_claim(const struct ledger *ledger, const struct claim *claim,
-                               struct holder *holder, const struct meter *meter,
-                               const struct moment *then)
-{
-    struct bucket_address address = {holder, NULL, claim->kind};
-    struct use use = claim->bucket != NULL
-                         ? bucket_use(&ledger->buckets, claim->bucket, then)
-                         : edit_first_use(&ledger->buckets, address, claim->meter, then);
-    use_convert(&use, &meter->rate, then);
-    return use;
-}
-
 /* What the holder's servers will have used together when their limit becomes a cluster one. */
 static struct use merged_use(const struct ledger *ledger, struct holder *holder,
                              union bucket_kind kind, const struct meter *meter,
@@ -73,9 +60,13 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
     struct claim claim;
     claim_locate(&claim, span->claimer, &span->claimer->resolved, holder, present,
                  &(struct overflow){0});
-    struct use use = claim.kind.place == PLACE_SERVER && meter->kind.place == PLACE_SHARED
-                         ? merged_use(ledger, holder, claim.kind, meter, &time.now)
-                         : use_of_claim(ledger, &claim, holder, meter, &time.now);
+    struct bucket_address address = {holder, NULL, claim.kind};
+    struct use use = claim.bucket != NULL
+                         ? bucket_use(&ledger->buckets, claim.bucket, &time.now)
+                         : edit_first_use(&ledger->buckets, address, present, &time.now);
+    use_convert(&use, &meter->rate, &time.now);
+    if (claim.kind.place == PLACE_SERVER && meter->kind.place == PLACE_SHARED)
+        use = merged_use(ledger, holder, claim.kind, meter, &time.now);
     timeline_advance(&time, rate_after_ms(ledger->time.now.ns, span->starts_ms));
     use_advance(&use, &time.now);
     int64_t cost = type_cost(meter->kind.type, span->work);

@@ -6,19 +6,21 @@
 #include "quota/ledger/supply.h"
 
 struct edit {
-    const struct rule *fallback; /* the default's rule after it, or NULL */
-    const struct moment *at;     /* not before any of the buckets was last advanced */
-    uint16_t change;             /* the number of the change that it is part of */
+    struct buckets *buckets;
+    struct supply supply;    /* the holder's rules after it */
+    const struct moment *at; /* not before any of the buckets was last advanced */
+    uint16_t change;         /* the number of the change that it is part of */
+    bool is_of_one_server;   /* edit_apply sets this */
 };
 
 /* Puts each of the holder's buckets under the limit that it has now. Applying an edit twice changes
  * nothing. Use moves between a server and the servers' default, so an edit of a server covers that
  * default, and an edit of that default covers every server. */
-void edit_apply(struct buckets *buckets, struct holder *holder, const struct edit *edit);
+void edit_apply(struct edit edit, struct holder *holder);
 
 /* Before a server's own rule changes: gives the server a copy of what all servers have used of each
  * limit that it has from their default, so that a limit of its own starts with what was left. */
-void edit_leave_shared(struct buckets *buckets, struct holder *server, const struct edit *edit);
+void edit_leave_shared(struct edit edit, struct holder *server);
 
 /* Forgets a bucket that was left with no limit by any change but the one with this number. */
 void edit_forget_orphan(struct buckets *buckets, struct bucket *bucket, uint16_t change);

@@ -85,20 +85,23 @@ void ledger_replay(struct ledger *ledger, struct holder *holder)
             missed = version;
     }
     for (; missed != NULL; missed = missed->newer)
-        edit_apply(&ledger->buckets, holder,
-                   &(struct edit){missed->rule, &missed->at, missed->change});
+        edit_apply((struct edit){&ledger->buckets,
+                                 {.fallback = missed->rule},
+                                 &missed->at,
+                                 .change = missed->change},
+                   holder);
     holder->edition = ledger->edition;
 }
 
 static struct edit present_edit(struct ledger *ledger, const struct holder *holder)
 {
-    return (struct edit){ledger_supply(ledger, holder).fallback, &ledger->time.now, ledger->change};
+    return (struct edit){&ledger->buckets, ledger_supply(ledger, holder), &ledger->time.now,
+                         .change = ledger->change};
 }
 
 void ledger_edit(struct ledger *ledger, struct holder *holder)
 {
-    struct edit edit = present_edit(ledger, holder);
-    edit_apply(&ledger->buckets, holder, &edit);
+    edit_apply(present_edit(ledger, holder), holder);
 }
 
 __attribute__((noinline)) static void catch_up(struct ledger *ledger, struct holder *holder)
@@ -126,9 +129,8 @@ void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
     struct holder *all = ledger->holders.defaults[LEVEL_SERVER];
     ledger_catch_up(ledger, holder);
     if (holder->level == LEVEL_SERVER && holder != all) {
-        struct edit edit = present_edit(ledger, holder);
         ledger_catch_up(ledger, all);
-        edit_leave_shared(&ledger->buckets, holder, &edit);
+        edit_leave_shared(present_edit(ledger, holder), holder);
     }
 }
 
