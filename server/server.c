@@ -7,15 +7,21 @@
 #include "api/check/service.h"
 #include "server/auth/credentials.h"
 #include "server/cluster/cluster.h"
-#include "server/http/acceptor.h"
+#include "server/http/frontend.h"
+#include "server/jobs/lanes.h"
 #include "server/jobs/reload.h"
 #include "server/jobs/saver.h"
+#include "server/net/acceptor.h"
 #include "server/os/folder.h"
 #include "server/os/system.h"
 #include "server/redis/redis_thread.h"
 
 #define UPKEEP_MS 100
 #define MERGE_MS 1000
+
+static const struct frontend_type *const frontend_types[PROTOCOL_COUNT] = {
+    [PROTOCOL_HTTP] = &http_frontend_type,
+};
 
 struct server {
     struct server_context server_context;
@@ -27,7 +33,7 @@ struct server {
     struct saver saver;
     struct top *top;
     struct chore upkeep, merger;
-    struct worker *workers[OPTIONS_MAX_THREADS];
+    struct event_loop *loops[OPTIONS_MAX_THREADS];
     struct acceptor acceptor;
 };
 
@@ -183,8 +189,9 @@ static enum quota_status start_parts(struct server *server, struct quota_error *
     TRY(start_background(server, err));
     TRY(linger_start(&server_context->linger, err));
     for (int64_t i = 0; i < server_context->options->threads; i++)
-        TRY(worker_start(server_context, &server->workers[i], err));
-    TRY(acceptor_start(&server->acceptor, server_context, server->listeners, server->workers, err));
+        TRY(event_loop_start(server_context, frontend_types, &server->loops[i], err));
+    TRY(acceptor_start(&server->acceptor, server_context, server->listeners, frontend_types,
+                       server->loops, err));
     return cluster_start(server_context->cluster, err);
 }
 
@@ -258,11 +265,11 @@ static void stop_network(struct server *server)
         listener_close(&server->listeners[i]);
     cluster_release(server->server_context.cluster);
     if (server->server_context.lanes != NULL)
-        lanes_close_at(server->server_context.lanes, clock_steady_ms() + WORKER_GRACE_MS);
+        lanes_close_at(server->server_context.lanes, clock_steady_ms() + EVENT_LOOP_GRACE_MS);
     for (size_t i = 0; i < OPTIONS_MAX_THREADS; i++)
-        worker_ask_to_stop(server->workers[i]);
+        event_loop_ask_to_stop(server->loops[i]);
     for (size_t i = 0; i < OPTIONS_MAX_THREADS; i++)
-        worker_destroy(server->workers[i]);
+        event_loop_destroy(server->loops[i]);
     linger_stop(&server->server_context.linger);
 }
 

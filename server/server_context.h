@@ -6,8 +6,8 @@
 #include "quota/engine/lease.h"
 #include "server/auth/origin_check.h"
 #include "server/cluster/membership.h"
-#include "server/http/body.h"
-#include "server/http/linger.h"
+#include "server/net/body.h"
+#include "server/net/linger.h"
 #include "server/os/clock.h"
 #include "server/os/shared_ref.h"
 

@@ -134,7 +134,7 @@ void check_waits_init(struct check_waits *waits)
 }
 
 void check_waits_add(struct check_waits *waits, struct check_progress *progress,
-                     int64_t deadline_ms)
+                     int64_t deadline_ms, check_retry_fn *retry)
 {
     struct check_service *service = waits->service;
 
@@ -145,6 +145,7 @@ void check_waits_add(struct check_waits *waits, struct check_progress *progress,
         pthread_mutex_unlock(&service->mutex);
     }
     progress->deadline_ms = deadline_ms;
+    progress->retry = retry;
     list_init(&progress->in_waits);
     list_move_last(&waits->requests, &progress->in_waits);
     waits->due_ms = lesser(waits->due_ms, deadline_ms);
@@ -153,10 +154,20 @@ void check_waits_add(struct check_waits *waits, struct check_progress *progress,
         waits->due_ms = 0;
 }
 
+void check_waits_remove(struct check_waits *waits, struct check_progress *progress)
+{
+    assert(pthread_equal(waits->owner, pthread_self()));
+    list_remove(&progress->in_waits);
+    if (!list_is_empty(&waits->requests))
+        return;
+    waits->due_ms = INT64_MAX;
+    pthread_mutex_lock(&waits->service->mutex);
+    list_remove(&waits->in_service);
+    pthread_mutex_unlock(&waits->service->mutex);
+}
+
 void check_waits_review(struct check_waits *waits, int64_t now_ms)
 {
-    struct check_service *service = waits->service;
-
     assert(pthread_equal(waits->owner, pthread_self()));
     if (list_is_empty(&waits->requests))
         return;
@@ -167,17 +178,12 @@ void check_waits_review(struct check_waits *waits, int64_t now_ms)
         next = at->next;
         progress->wait.is_out_of_time = now_ms >= progress->deadline_ms;
         if (progress->wait.is_out_of_time ||
-            !lease_is_awaited(service->parts.engine, &progress->wait))
-            waits->retry(progress);
+            !lease_is_awaited(waits->service->parts.engine, &progress->wait))
+            progress->retry(progress);
         if (progress->lacks_lease)
             waits->due_ms = lesser(waits->due_ms, progress->deadline_ms);
         else
-            list_remove(at);
-    }
-    if (list_is_empty(&waits->requests)) {
-        pthread_mutex_lock(&service->mutex);
-        list_remove(&waits->in_service);
-        pthread_mutex_unlock(&service->mutex);
+            check_waits_remove(waits, progress);
     }
 }
 

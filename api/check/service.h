@@ -29,6 +29,11 @@ enum quota_status check_service_create(struct check_service_parts parts, struct 
 /* Accepts NULL. */
 void check_service_destroy(struct check_service *service);
 
+struct check_progress;
+
+/* Tries a request again. It must free no progress, since the review reads them afterwards. */
+typedef void check_retry_fn(struct check_progress *progress);
+
 /* How far the checks of one request have got. It starts zeroed, and lasts from one try to the next.
  */
 struct check_progress {
@@ -37,6 +42,7 @@ struct check_progress {
     struct lease_wait wait;
     struct list in_waits;
     int64_t deadline_ms;
+    check_retry_fn *retry;
 };
 
 /* Each is given the outcomes of a request in order, some at a time, to write the answers. */
@@ -70,8 +76,6 @@ struct check_waits {
     struct check_service *service;
     /* Asks the thread to call check_waits_review. Any thread may call it. */
     void (*wake)(void *context);
-    /* Tries a request again. It must not free the progress, which the review reads afterwards. */
-    void (*retry)(struct check_progress *progress);
     void *context;
 
     pthread_t owner;
@@ -80,12 +84,15 @@ struct check_waits {
     int64_t due_ms;         /* when to review without being woken; INT64_MAX for never */
 };
 
-/* Makes the calling thread the owner of waits whose first four fields are set. */
+/* Makes the calling thread the owner of waits whose first three fields are set. */
 void check_waits_init(struct check_waits *waits);
 
 /* Keeps a request that lacks a lease. From the deadline on it is decided on this node's share. */
 void check_waits_add(struct check_waits *waits, struct check_progress *progress,
-                     int64_t deadline_ms);
+                     int64_t deadline_ms, check_retry_fn *retry);
+
+/* Forgets a waiting request whose client has gone. A retry must not call it. */
+void check_waits_remove(struct check_waits *waits, struct check_progress *progress);
 
 /* Retries the requests whose leases have come or failed, or whose time is up. */
 void check_waits_review(struct check_waits *waits, int64_t now_ms);

@@ -3,8 +3,6 @@
 #include <assert.h>
 #include <sys/socket.h>
 
-#include "server/os/wakeup.h"
-
 void connection_suspend(struct connection *connection)
 {
     assert(thread_is_current(&connection->loop->thread));
@@ -12,16 +10,9 @@ void connection_suspend(struct connection *connection)
     MHD_suspend_connection(connection->http);
 }
 
-/* The wakeup is signalled under the mutex, since the loop may end once it has the connection. */
 void connection_post(struct connection *connection)
 {
-    struct event_loop *loop = connection->loop;
-    pthread_mutex_lock(&loop->mutex);
-    connection->next_in_inbox = loop->inbox;
-    loop->inbox = connection;
-    if (connection->next_in_inbox == NULL)
-        wakeup_signal(loop->wakeup);
-    pthread_mutex_unlock(&loop->mutex);
+    event_loop_post(connection->loop, &connection->resumption);
 }
 
 void connection_cut_off(struct connection *connection)

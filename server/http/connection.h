@@ -9,8 +9,7 @@
 #include "server/auth/tokens.h"
 #include "server/cluster/parked.h"
 #include "server/jobs/lanes.h"
-#include "server/os/thread.h"
-#include "server/server_context.h"
+#include "server/net/event_loop.h"
 
 enum phase {
     PHASE_QUIET,     /* no request has begun, as far as we can tell */
@@ -44,20 +43,6 @@ struct kept_response {
     time_t date;
 };
 
-/* What the connections of one network thread share. */
-struct event_loop {
-    struct thread thread;
-    /* Only that thread uses these three. */
-    struct list large_replies; /* connections with one to send, the longest unread first */
-    struct shared_version *tokens;
-    struct check_waits lease_waits;
-
-    int wakeup;
-    pthread_mutex_t mutex;    /* guards the rest */
-    struct connection *inbox; /* new connections, and suspended ones to resume; the latest first */
-    bool is_asked_to_stop;
-};
-
 struct connection {
     struct server_context *server_context;
     struct event_loop *loop;
@@ -79,11 +64,12 @@ struct connection {
     struct exchange exchange;
     struct reply reply;
     struct kept_response kept;
-    size_t large_reply_bytes; /* what the reply counts as, or 0. See response.c. */
+    size_t large_reply_bytes;   /* what the reply counts as, or 0. See response.c. */
+    struct list *large_replies; /* the thread's connections with one, the longest unread first */
     struct list in_large_replies;
 
     struct list siblings;
-    struct connection *next_in_inbox;
+    struct event_task resumption;
 };
 
 /* Starts a new wait, with a deadline of its own. */
@@ -103,7 +89,7 @@ static inline void connection_count(const struct connection *connection, enum me
 /* Sets a complete request aside, from within exchange_advance. */
 void connection_suspend(struct connection *connection);
 
-/* Hands a new or suspended connection to its network thread, which starts or resumes it. Any thread
+/* Hands a suspended connection to its network thread, which resumes it. Any thread
  * may call it, once for each suspension, and must not touch the connection afterwards. It may come
  * before connection_suspend has returned. */
 void connection_post(struct connection *connection);

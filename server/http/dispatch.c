@@ -77,17 +77,7 @@ void dispatch_inline(struct connection *connection, struct text body)
         time_check(connection);
 }
 
-void dispatch_to_wait(struct connection *connection)
-{
-    struct exchange *exchange = &connection->exchange;
-
-    connection_suspend(connection);
-    check_waits_add(&connection->loop->lease_waits, &exchange->parked.continuation.checks,
-                    exchange->started_ns / NS_PER_MS +
-                        connection->server_context->options->redis_timeout_ms);
-}
-
-void dispatch_retry(struct check_progress *progress)
+static void retry(struct check_progress *progress)
 {
     struct connection *connection =
         OWNER_OF(progress, struct connection, exchange.parked.continuation.checks);
@@ -102,6 +92,15 @@ void dispatch_retry(struct check_progress *progress)
     time_check(connection);
     exchange->is_answered = true;
     connection_post(connection);
+}
+
+void dispatch_to_wait(struct connection *connection)
+{
+    struct exchange *exchange = &connection->exchange;
+
+    connection_suspend(connection);
+    event_loop_await_lease(connection->loop, &exchange->parked.continuation.checks,
+                           exchange->started_ns, retry);
 }
 
 static int64_t revision_in_force(const struct host *host)

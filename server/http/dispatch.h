@@ -10,9 +10,6 @@ void dispatch_inline(struct connection *connection, struct text body);
 /* Suspends the connection of such a check until it is answered. */
 void dispatch_to_wait(struct connection *connection);
 
-/* Tries such a check again. It is the `retry` of a network thread's lease waits. */
-void dispatch_retry(struct check_progress *progress);
-
 /* Suspends the connection until its lane has answered. If the lane's queue is full it answers 503
  * itself, and returns false. */
 bool dispatch_to_lane(struct connection *connection, struct text body);

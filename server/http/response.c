@@ -25,7 +25,7 @@ static ssize_t read_reply(void *context, uint64_t at, char *out, size_t room)
         return MHD_CONTENT_READER_END_WITH_ERROR;
     size_t length = body->length - at < room ? body->length - at : room;
     memcpy(out, body->bytes + at, length);
-    list_move_last(&connection->loop->large_replies, &connection->in_large_replies);
+    list_move_last(connection->large_replies, &connection->in_large_replies);
     return (ssize_t)length;
 }
 
@@ -51,7 +51,7 @@ static struct MHD_Response *add_large_reply(struct connection *connection)
 {
     const struct buffer *body = &connection->reply.body;
     struct body_budget *budget = &connection->server_context->reply_budget;
-    struct list *large_replies = &connection->loop->large_replies;
+    struct list *large_replies = connection->large_replies;
     size_t most = budget->limit / LARGEST_SHARE;
 
     connection->large_reply_bytes = body->capacity < most ? body->capacity : most;

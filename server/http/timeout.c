@@ -60,7 +60,7 @@ static void time_out(struct connection *connection)
     if (connection->phase == PHASE_BODY)
         problem_reply(&connection->reply, PROBLEM_TIMEOUT,
                       "a body must arrive within %" PRId64 " ms, and a second for each %d KiB",
-                      timeout_ms, TIMEOUT_BYTES_PER_SEC / 1024);
+                      timeout_ms, EVENT_LOOP_BYTES_PER_SEC / 1024);
     if (connection->phase == PHASE_HEADERS || connection->phase == PHASE_BODY)
         response_interrupt(connection);
     connection_cut_off(connection);
@@ -85,9 +85,8 @@ void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms)
         }
         return;
     }
-    int64_t earned_ms = (int64_t)connection->wait_bytes * 1000 / TIMEOUT_BYTES_PER_SEC;
-    if (now_ms - connection->waiting_since_ms >=
-        connection->server_context->options->request_timeout_ms + earned_ms)
+    if (event_loop_is_overdue(connection->loop, now_ms - connection->waiting_since_ms,
+                              connection->wait_bytes))
         time_out(connection);
     else if (phase != PHASE_REPLYING)
         repeat_any_hang_up(connection->fd);

@@ -7,11 +7,7 @@
 
 #include "server/http/connection.h"
 
-#define TIMEOUT_REVIEW_MS 250
-/* A body, or a reply, earns a second beyond --request-timeout for each of these. */
-#define TIMEOUT_BYTES_PER_SEC 65536
-
-/* Call it for each connection every TIMEOUT_REVIEW_MS. `watch_fd` is the thread's epoll set for
+/* Call it for each connection every EVENT_LOOP_REVIEW_MS. `watch_fd` is the thread's epoll set for
  * idle connections. */
 void timeout_review(struct connection *connection, int watch_fd, int64_t now_ms);
 

@@ -7,7 +7,10 @@
 
 #define ADDRESS_NAME_SIZE 256
 
+enum protocol { PROTOCOL_HTTP, PROTOCOL_COUNT };
+
 struct address {
+    enum protocol protocol;
     bool is_unix;
     char name[ADDRESS_NAME_SIZE]; /* the path, or the host without brackets */
     uint16_t port;

@@ -1,6 +1,6 @@
 /* A request's body that has to be kept, within a budget that all such bodies share. */
-#ifndef SERVER_HTTP_BODY_H
-#define SERVER_HTTP_BODY_H
+#ifndef SERVER_NET_BODY_H
+#define SERVER_NET_BODY_H
 
 #include <stdatomic.h>
 

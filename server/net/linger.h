@@ -2,8 +2,8 @@
  *
  * A plain close would answer the unread bytes with a reset, and a client that writes its whole body
  * before it reads would never see our refusal. A thread discards what still comes, for a while. */
-#ifndef SERVER_HTTP_LINGER_H
-#define SERVER_HTTP_LINGER_H
+#ifndef SERVER_NET_LINGER_H
+#define SERVER_NET_LINGER_H
 
 #include "server/jobs/chore.h"
 

@@ -1,4 +1,4 @@
-#include "server/http/body.h"
+#include "server/net/body.h"
 #include "tests/support/test.h"
 
 static void bodies_share_a_budget_that_small_ones_skip(void **state)

@@ -1,4 +1,4 @@
-#include "server/http/acceptor.h"
+#include "server/net/acceptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,9 +7,7 @@
 #include <sys/socket.h>
 
 #include "api/core/metrics.h"
-#include "api/core/problem.h"
-#include "server/http/linger.h"
-#include "server/http/response.h"
+#include "server/net/linger.h"
 #include "server/os/system.h"
 
 /* From one listener, before the others get a turn. */
@@ -26,30 +24,26 @@ static void refuse(const struct acceptor *acceptor, const struct listener *liste
     const struct server_context *server_context = acceptor->server_context;
     metrics_add(server_context->host.metrics, METRIC_refused_connections_total, 1);
     log_write(EVENT_overloaded, "connections are refused: %s", why);
-    if (server_context->options->tls_cert == NULL || listener->address.is_unix) {
-        struct reply reply = {0};
-        problem_reply(&reply, PROBLEM_BUSY, "too many connections: %s", why);
-        response_turn_away(fd, &reply);
-        reply_clear(&reply);
-    }
+    if (server_context->options->tls_cert == NULL || listener->address.is_unix)
+        acceptor->types[listener->address.protocol]->turn_away(fd, why);
 }
 
 static void place(const struct acceptor *acceptor, const struct listener *listener, int fd)
 {
-    struct worker *least_busy = NULL;
+    struct event_loop *least_busy = NULL;
     int64_t fewest = INT64_MAX;
     int64_t total = 0;
 
     for (int64_t i = 0; i < acceptor->server_context->options->threads; i++) {
-        int64_t count = worker_connection_count(acceptor->workers[i]);
+        int64_t count = atomic_load(&acceptor->loops[i]->connection_count);
         total += count;
         if (count < fewest) {
             fewest = count;
-            least_busy = acceptor->workers[i];
+            least_busy = acceptor->loops[i];
         }
     }
     if (total < acceptor->max_connections) {
-        worker_adopt(least_busy, fd, listener->address.is_unix);
+        event_loop_adopt(least_busy, fd, &listener->address);
         return;
     }
     struct quota_error why;
@@ -130,13 +124,15 @@ static int64_t affordable_connections(const struct options *options)
 }
 
 enum quota_status acceptor_start(struct acceptor *acceptor, struct server_context *server_context,
-                                 const struct listener *listeners, struct worker *const *workers,
-                                 struct quota_error *err)
+                                 const struct listener *listeners,
+                                 const struct frontend_type *const *types,
+                                 struct event_loop *const *loops, struct quota_error *err)
 {
     *acceptor = (struct acceptor){
         .server_context = server_context,
         .listeners = listeners,
-        .workers = workers,
+        .types = types,
+        .loops = loops,
         .max_connections = affordable_connections(server_context->options),
         .chore = {"acceptor", PRIORITY_NETWORK, 0, accept_some, .context = acceptor},
     };

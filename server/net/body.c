@@ -1,4 +1,4 @@
-#include "server/http/body.h"
+#include "server/net/body.h"
 
 #include <assert.h>
 #include <stdlib.h>
