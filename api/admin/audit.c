@@ -8,9 +8,18 @@
 #include "api/json/failure.h"
 #include "api/json/input.h"
 
+struct listing {
+    struct page page;
+    const struct token_scope *scope;
+};
+
 static enum quota_status list_entry(void *context, const struct audit_entry *entry)
 {
-    struct page *page = context;
+    struct listing *listing = context;
+    struct page *page = &listing->page;
+    if (!token_scope_covers_path(listing->scope, entry->subject))
+        return QUOTA_OK;
+
     char key[24];
     (void)snprintf(key, sizeof key, "%" PRId64, entry->id);
     if (!page_add(page, key))
@@ -72,14 +81,17 @@ static enum quota_status list_audit(const struct request *request, struct reply 
     char path[SUBJECT_PATH_SIZE];
     struct audit_filter filter = {0};
     TRY(read_filter(request->query, path, &filter, err));
+    if (filter.subject != NULL && !token_scope_covers_path(request->scope, path))
+        return token_scope_refuse(request->scope, path, err);
 
-    struct page page;
-    TRY(page_begin(&page, request->query, "entries", &reply->body, err));
-    if (page.after[0] != '\0')
-        TRY(input_digits("the entry in after", text_of(page.after), 1, QUOTA_MAX, &filter.after_id,
+    struct listing listing = {.scope = request->scope};
+    struct page *page = &listing.page;
+    TRY(page_begin(page, request->query, "entries", &reply->body, err));
+    if (page->after[0] != '\0')
+        TRY(input_digits("the entry in after", text_of(page->after), 1, QUOTA_MAX, &filter.after_id,
                          err));
-    TRY(audit_list(request->store, &filter, list_entry, &page, err));
-    page_end(&page);
+    TRY(audit_list(request->store, &filter, list_entry, &listing, err));
+    page_end(page);
     return QUOTA_OK;
 }
 

@@ -9,6 +9,7 @@
 struct listing {
     struct page page;
     struct filter *filter;
+    const struct token_scope *scope;
     int64_t now_ms;
     struct quota_error *err;
 };
@@ -18,6 +19,8 @@ static enum quota_status list_document(void *context, struct document *document)
     struct listing *listing = context;
     struct subject subject;
     document_subject(document, &subject);
+    if (!token_scope_covers(listing->scope, &subject))
+        return QUOTA_OK;
     bool matches = false;
     TRY(filter_match(listing->filter, &subject, &matches, listing->err));
     document_expire(document, listing->now_ms);
@@ -36,13 +39,16 @@ static enum quota_status list_document(void *context, struct document *document)
 static enum quota_status list_quotas(const struct request *request, struct reply *reply,
                                      struct quota_error *err)
 {
-    struct listing listing = {.now_ms = request->instant_ms, .err = err};
+    struct listing listing = {.scope = request->scope, .now_ms = request->instant_ms, .err = err};
     TRY(page_begin(&listing.page, request->query, "quotas", &reply->body, err));
     TRY(filter_create(request->query, &listing.filter, err));
 
     struct quota_filter narrowed = {.after = *listing.page.after ? listing.page.after : NULL};
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
-        narrowed.names[level] = filter_name(listing.filter, level);
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
+        struct text name = filter_name(listing.filter, level);
+        narrowed.names[level] =
+            name.length > 0 ? name : token_scope_common_name(request->scope, level);
+    }
     enum quota_status status = quotas_list(request->store, &narrowed, list_document, &listing, err);
     filter_destroy(listing.filter);
     page_end(&listing.page);

@@ -15,6 +15,7 @@
 struct listing {
     struct page page;
     struct filter *filter;
+    const struct token_scope *scope;
     const char *node;         /* "" unless this is one node's part of a list of all */
     char from[PAGE_KEY_SIZE]; /* where the next walk starts; "" when none is due */
     struct quota_error *err;
@@ -27,12 +28,18 @@ static enum quota_status match_bucket(struct listing *listing, const struct buck
                                       bool *matches)
 {
     const struct subject *rule = &bucket->limit.subject;
-    TRY(filter_match(listing->filter, rule, matches, listing->err));
-    if (*matches || !rule->shape.is_default || bucket->holder[0] == '\0')
-        return QUOTA_OK;
     struct subject holder = *rule;
-    holder.shape.is_default = false;
-    text_copy(holder.name, text_of(bucket->holder));
+    if (rule->shape.is_default && bucket->holder[0] != '\0') {
+        holder.shape.is_default = false;
+        text_copy(holder.name, text_of(bucket->holder));
+    }
+    /* The scope comes first, so that a pattern never runs on another tenant's name. */
+    *matches = false;
+    if (!token_scope_covers(listing->scope, &holder))
+        return QUOTA_OK;
+    TRY(filter_match(listing->filter, rule, matches, listing->err));
+    if (*matches || holder.shape.is_default == rule->shape.is_default)
+        return QUOTA_OK;
     return filter_match(listing->filter, &holder, matches, listing->err);
 }
 
@@ -114,6 +121,8 @@ static enum quota_status pass_over(struct listing *listing, const struct bucket_
 {
     for (int level = LEVEL_USER; level <= LEVEL_GROUP; level++) {
         struct text name = filter_name(listing->filter, level);
+        if (name.length == 0)
+            name = token_scope_common_name(listing->scope, level);
         if (name.length == 0 || name.length >= NAME_SIZE ||
             text_equal(name, text_of(bucket->key.limit.subject.name)) ||
             text_equal(name, text_of(bucket->key.holder)))
@@ -147,7 +156,7 @@ static enum quota_status list_buckets(const struct request *request, const char 
                                       struct reply *reply, size_t *page_size,
                                       struct quota_error *err)
 {
-    struct listing listing = {.node = node, .err = err};
+    struct listing listing = {.scope = request->scope, .node = node, .err = err};
     TRY(page_begin(&listing.page, request->query, "usage", &reply->body, err));
     *page_size = listing.page.size;
     TRY(filter_create(request->query, &listing.filter, err));

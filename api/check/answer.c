@@ -1,5 +1,6 @@
 #include "api/check/answer.h"
 
+#include "api/check/service.h"
 #include "api/check/ticket_text.h"
 
 /* HBase clients retry at once unless the message quotes a wait, and sleep all of one that it does
@@ -139,6 +140,8 @@ void answer_check(const struct check *check, const struct decision *decision, st
 {
     if (decision->reason == REASON_NONE)
         buffer_put(out, "\"allowed\":true");
+    else if (decision->is_outside_scope)
+        buffer_put(out, "\"error\":\"" CHECK_OUTSIDE_SCOPE "\"");
     else
         write_refusal(decision, out);
     put_if_positive(",\"granted\":", decision->granted, out);

@@ -13,6 +13,7 @@
 struct answers {
     struct batch batch;
     struct reply *reply;
+    bool is_forbidden; /* the one check of the body is outside the scope */
 };
 
 static void write_decisions(void *context, const struct check *checks,
@@ -27,6 +28,7 @@ static void write_decisions(void *context, const struct check *checks,
         batch_close_answer(&answers->batch, &reply->body);
     }
     if (!answers->batch.is_array && count > 0 && decisions->reason != REASON_NONE) {
+        answers->is_forbidden = decisions->is_outside_scope;
         reply->status = TOO_MANY_REQUESTS;
         if (decisions->retry_after_ms > 0)
             reply_header(reply, "Retry-After", "%" PRId64,
@@ -56,11 +58,11 @@ static void answer_items(const struct request *request, struct answers *answers)
     batch->answered = continuation->answered;
     batch->notes_answered = continuation->notes_answered;
     if (batch->form == &form_check)
-        check_service_decide(host->checks, batch->items, batch->count, request->now_ns,
-                             &continuation->checks, write_decisions, answers);
+        check_service_decide(host->checks, request->scope, batch->items, batch->count,
+                             request->now_ns, &continuation->checks, write_decisions, answers);
     else
-        check_service_settle(host->checks, batch->items, batch->count, request->now_ns,
-                             write_settlements, answers);
+        check_service_settle(host->checks, request->scope, batch->items, batch->count,
+                             request->now_ns, write_settlements, answers);
     continuation->answered = batch->answered;
     continuation->notes_answered = batch->notes_answered;
     if (continuation->checks.lacks_lease)
@@ -77,6 +79,7 @@ static enum quota_status handle_batch(const struct request *request, const struc
     enum quota_status status = batch_read(&answers.batch, form, request->body, err);
 
     answers.reply = reply;
+    answers.is_forbidden = false;
     /* The reply's memory is asked for now, while a failure has charged nothing. */
     if (status == QUOTA_OK && !buffer_reserve(&reply->body, answers.batch.positions * ANSWER_BYTES))
         status = quota_fail(err, QUOTA_NOMEM, "no memory for the reply");
@@ -85,7 +88,7 @@ static enum quota_status handle_batch(const struct request *request, const struc
     else if (status == QUOTA_INVALID)
         metrics_add(request->host->metrics, METRIC_invalid_checks_total, 1);
     batch_clear(&answers.batch);
-    return status;
+    return answers.is_forbidden ? token_scope_refuse(request->scope, "the check", err) : status;
 }
 
 enum quota_status handle_check(const struct request *request, struct reply *reply,

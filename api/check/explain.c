@@ -14,6 +14,7 @@ static const struct {
 
 struct explanation {
     const struct check *check;
+    const struct token_scope *scope;
     struct buffer *in_force;
     struct buffer passed_over;
 };
@@ -65,12 +66,47 @@ static void write_omission(const struct check *check, const struct explained *ex
     }
 }
 
+/* Whether the token may see the buckets that the check has under a subject of this shape. */
+static bool sees_holder(const struct explanation *explanation, struct shape shape)
+{
+    const struct text *names = explanation->check->names;
+    char path[SUBJECT_PATH_SIZE];
+    struct subject holder;
+    struct quota_error ignored;
+
+    if (explanation->scope == NULL || names[shape.level].length == 0)
+        return true;
+    shape.is_default = false;
+    subject_path_for(shape, names, path);
+    return subject_parse(text_of(path), &holder, &ignored) == QUOTA_OK &&
+           token_scope_sees(explanation->scope, &holder);
+}
+
+/* Lists the levels at which the check names another tenant, and says whether there are any. It goes
+ * by the names alone, so it does not tell whether that tenant has a quota. */
+static bool write_withheld(const struct explanation *explanation, struct buffer *out)
+{
+    bool any = false;
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
+        if (sees_holder(explanation, (struct shape){.level = level, .within = level}))
+            continue;
+        buffer_put(out, any ? "," : ",\"withheld\":[");
+        buffer_string(out, level_table[level].name);
+        any = true;
+    }
+    if (any)
+        buffer_put(out, "]");
+    return any;
+}
+
 static enum quota_status write_explained(void *context, const struct explained *explained)
 {
     struct explanation *explanation = context;
     bool in_force = explained->omission == OMISSION_NONE;
     struct buffer *out = in_force ? explanation->in_force : &explanation->passed_over;
 
+    if (!sees_holder(explanation, explained->key.subject.shape))
+        return QUOTA_OK;
     buffer_item(out);
     buffer_put(out, "{");
     write_limit(explanation->check, explained, out);
@@ -96,7 +132,7 @@ static bool states_work(const struct check *check)
 }
 
 /* The answer also shows what no limit does: a quarantine, borrowing, the cap on tickets. */
-static void write_outcome(const struct request *request, const struct check *check,
+static void write_outcome(const struct request *request, const struct explanation *explanation,
                           const struct decision *decision, struct buffer *out)
 {
     struct settings settings;
@@ -104,8 +140,11 @@ static void write_outcome(const struct request *request, const struct check *che
     engine_get_settings(request->host->engine, &settings);
     buffer_key(out, "enforcement");
     buffer_string(out, settings_enforcement_names[settings.enforcement]);
+    /* An answer would tell how much room the other tenant has. */
+    if (write_withheld(explanation, out))
+        return;
     buffer_put(out, ",\"answer\":{");
-    answer_check(check, decision, out);
+    answer_check(explanation->check, decision, out);
     buffer_put(out, "}");
 }
 
@@ -118,6 +157,8 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
     TRY(form_read_query(&form_check, request->query, &check, err));
     bool any_work = !states_work(&check);
     TRY(check_prepare(&check, err));
+    if (!token_scope_covers_check(request->scope, check.names))
+        return token_scope_refuse(request->scope, "the check", err);
 
     /* The peek comes first, since it brings the view of shared buckets up to date. */
     struct check_progress *progress = &request->continuation->checks;
@@ -127,7 +168,7 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
     if (progress->lacks_lease)
         return QUOTA_OK;
 
-    struct explanation explanation = {.check = &check, .in_force = out};
+    struct explanation explanation = {.check = &check, .scope = request->scope, .in_force = out};
     buffer_put(out, "{\"limits\":[");
     enum quota_status status = inspect_explain(request->host->engine, &check, any_work,
                                                request->now_ns, write_explained, &explanation);
@@ -138,7 +179,7 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
     if (status != QUOTA_OK)
         return quota_fail(err, status, "no memory to explain the check");
 
-    write_outcome(request, &check, &decision, out);
+    write_outcome(request, &explanation, &decision, out);
     buffer_put(out, "}");
     return QUOTA_OK;
 }

@@ -57,9 +57,19 @@ void check_service_destroy(struct check_service *service)
     free(service);
 }
 
-void check_service_decide(struct check_service *service, const struct check *checks, size_t count,
-                          int64_t now_ns, struct check_progress *progress, decisions_fn *answer,
-                          void *context)
+/* How many of the checks come before the first that is outside the scope. */
+static size_t count_within(const struct token_scope *scope, const struct check *checks,
+                           size_t count)
+{
+    size_t within = 0;
+    while (within < count && token_scope_covers_check(scope, checks[within].names))
+        within++;
+    return within;
+}
+
+void check_service_decide(struct check_service *service, const struct token_scope *scope,
+                          const struct check *checks, size_t count, int64_t now_ns,
+                          struct check_progress *progress, decisions_fn *answer, void *context)
 {
     struct engine *engine = service->parts.engine;
     struct decision decisions[CHECKS_AT_ONCE];
@@ -68,6 +78,16 @@ void check_service_decide(struct check_service *service, const struct check *che
     while (progress->decided < count && !progress->lacks_lease) {
         const struct check *next = checks + progress->decided;
         size_t left = count - progress->decided;
+        if (scope != NULL)
+            left = count_within(scope, next, left);
+        if (left == 0) {
+            decisions[0] = (struct decision){.reason = REASON_BLOCKED, .is_outside_scope = true};
+            metrics_add(service->parts.metrics, METRIC_denied_requests_total, 1);
+            answer(context, next, decisions, 1);
+            progress->decided++;
+            continue;
+        }
+
         size_t asked = left < CHECKS_AT_ONCE ? left : CHECKS_AT_ONCE;
         size_t decided = lease_check(engine, next, asked, now_ns, decisions, &progress->wait);
 
@@ -90,16 +110,23 @@ void check_service_preview(struct check_service *service, const struct check *pe
         lease_check(service->parts.engine, peek, 1, now_ns, out, &progress->wait) == 0;
 }
 
-void check_service_settle(struct check_service *service, const struct settle *settles, size_t count,
-                          int64_t now_ns, settlements_fn *answer, void *context)
+void check_service_settle(struct check_service *service, const struct token_scope *scope,
+                          const struct settle *settles, size_t count, int64_t now_ns,
+                          settlements_fn *answer, void *context)
 {
     struct settlement settlements[SETTLES_AT_ONCE];
+    struct settle scoped[SETTLES_AT_ONCE];
     int64_t settled = 0;
 
     for (size_t first = 0; first < count; first += SETTLES_AT_ONCE) {
         size_t size = count - first < SETTLES_AT_ONCE ? count - first : SETTLES_AT_ONCE;
 
-        engine_settle(service->parts.engine, settles + first, size, now_ns, settlements);
+        for (size_t i = 0; scope != NULL && i < size; i++) {
+            scoped[i] = settles[first + i];
+            scoped[i].scope = scope;
+        }
+        engine_settle(service->parts.engine, scope != NULL ? scoped : settles + first, size, now_ns,
+                      settlements);
         for (size_t i = 0; i < size; i++)
             settled += settlements[i].settled;
         if (service->buffers != NULL)
@@ -108,6 +135,15 @@ void check_service_settle(struct check_service *service, const struct settle *se
     }
     metrics_add(service->parts.metrics, METRIC_settles_total, settled);
     metrics_add(service->parts.metrics, METRIC_missed_settles_total, (int64_t)count - settled);
+}
+
+enum quota_status check_service_admit_signal(const struct token_scope *scope,
+                                             struct quota_error *err)
+{
+    return scope == NULL ? QUOTA_OK
+                         : quota_fail(err, QUOTA_FORBIDDEN,
+                                      "a token with a scope reports no signals, since they slow "
+                                      "every tenant");
 }
 
 void check_service_merge(struct check_service *service)

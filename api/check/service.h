@@ -10,6 +10,9 @@
 #include "quota/base/list.h"
 #include "quota/counting/top.h"
 #include "quota/engine/lease.h"
+#include "quota/model/token_scope.h"
+
+#define CHECK_OUTSIDE_SCOPE "the check is outside this token's scope, which /v1/whoami shows"
 
 struct check_service_parts {
     struct engine *engine;
@@ -50,17 +53,26 @@ typedef void decisions_fn(void *context, const struct check *checks,
                           const struct decision *decisions, size_t count);
 typedef void settlements_fn(void *context, const struct settlement *settlements, size_t count);
 
-/* Decides and counts the prepared checks from progress->decided on, until one lacks a lease. */
-void check_service_decide(struct check_service *service, const struct check *checks, size_t count,
-                          int64_t now_ns, struct check_progress *progress, decisions_fn *answer,
-                          void *context);
+/* Decides and counts the prepared checks from progress->decided on, until one lacks a lease.
+ * `scope` is that of the caller's token, or NULL. A check outside it charges nothing, and its
+ * decision has `is_outside_scope`: answer that with an error, CHECK_OUTSIDE_SCOPE. */
+void check_service_decide(struct check_service *service, const struct token_scope *scope,
+                          const struct check *checks, size_t count, int64_t now_ns,
+                          struct check_progress *progress, decisions_fn *answer, void *context);
 
 /* Gives the decision on a peek without counting it, unless it lacks a lease. */
 void check_service_preview(struct check_service *service, const struct check *peek, int64_t now_ns,
                            struct check_progress *progress, struct decision *out);
 
-void check_service_settle(struct check_service *service, const struct settle *settles, size_t count,
-                          int64_t now_ns, settlements_fn *answer, void *context);
+/* A ticket whose check is outside the scope is answered like an unknown one. */
+void check_service_settle(struct check_service *service, const struct token_scope *scope,
+                          const struct settle *settles, size_t count, int64_t now_ns,
+                          settlements_fn *answer, void *context);
+
+/* Fails with QUOTA_FORBIDDEN for a caller with a scope, since a signal slows every tenant. A
+ * protocol calls it before it takes a reading. */
+enum quota_status check_service_admit_signal(const struct token_scope *scope,
+                                             struct quota_error *err);
 
 /* Moves what the threads have counted into top. */
 void check_service_merge(struct check_service *service);

@@ -1,5 +1,6 @@
 /* PUT /v1/signals/NAME and GET /v1/signals. */
 #include "api/check/form.h"
+#include "api/check/service.h"
 #include "api/core/handlers.h"
 #include "api/json/input.h"
 #include "quota/engine/inspect.h"
@@ -37,6 +38,7 @@ enum quota_status handle_put_signal(const struct request *request, struct reply 
     char name[MAX_RAW_NAME + 1];
     json_t *body = NULL;
 
+    TRY(check_service_admit_signal(request->scope, err));
     if (request->tail.length > MAX_RAW_NAME)
         return quota_fail(err, QUOTA_INVALID, "a signal's name is at most %d bytes",
                           NAME_MAX_BYTES);

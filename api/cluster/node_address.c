@@ -143,6 +143,15 @@ static void append_escaped(struct buffer *out, struct text text)
     }
 }
 
+void node_url_append_scope(struct buffer *out, const struct token_scope *scope)
+{
+    if (scope == NULL)
+        return;
+    buffer_put(out, "&scope=");
+    for (const char *at = token_scope_paths(scope); *at != '\0'; at++)
+        buffer_printf(out, "%%%02X", (unsigned char)*at);
+}
+
 void node_url_append_target(struct buffer *out, struct text path, struct text query)
 {
     append_escaped(out, path);

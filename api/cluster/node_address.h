@@ -4,6 +4,7 @@
 
 #include "api/json/buffer.h"
 #include "quota/base/status.h"
+#include "quota/model/token_scope.h"
 
 #define NODE_ID_SIZE 65
 #define NODE_HOST_SIZE 254
@@ -32,5 +33,8 @@ enum quota_status node_url_vet(struct node_url *url, const char *peer, bool has_
 /* Appends a path and a query as they were received, with any byte escaped that would not be safe in
  * a header or a request line. */
 void node_url_append_target(struct buffer *out, struct text path, struct text query);
+
+/* Adds a token's scope, unless that is NULL, to a URL that already has a query. */
+void node_url_append_scope(struct buffer *out, const struct token_scope *scope);
 
 #endif

@@ -3,6 +3,7 @@
 #define API_CORE_REQUEST_H
 
 #include "api/core/host.h"
+#include "api/core/identity.h"
 #include "api/core/reply.h"
 #include "quota/base/instant.h"
 
@@ -29,6 +30,8 @@ struct request {
     int64_t now_ns;                    /* running time, read just before the handler runs */
     int64_t instant_ms;                /* the same, by the system's clock */
     const char *actor;                 /* the token's name, or "local" */
+    enum role role;                    /* the token's */
+    const struct token_scope *scope;   /* the token's; NULL if it has none */
     const char *peer;                  /* on a node's route, the client's IP address or "" */
     struct continuation *continuation; /* for the handler to fill in */
 

@@ -1,6 +1,7 @@
 #include "api/core/routes.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "api/cluster/node_message.h"
 #include "api/cluster/node_query.h"
@@ -11,8 +12,6 @@
 #include "api/core/query.h"
 #include "api/json/input.h"
 
-const char *const routes_role_names[ROLE_COUNT] = {"none", "caller", "reader", "admin", "node"};
-
 #define BODY ROUTE_MAX_BODY
 #define WRITE (ROUTE_PRIMARY_ONLY | ROUTE_FENCED)
 #define TOP_QUERY "by type window order limit nodes"
@@ -22,63 +21,78 @@ const char *const routes_role_names[ROLE_COUNT] = {"none", "caller", "reader", "
 /* clang-format off */
 const struct route routes_table[] = {
     {"POST",   "/v1/check",            ROLE_CALLER, LANE_INLINE,
-     BODY, NULL, handle_check, ROUTE_NEEDS_QUOTAS | ROUTE_TIMED},
-    {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_settle, 0},
-    {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE, BODY, NULL, handle_put_signal, 0},
-    {"GET",    "/v1/signals",          ROLE_READER, LANE_READER, BODY, "", handle_get_signals, 0},
+     BODY, NULL, handle_check, ROUTE_NEEDS_QUOTAS | ROUTE_TIMED, SCOPED_NARROWED},
+    {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE,
+     BODY, NULL, handle_settle, 0, SCOPED_NARROWED},
+    {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE,
+     BODY, NULL, handle_put_signal, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/signals",          ROLE_READER, LANE_READER,
+     BODY, "", handle_get_signals, 0, SCOPED_REFUSED},
     {"GET",    "/v1/explain",          ROLE_READER, LANE_READER,
      BODY, "user group table namespace server reads writes scans read_bytes write_bytes handler_ms "
-     "region atomic background mode hold ttl_ms", handle_explain, 0},
-    {"GET",    "/v1/top",              ROLE_READER, LANE_READER, BODY, TOP_QUERY, handle_top, 0},
-    {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR, BODY, "", handle_metrics, 0},
+     "region atomic background mode hold ttl_ms", handle_explain, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/top",              ROLE_READER, LANE_READER,
+     BODY, TOP_QUERY, handle_top, 0, SCOPED_NARROWED},
+    {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR,
+     BODY, "", handle_metrics, 0, SCOPED_REFUSED},
     {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,
-     BODY, "user group table namespace regex page_size after", handle_list_quotas, 0},
-    {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER, BODY, "", handle_get_quota, 0},
+     BODY, "user group table namespace regex page_size after", handle_list_quotas, 0,
+     SCOPED_NARROWED},
+    {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER,
+     BODY, "", handle_get_quota, 0, SCOPED_SUBJECT},
     {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_put_quota, WRITE},
+     BODY, "dry_run wait", handle_put_quota, WRITE, SCOPED_REFUSED},
     {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_patch_quota, WRITE},
+     BODY, "dry_run wait", handle_patch_quota, WRITE, SCOPED_REFUSED},
     {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "cascade dry_run wait", handle_delete_quota, WRITE},
+     BODY, "cascade dry_run wait", handle_delete_quota, WRITE, SCOPED_REFUSED},
     {"GET",    "/v1/usage",            ROLE_READER, LANE_READER,
-     BODY, USAGE_QUERY, handle_get_usage, 0},
+     BODY, USAGE_QUERY, handle_get_usage, 0, SCOPED_NARROWED},
     {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_delete_usage, WRITE},
-    {"GET",    "/v1/settings",         ROLE_READER, LANE_READER, BODY, "", handle_get_settings, 0},
+     BODY, "dry_run wait", handle_delete_usage, WRITE, SCOPED_REFUSED},
+    {"GET",    "/v1/settings",         ROLE_READER, LANE_READER,
+     BODY, "", handle_get_settings, 0, SCOPED_REFUSED},
     {"PATCH",  "/v1/settings",         ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_patch_settings, WRITE},
+     BODY, "dry_run wait", handle_patch_settings, WRITE, SCOPED_REFUSED},
     {"GET",    "/v1/audit",            ROLE_READER, LANE_READER,
-     BODY, "subject actor since until order page_size after", handle_audit, 0},
+     BODY, "subject actor since until order page_size after", handle_audit, 0, SCOPED_NARROWED},
     {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_revert, WRITE},
+     BODY, "dry_run wait", handle_revert, WRITE, SCOPED_REFUSED},
     {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER,
-     ROUTE_MAX_IMPORT, "prune overrides dry_run wait", handle_import, WRITE},
+     ROUTE_MAX_IMPORT, "prune overrides dry_run wait", handle_import, WRITE, SCOPED_REFUSED},
     {"GET",    "/v1/export",           ROLE_READER, LANE_READER,
-     BODY, "format at revision", handle_export, ROUTE_NEEDS_QUOTAS},
-    {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR, BODY, "", handle_status, 0},
+     BODY, "format at revision", handle_export, ROUTE_NEEDS_QUOTAS, SCOPED_REFUSED},
+    {"GET",    "/v1/whoami",           ROLE_ANY,    LANE_MONITOR,
+     BODY, "", handle_whoami, 0, SCOPED_OPEN},
+    {"GET",    "/v1/status",           ROLE_READER, LANE_MONITOR,
+     BODY, "", handle_status, 0, SCOPED_REFUSED},
     {"GET",    "/v1/nodes",            ROLE_READER, LANE_MONITOR,
-     BODY, "", handle_list_nodes, ROUTE_PRIMARY_ONLY},
+     BODY, "", handle_list_nodes, ROUTE_PRIMARY_ONLY, SCOPED_REFUSED},
     /* Giving up on a node is one of the ways out of a fence, so it is not fenced. */
     {"DELETE", "/v1/nodes/{id}",       ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_delete_node, ROUTE_PRIMARY_ONLY},
+     BODY, "dry_run wait", handle_delete_node, ROUTE_PRIMARY_ONLY, SCOPED_REFUSED},
     {"GET",    "/v1/deletions",        ROLE_READER, LANE_READER,
-     BODY, "page_size after", handle_list_deletions, ROUTE_PRIMARY_ONLY},
-    {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER, BODY, "", handle_join, 0},
+     BODY, "page_size after", handle_list_deletions, ROUTE_PRIMARY_ONLY, SCOPED_REFUSED},
+    {"PUT",    NODE_JOIN_PATH,         ROLE_NODE,   LANE_WRITER,
+     BODY, "", handle_join, 0, SCOPED_REFUSED},
     {"PUT",    NODE_PUSH_PATH,         ROLE_NODE,   LANE_WRITER,
-     ROUTE_MAX_IMPORT, "", handle_push, 0},
+     ROUTE_MAX_IMPORT, "", handle_push, 0, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_TOP_PATH,    ROLE_NODE,   LANE_READER,
-     BODY, TOP_QUERY, handle_top_part, 0},
+     BODY, TOP_QUERY " scope", handle_top_part, 0, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_USAGE_PATH,  ROLE_NODE,   LANE_READER,
-     BODY, USAGE_QUERY, handle_usage_part, 0},
+     BODY, USAGE_QUERY " scope", handle_usage_part, 0, SCOPED_REFUSED},
     {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE,
-     BODY, "", handle_clock, ROUTE_MANUAL_CLOCK},
-    {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_health, 0},
+     BODY, "", handle_clock, ROUTE_MANUAL_CLOCK, SCOPED_REFUSED},
+    {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE,
+     BODY, NULL, handle_health, 0, SCOPED_OPEN},
     {"GET",    "/readyz",              ROLE_NONE,   LANE_INLINE,
-     BODY, NULL, handle_ready, ROUTE_NEEDS_QUOTAS},
-    {"GET",    "/openapi.json",        ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_openapi, 0},
-    {"GET",    "/",                    ROLE_NONE,   LANE_INLINE, BODY, NULL, handle_dashboard, 0},
+     BODY, NULL, handle_ready, ROUTE_NEEDS_QUOTAS, SCOPED_OPEN},
+    {"GET",    "/openapi.json",        ROLE_NONE,   LANE_INLINE,
+     BODY, NULL, handle_openapi, 0, SCOPED_OPEN},
+    {"GET",    "/",                    ROLE_NONE,   LANE_INLINE,
+     BODY, NULL, handle_dashboard, 0, SCOPED_OPEN},
     {"GET",    "/web/{file}",          ROLE_NONE,   LANE_INLINE,
-     BODY, NULL, handle_dashboard_file, 0},
+     BODY, NULL, handle_dashboard_file, 0, SCOPED_OPEN},
 };
 /* clang-format on */
 
@@ -128,6 +142,63 @@ void routes_refuse(const struct host *host, const char *method, struct text path
     reply_header(reply, "Allow", "%s", allowed);
 }
 
+static struct text tail_of(const struct route *route, struct text path)
+{
+    return text_after(path, strcspn(route->pattern, "{"));
+}
+
+/* This runs before the whole query is parsed, which will refuse a second `dry_run`. */
+__attribute__((noinline)) static enum quota_status read_dry_run(struct text raw_query, bool *out,
+                                                                struct quota_error *err)
+{
+    struct query query;
+    TRY(query_parse(query_find(raw_query, "dry_run"), "dry_run", &query, err));
+    return query_bool(&query, "dry_run", out, err);
+}
+
+static enum quota_status admit_role(const struct route *route, const struct request *request,
+                                    const struct identity *caller, struct quota_error *err)
+{
+    bool is_dry_run = false;
+    if (caller->role != ROLE_READER || route->role != ROLE_ADMIN || route->parameters == NULL ||
+        !text_is_among(text_of("dry_run"), route->parameters))
+        return identity_require_role(caller, route->role, err);
+    if (read_dry_run(request->raw_query, &is_dry_run, err) == QUOTA_OK && is_dry_run)
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_FORBIDDEN,
+                      "the token %s has the role reader, and this needs the role admin, or "
+                      "dry_run=true",
+                      caller->name);
+}
+
+/* The answer does not depend on whether the subject has a quota, so it tells nothing of others. */
+__attribute__((noinline)) static enum quota_status admit_subject(const struct route *route,
+                                                                 struct text path,
+                                                                 const struct token_scope *scope,
+                                                                 struct quota_error *err)
+{
+    struct subject subject;
+    TRY(request_subject(&(struct request){.tail = tail_of(route, path)}, &subject, err));
+    if (route->lane == LANE_WRITER)
+        return token_scope_require_beneath(scope, &subject, err);
+    return token_scope_sees(scope, &subject) ? QUOTA_OK
+                                             : token_scope_require_covered(scope, &subject, err);
+}
+
+enum quota_status routes_admit(const struct route *route, const struct request *request,
+                               const struct identity *caller, struct quota_error *err)
+{
+    TRY(admit_role(route, request, caller, err));
+    if (caller->scope == NULL || route->scope_rule == SCOPED_OPEN ||
+        route->scope_rule == SCOPED_NARROWED)
+        return QUOTA_OK;
+    if (route->scope_rule == SCOPED_SUBJECT)
+        return admit_subject(route, request->path, caller->scope, err);
+    return quota_fail(err, QUOTA_FORBIDDEN,
+                      "%s %s concerns every tenant, so it needs a token without a scope",
+                      route->method, route->pattern);
+}
+
 /* A GET or DELETE with a body is refused, since options put there, such as `dry_run`, would be
  * ignored. An empty object is let through, because some clients always send one. */
 static enum quota_status refuse_needless_body(const struct route *route, struct text body,
@@ -148,13 +219,10 @@ static enum quota_status refuse_needless_body(const struct route *route, struct 
 }
 
 /* A caller's route ignores its query, but must not act when it was asked to pretend. */
-__attribute__((noinline)) static enum quota_status refuse_dry_run(struct text raw_query,
-                                                                  struct quota_error *err)
+static enum quota_status refuse_dry_run(struct text raw_query, struct quota_error *err)
 {
-    struct query query;
     bool is_dry_run = false;
-    TRY(query_parse(query_find(raw_query, "dry_run"), "dry_run", &query, err));
-    TRY(query_bool(&query, "dry_run", &is_dry_run, err));
+    TRY(read_dry_run(raw_query, &is_dry_run, err));
     return is_dry_run ? quota_fail(err, QUOTA_INVALID,
                                    "dry_run is for an admin's writes, and this route has none; "
                                    "to try a check, send \"mode\": \"peek\"")
@@ -169,6 +237,20 @@ static enum quota_status run_without_query(const struct route *route, const stru
     return route->handler(request, reply, err);
 }
 
+/* A primary that asks a node on behalf of a token passes that token's scope on, as `scope`. */
+static enum quota_status run_for_node(const struct route *route, struct request request,
+                                      struct reply *reply, struct quota_error *err)
+{
+    const char *paths = query_get(request.query, "scope");
+    struct token_scope *scope = NULL;
+    if (paths != NULL)
+        TRY(token_scope_parse(text_of(paths), &scope, err));
+    request.scope = scope;
+    enum quota_status status = route->handler(&request, reply, err);
+    free(scope);
+    return status;
+}
+
 /* Apart from routes_run, so that a check's stack does not make room for a query. */
 __attribute__((noinline)) static enum quota_status run_with_query(const struct route *route,
                                                                   struct request request,
@@ -179,7 +261,8 @@ __attribute__((noinline)) static enum quota_status run_with_query(const struct r
     TRY(query_parse(request.raw_query, route->parameters, &query, err));
     TRY(refuse_needless_body(route, request.body, err));
     request.query = &query;
-    TRY(route->handler(&request, reply, err));
+    TRY(route->role == ROLE_NODE ? run_for_node(route, request, reply, err)
+                                 : route->handler(&request, reply, err));
 
     /* People read these with curl, and their prompt should start on a line of its own. */
     struct buffer *body = &reply->body;
@@ -190,8 +273,7 @@ __attribute__((noinline)) static enum quota_status run_with_query(const struct r
 
 void routes_run(const struct route *route, struct request *request, struct reply *reply)
 {
-    size_t fixed = strcspn(route->pattern, "{");
-    request->tail = (struct text){request->path.bytes + fixed, request->path.length - fixed};
+    request->tail = tail_of(route, request->path);
     request->query = NULL;
     reply_reset(reply);
     routes_resume(route, request, reply);
@@ -207,6 +289,9 @@ void routes_resume(const struct route *route, const struct request *request, str
         status = quota_fail(&err, QUOTA_NOMEM, "no memory for the reply");
     if (status == QUOTA_STORAGE)
         metrics_add(request->host->metrics, METRIC_storage_errors_total, 1);
+    if (status == QUOTA_FORBIDDEN &&
+        route->role != ROLE_CALLER) /* the check service counts its own */
+        metrics_add(request->host->metrics, METRIC_denied_requests_total, 1);
     if (status != QUOTA_OK) {
         request->continuation->checks.lacks_lease = false;
         problem_from_status(reply, status, &err);

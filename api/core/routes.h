@@ -1,5 +1,5 @@
-/* Every route, and the way from a request to its handler. The host finds the route, checks the
- * role and the body's size, and runs it on its lane. Any thread may call these. */
+/* Every route, and the way from a request to its handler. The host finds the route, asks
+ * routes_admit, checks the body's size, and runs it on its lane. Any thread may call these. */
 #ifndef API_CORE_ROUTES_H
 #define API_CORE_ROUTES_H
 
@@ -8,10 +8,15 @@
 #define ROUTE_MAX_BODY ((size_t)1 << 20)
 #define ROUTE_MAX_IMPORT ((size_t)64 << 20)
 
-/* Who may use a route. Anyone may use those of ROLE_NONE, and an admin may use all. */
-enum role { ROLE_NONE, ROLE_CALLER, ROLE_READER, ROLE_ADMIN, ROLE_NODE, ROLE_COUNT };
-
-extern const char *const routes_role_names[ROLE_COUNT];
+/* What a route does for a token with a scope. */
+enum scope_rule {
+    SCOPED_UNSTATED, /* a mistake, which a test finds; the token is refused */
+    SCOPED_REFUSED,  /* 403, since the route cannot be narrowed */
+    SCOPED_OPEN,     /* the route neither shows nor changes anything of a tenant's */
+    SCOPED_SUBJECT,  /* the path's subject must be one that the token sees, or for a write, is above
+                      */
+    SCOPED_NARROWED, /* the handler keeps to request->scope */
+};
 
 enum lane {
     LANE_INLINE,  /* on the network thread: quick, and never near a disk */
@@ -38,6 +43,7 @@ struct route {
     const char *parameters; /* with a space between; NULL if the query is ignored */
     handler_fn *handler;
     unsigned flags;
+    enum scope_rule scope_rule;
 };
 
 static inline bool route_has(const struct route *route, enum route_flag flag)
@@ -54,6 +60,11 @@ const struct route *routes_find(const struct host *host, const char *method, str
 /* Answers a request that has no route: 404, or 405 with `Allow`. */
 void routes_refuse(const struct host *host, const char *method, struct text path,
                    struct reply *reply);
+
+/* Decides by the request's path and query whether a token may use the route. If not, it fails with
+ * QUOTA_FORBIDDEN. A reader may send an admin's write as a dry run. */
+enum quota_status routes_admit(const struct route *route, const struct request *request,
+                               const struct identity *caller, struct quota_error *err);
 
 /* Resets the reply and answers in it, with a problem if anything fails. */
 void routes_run(const struct route *route, struct request *request, struct reply *reply);

@@ -30,9 +30,10 @@ static enum quota_status read_type(const struct query *query, enum type *out,
     return QUOTA_OK;
 }
 
-static enum quota_status read_query(const struct query *query, struct top_query *out,
+static enum quota_status read_query(const struct request *request, struct top_query *out,
                                     struct quota_error *err)
 {
+    const struct query *query = request->query;
     int level = LEVEL_USER;
     int window = TOP_MINUTE;
     int order = 0;
@@ -42,8 +43,11 @@ static enum quota_status read_query(const struct query *query, struct top_query 
     TRY(query_choice(query, "window", top_window_names, TOP_WINDOW_COUNT, &window, err));
     TRY(query_choice(query, "order", order_names, COUNT_OF(order_names), &order, err));
     TRY(query_integer(query, "limit", 1, NODE_QUERY_TOP_ROWS, &limit, err));
-    *out = (struct top_query){
-        .level = level, .window = window, .by_refusals = order != 0, .limit = (size_t)limit};
+    *out = (struct top_query){.level = level,
+                              .window = window,
+                              .by_refusals = order != 0,
+                              .limit = (size_t)limit,
+                              .scope = request->scope};
     return read_type(query, &out->type, err);
 }
 
@@ -103,7 +107,7 @@ enum quota_status handle_top_part(const struct request *request, struct reply *r
 {
     struct top_query query;
 
-    TRY(read_query(request->query, &query, err));
+    TRY(read_query(request, &query, err));
     query.limit = NODE_QUERY_TOP_ROWS;
     return write_ranking(request, &query, reply, err);
 }
@@ -114,7 +118,7 @@ enum quota_status handle_top(const struct request *request, struct reply *reply,
     struct top_query query;
     bool of_all = false;
 
-    TRY(read_query(request->query, &query, err));
+    TRY(read_query(request, &query, err));
     TRY(node_query_is_asked(request->query, &of_all, err));
     if (!of_all)
         return write_ranking(request, &query, reply, err);

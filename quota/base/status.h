@@ -12,7 +12,8 @@
     X(FULL,      "full")        \
     X(NOMEM,     "no_memory")   \
     X(STORAGE,   "storage")     \
-    X(SYSTEM,    "system")
+    X(SYSTEM,    "system")      \
+    X(FORBIDDEN, "forbidden")
 /* clang-format on */
 
 #define AS_ENUM(id, slug) QUOTA_##id,

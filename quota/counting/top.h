@@ -7,6 +7,7 @@
 #define QUOTA_COUNTING_TOP_H
 
 #include "quota/counting/use_buffers.h"
+#include "quota/model/token_scope.h"
 
 enum top_window { TOP_MINUTE, TOP_HOUR, TOP_DAY, TOP_WINDOW_COUNT };
 
@@ -32,6 +33,7 @@ struct top_query {
     enum top_window window;
     bool by_refusals; /* ranks by `refused` instead of `total` */
     size_t limit;
+    const struct token_scope *scope; /* only the names that it covers; may be NULL */
 };
 
 struct top_row {

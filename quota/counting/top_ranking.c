@@ -91,7 +91,7 @@ static int by_refusals(const void *left, const void *right)
     return a->refused != b->refused ? compare_numbers(b->refused, a->refused) : by_total(a, b);
 }
 
-/* Leaves one candidate for each name. */
+/* Leaves one candidate for each name in the scope. */
 static void combine(struct top_ranking *ranking)
 {
     struct candidate *candidates = ranking->candidates;
@@ -99,6 +99,9 @@ static void combine(struct top_ranking *ranking)
 
     qsort(candidates, ranking->count, sizeof *candidates, by_hash);
     for (size_t i = 0; i < ranking->count; i++) {
+        if (!token_scope_covers_name(ranking->query.scope, ranking->query.level,
+                                     candidates[i].name))
+            continue;
         if (kept == 0 || candidates[kept - 1].hash != candidates[i].hash) {
             candidates[kept++] = candidates[i];
             continue;

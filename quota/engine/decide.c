@@ -234,6 +234,7 @@ static void begin(struct decision *decision, const struct check *check)
     decision->retry_after_ms = decision->delay_ms = decision->granted = 0;
     decision->limit.present = decision->shadow.present = false;
     decision->exceeded = decision->overflow = decision->has_ticket = decision->reduced = false;
+    decision->is_outside_scope = false;
     decision->degraded = false;
     decision->work = check->work;
 }

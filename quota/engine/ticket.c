@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "quota/model/token_scope.h"
+
 /* A ticket that had less time than this says nothing about its region by lapsing. */
 #define MIN_TELLING_TTL_MS 100
 
@@ -228,10 +230,21 @@ static void describe(const struct ticket *ticket, const struct settle *settle,
     }
 }
 
+static bool is_in_scope(const struct ticket *ticket, const struct token_scope *scope)
+{
+    struct text names[LEVEL_COUNT];
+    const char *name = ticket->names;
+    for (int level = 0; level < LEVEL_COUNT; name += names[level++].length + 1)
+        names[level] = text_of(name);
+    return token_scope_covers_check(scope, names);
+}
+
 void ticket_settle(struct tickets *tickets, const struct settle *settle,
                    struct settlement *settlement)
 {
     struct ticket *ticket = find(tickets, &settle->ticket);
+    if (ticket != NULL && settle->scope != NULL && !is_in_scope(ticket, settle->scope))
+        ticket = NULL;
     settlement->settled = ticket != NULL;
     settlement->retry_after_ms = 0;
     if (ticket == NULL)

@@ -76,8 +76,9 @@ struct decision {
     enum reason shadow_reason;
     struct quote shadow;
     bool exceeded, overflow, has_ticket, reduced;
-    bool degraded;    /* a cluster-scope limit was held to this node's share */
-    struct work work; /* with estimates filled in, and cut down to what was granted */
+    bool degraded;         /* a cluster-scope limit was held to this node's share */
+    bool is_outside_scope; /* of the caller's token, so it was not decided. It is also `blocked`. */
+    struct work work;      /* with estimates filled in, and cut down to what was granted */
     struct ticket_id ticket;
     int64_t
         leasable; /* only with a ticket: such operations that a lease may take; -1 with a slot */
@@ -85,10 +86,13 @@ struct decision {
     char signal[NAME_MAX_BYTES + 1]; /* only if reduced */
 };
 
+struct token_scope;
+
 struct settle {
     struct ticket_id ticket;
     int64_t amounts[WORK_FIELD_COUNT]; /* totals so far, or WORK_UNSTATED */
     bool final, timed_out;
+    const struct token_scope *scope; /* a ticket outside it counts as unknown; may be NULL */
 };
 
 struct settlement {

@@ -16,6 +16,7 @@
 struct token {
     unsigned char digest[DIGEST_BYTES];
     struct identity identity;
+    struct token_scope *scope; /* owned; the identity borrows it */
     size_t line;
 };
 
@@ -83,7 +84,7 @@ static enum quota_status read_identity(struct text name, struct text role, struc
     if (text_is_among(name, RESERVED_NAMES))
         return quota_fail(err, QUOTA_INVALID, "the audit trail reserves the names " RESERVED_NAMES);
     text_copy(out->name, name);
-    for (out->role = ROLE_NONE + 1; out->role < ROLE_COUNT; out->role++) {
+    for (out->role = ROLE_CALLER; out->role <= ROLE_NODE; out->role++) {
         if (text_is_word(role, routes_role_names[out->role]))
             return QUOTA_OK;
     }
@@ -100,9 +101,49 @@ static enum quota_status read_secret(uint64_t salt, struct text secret, struct t
             return quota_fail(err, QUOTA_INVALID,
                               "a secret must be printable ASCII, with no curly quotes around it");
     }
+    /* A line that lacks its secret must not become a token with no scope, and an easy secret. */
+    if (subject_parse(secret, &(struct subject){0}, &(struct quota_error){0}) == QUOTA_OK)
+        return quota_fail(err, QUOTA_INVALID,
+                          "the third word is a subject; put the secret before it");
     if (!digest_of(salt, secret, out->digest))
         return quota_fail(err, QUOTA_INVALID, "a secret has 1 to %d bytes", TOKEN_MAX_SECRET_BYTES);
     return QUOTA_OK;
+}
+
+/* Gathers the words up to the end of the line or a comment, with a space between. */
+static enum quota_status gather_scope(struct text line, struct buffer *paths,
+                                      struct quota_error *err)
+{
+    for (struct text word = next_word(&line); word.length > 0 && word.bytes[0] != '#';
+         word = next_word(&line)) {
+        TRY(secrets_unquote("scope", &word, err));
+        if (!text_contains(word, "/"))
+            return quota_fail(err, QUOTA_INVALID,
+                              "write three words, `name role secret`, and then only subjects such "
+                              "as namespaces/N; a # starts a comment");
+        /* Each would be read as part of a name, and so give the token another tenant. */
+        if (text_ends_with(word, ",") || text_ends_with(word, ";") || text_contains(word, "#"))
+            return quota_fail(err, QUOTA_INVALID,
+                              "put only spaces between subjects, and before a comment; in a name, "
+                              "write , ; and # as %%2C %%3B and %%23");
+        buffer_put(paths, paths->length > 0 ? " " : "");
+        buffer_append(paths, word.bytes, word.length);
+    }
+    return paths->failed ? quota_fail(err, QUOTA_NOMEM, "no memory for the tokens") : QUOTA_OK;
+}
+
+static enum quota_status read_scope(struct text line, struct token *token, struct quota_error *err)
+{
+    struct buffer paths = {0};
+    enum quota_status status = gather_scope(line, &paths, err);
+    if (status == QUOTA_OK && paths.length > 0)
+        status = token->identity.role == ROLE_NODE
+                     ? quota_fail(err, QUOTA_INVALID,
+                                  "a node copies every quota, so its token takes no scope")
+                     : token_scope_parse(buffer_text(&paths), &token->scope, err);
+    token->identity.scope = token->scope;
+    buffer_clear(&paths);
+    return status;
 }
 
 static enum quota_status read_line(struct tokens *tokens, struct text line, size_t number,
@@ -111,17 +152,17 @@ static enum quota_status read_line(struct tokens *tokens, struct text line, size
     struct text name = next_word(&line);
     struct text role = next_word(&line);
     struct text secret = next_word(&line);
-    struct text rest = next_word(&line);
     if (name.length == 0 || name.bytes[0] == '#')
         return QUOTA_OK;
-    if (secret.length == 0 || secret.bytes[0] == '#' || (rest.length > 0 && rest.bytes[0] != '#'))
+    if (secret.length == 0 || secret.bytes[0] == '#')
         return quota_fail(err, QUOTA_INVALID,
                           "write three words, `name role secret`; a # starts a comment");
 
     /* The echo command of Windows keeps the quotes around a line. */
     char quote = name.bytes[0];
     if (strchr("\"'`", quote) != NULL && memchr(name.bytes + 1, quote, name.length - 1) == NULL &&
-        secret.bytes[secret.length - 1] == quote)
+        (secret.bytes[secret.length - 1] == quote ||
+         (line.length > 0 && memchr(line.bytes, quote, line.length) != NULL)))
         return quota_fail(err, QUOTA_INVALID, "take away the quotes around the line");
 
     struct token token = {.line = number};
@@ -134,8 +175,8 @@ static enum quota_status read_line(struct tokens *tokens, struct text line, size
     if (items == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory for the tokens");
     tokens->items = items;
-    items[tokens->count++] = token;
-    return QUOTA_OK;
+    items[tokens->count] = token;
+    return read_scope(line, &items[tokens->count++], err);
 }
 
 static enum quota_status read_lines(struct tokens *tokens, struct text file,
@@ -186,8 +227,11 @@ enum quota_status tokens_parse(struct text file, uint64_t salt, struct tokens **
 
 void tokens_destroy(struct tokens *tokens)
 {
-    if (tokens != NULL)
-        free(tokens->items);
+    if (tokens == NULL)
+        return;
+    for (size_t i = 0; i < tokens->count; i++)
+        free(tokens->items[i].scope);
+    free(tokens->items);
     free(tokens);
 }
 

@@ -4,19 +4,13 @@
 
 #include "api/core/routes.h"
 
-#define TOKEN_NAME_SIZE 65
 #define TOKEN_MAX_SECRET_BYTES 1024
-
-struct identity {
-    char name[TOKEN_NAME_SIZE];
-    enum role role;
-};
 
 struct tokens;
 
-/* Reads lines of `name role secret`, in any encoding that an editor saves. A message names the line
- * and quotes nothing from it, since any word might be a misplaced secret. The salt should be
- * random. The caller owns *out, which is NULL after a failure. */
+/* Reads lines of `name role secret [subject]...`, in any encoding that an editor saves. A message
+ * names the line and quotes nothing from it, since any word might be a misplaced secret. The salt
+ * should be random. The caller owns *out, which is NULL after a failure. */
 enum quota_status tokens_parse(struct text file, uint64_t salt, struct tokens **out,
                                struct quota_error *err);
 

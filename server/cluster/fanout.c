@@ -59,6 +59,7 @@ static void try_to_start(struct fanout *fanout, struct poll *poll, const struct 
     buffer_put(&url, node->url);
     node_url_append_target(&url, text_of(parked->continuation.node_query->kind->path),
                            parked->request->raw_query);
+    node_url_append_scope(&url, parked->request->scope);
     buffer_append(&url, "", 1);
     if (!url.failed &&
         call_prepare(&poll->call, fanout->primary->credentials, url.bytes, NULL, &err) ==

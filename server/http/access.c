@@ -30,14 +30,17 @@ static bool admit_by_token(struct connection *connection, const struct tokens *t
     if (caller == NULL)
         return deny(connection, PROBLEM_UNAUTHORIZED, "the token is not in the tokens file");
 
-    enum role needed = connection->exchange.route->role;
-    if (caller->role != needed && caller->role != ROLE_ADMIN) {
-        struct quota_error why;
-        quota_describe(&why, "the token %s has the role %s, and this route needs the role %s",
-                       caller->name, routes_role_names[caller->role], routes_role_names[needed]);
-        return deny(connection, PROBLEM_FORBIDDEN, why.message);
-    }
-    connection->exchange.caller = *caller;
+    struct exchange *exchange = &connection->exchange;
+    struct quota_error why;
+    enum quota_status status = routes_admit(exchange->route, &exchange->request, caller, &why);
+    if (status != QUOTA_OK)
+        return deny(connection, status == QUOTA_FORBIDDEN ? PROBLEM_FORBIDDEN : PROBLEM_INVALID,
+                    why.message);
+    exchange->caller = *caller;
+    exchange->request.role = caller->role;
+    exchange->request.scope = caller->scope;
+    if (caller->scope != NULL)
+        exchange->tokens = shared_ref_hold(connection->loop->tokens);
     return true;
 }
 
@@ -70,6 +73,7 @@ bool access_admit(struct connection *connection, const struct head *head)
                               shared_ref_take(&server->tokens, &connection->loop->tokens),
                               head->authorization);
 
-    connection->exchange.caller = (struct identity){"local", needed};
+    connection->exchange.caller = (struct identity){.name = "local", .role = ROLE_ADMIN};
+    connection->exchange.request.role = ROLE_ADMIN;
     return needed == ROLE_NONE || needed == ROLE_CALLER || admit_by_origin(connection, head);
 }

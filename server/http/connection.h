@@ -26,6 +26,7 @@ struct exchange {
     const char *method;
     struct request request;
     struct identity caller;
+    struct shared_version *tokens; /* held while the caller has a scope, which is theirs */
     struct buffer query;
     struct body body;
     size_t most_bytes;  /* that the body can have: as declared, or the route's limit if chunked */

@@ -212,6 +212,8 @@ void exchange_end(void *context, struct MHD_Connection *http, void **state,
         body_clear(&exchange->body, &connection->server_context->body_budget);
     if (exchange->query.bytes != NULL || exchange->query.failed)
         buffer_clear(&exchange->query);
+    shared_ref_release(exchange->tokens);
+    exchange->tokens = NULL;
     response_end(connection);
     connection->owes_request = false;
     connection_enter(connection, PHASE_QUIET);

@@ -30,6 +30,12 @@ void *shared_ref_take(struct shared_ref *shared_ref, struct shared_version **hel
     return (*held)->value;
 }
 
+struct shared_version *shared_ref_hold(struct shared_version *version)
+{
+    atomic_fetch_add(&version->holders, 1);
+    return version;
+}
+
 void shared_ref_release(struct shared_version *version)
 {
     if (version != NULL && atomic_fetch_sub(&version->holders, 1) == 1) {

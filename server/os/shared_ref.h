@@ -30,6 +30,9 @@ enum quota_status shared_ref_publish(struct shared_ref *shared_ref, void *value,
  * gives its value. */
 void *shared_ref_take(struct shared_ref *shared_ref, struct shared_version **held);
 
+/* Takes one more hold on a version that the caller holds, and returns it. */
+struct shared_version *shared_ref_hold(struct shared_version *version);
+
 /* Lets go of a version. Accepts NULL. */
 void shared_ref_release(struct shared_version *version);
 

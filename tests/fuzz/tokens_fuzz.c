@@ -47,12 +47,14 @@ static bool check_line(const struct tokens *tokens, char *line)
         words[count++] = unquoted(word);
     if (count == 0)
         return false;
-    MUST(count == 3);
+    MUST(count >= 3);
 
     const struct identity *identity = tokens_find(tokens, text_of(words[2]));
     MUST(identity != NULL && strcmp(identity->name, words[0]) == 0);
     MUST(identity->role != ROLE_NONE && oracle_is_printable(text_of(identity->name)));
     MUST(strcasecmp(routes_role_names[identity->role], words[1]) == 0);
+    MUST((identity->scope != NULL) == (count > 3));
+    MUST(count == 3 || token_scope_covers_path(identity->scope, words[3]));
     check_near_misses(tokens, words[2]);
     return true;
 }

@@ -72,12 +72,42 @@ static void the_manual_lists_each_route_with_its_role(void **state)
     free(manual);
 }
 
+static void each_route_has_a_rule_for_scopes(void **state)
+{
+    (void)state;
+    for (const struct route *route = routes_table; route < routes_table + routes_count; route++) {
+        if (route->scope_rule == SCOPED_UNSTATED)
+            test_abort("%s %s has no rule for scopes", route->method, route->pattern);
+        if (route->scope_rule == SCOPED_SUBJECT)
+            assert_contains(route->pattern, "{subject}");
+        if (route->role == ROLE_NODE)
+            assert_int_equal(route->scope_rule, SCOPED_REFUSED);
+    }
+}
+
+static void a_route_without_a_rule_refuses_a_scope(void **state)
+{
+    const struct route route = {.method = "GET", .pattern = "/new", .role = ROLE_READER};
+    const struct request request = {.path = text_of("/new")};
+    struct identity admin = {.name = "ann", .role = ROLE_ADMIN};
+    struct token_scope *scope = NULL;
+    struct quota_error err;
+    (void)state;
+    assert_int_equal(routes_admit(&route, &request, &admin, &err), QUOTA_OK);
+    assert_int_equal(token_scope_parse(text_of("users/a"), &scope, &err), QUOTA_OK);
+    admin.scope = scope;
+    assert_int_equal(routes_admit(&route, &request, &admin, &err), QUOTA_FORBIDDEN);
+    free(scope);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_path_finds_only_its_own_route),
         cmocka_unit_test(a_refusal_is_a_problem_that_lists_the_methods),
         cmocka_unit_test(the_manual_lists_each_route_with_its_role),
+        cmocka_unit_test(each_route_has_a_rule_for_scopes),
+        cmocka_unit_test(a_route_without_a_rule_refuses_a_scope),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
