@@ -96,11 +96,8 @@ static enum quota_status edit(const struct transaction *transaction, const struc
 {
     const struct request *request = transaction->request;
     TRY(require_etag(request, document, err));
-    if (replaces) {
-        for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
-            document_remove_layer(document, layer);
-        document->bypass = false;
-    }
+    if (replaces)
+        document_remove_all(document);
     TRY(document_input_merge(transaction->body, request->instant_ms, document, err));
     TRY(refuse_ended(document, request->instant_ms, err));
     TRY(document_validate(document, err));

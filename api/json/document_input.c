@@ -113,9 +113,9 @@ static enum quota_status replace_override(json_t *override, int64_t now_ms,
 enum quota_status document_input_merge(json_t *object, int64_t now_ms, struct document *document,
                                        struct quota_error *err)
 {
-    static const char *const fields[] = {"limits",   "shadow",        "override",
-                                         "bypass",   "subject",       "revision",
-                                         "warnings", "pending_nodes", NULL};
+    static const char *const fields[] = {"limits",        "shadow",  "override", "bypass",
+                                         "weight",        "subject", "revision", "warnings",
+                                         "pending_nodes", NULL};
     TRY(input_object("a quota", object, fields, err));
 
     json_t *value = json_object_get(object, "bypass");
@@ -123,6 +123,14 @@ enum quota_status document_input_merge(json_t *object, int64_t now_ms, struct do
         document->bypass = false;
     else if (value != NULL)
         TRY(input_bool("bypass", value, &document->bypass, err));
+
+    value = json_object_get(object, "weight");
+    if (value != NULL) {
+        int64_t weight = 0;
+        if (!json_is_null(value))
+            TRY(input_integer("weight", value, 1, DOCUMENT_MAX_WEIGHT, &weight, err));
+        document->weight = (int)weight;
+    }
 
     for (enum layer layer = LAYER_LIMITS; layer <= LAYER_SHADOW; layer++) {
         value = json_object_get(object, limit_layer_names[layer]);

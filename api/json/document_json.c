@@ -25,6 +25,8 @@ static void write_terms(struct buffer *out, const struct limit *limit, bool is_e
     if (limit->queue_ms != 0) {
         buffer_integer_member(out, "queue_ms", limit->queue_ms);
     }
+    if (limit->fair != FAIR_NONE)
+        buffer_string_member(out, "fair", limit_fair_names[limit->fair]);
     if (limit->reduce.signal != NULL)
         write_reduce(out, &limit->reduce);
 }
@@ -71,6 +73,8 @@ static void write_members(struct buffer *out, const struct document *document, b
     buffer_string_member(out, "subject", document->path);
     buffer_key(out, "bypass");
     buffer_bool(out, document->bypass);
+    if (document->weight != 0)
+        buffer_integer_member(out, "weight", document->weight);
     buffer_key(out, "limits");
     write_layer(out, document, LAYER_LIMITS, is_export);
     if (document_has_layer(document, LAYER_SHADOW)) {

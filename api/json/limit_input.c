@@ -65,8 +65,8 @@ static enum quota_status read_rate(enum type type, const json_t *object, struct 
 static enum quota_status read_object(enum type type, json_t *object, struct limit *out,
                                      struct quota_error *err)
 {
-    static const char *const fields[] = {"amount", "per",      "burst",  "scope",
-                                         "window", "queue_ms", "reduce", NULL};
+    static const char *const fields[] = {"amount",   "per",  "burst",  "scope", "window",
+                                         "queue_ms", "fair", "reduce", NULL};
     TRY(input_object("a limit", object, fields, err));
     TRY(read_rate(type, object, out, err));
 
@@ -89,6 +89,14 @@ static enum quota_status read_object(enum type type, json_t *object, struct limi
     value = input_optional(object, "queue_ms");
     if (value != NULL)
         TRY(input_integer("queue_ms", value, 0, QUOTA_MAX, &out->queue_ms, err));
+
+    int sharer = 0;
+    value = input_optional(object, "fair");
+    if (value != NULL) {
+        TRY(input_choice("fair", value, &limit_fair_names[FAIR_USER], FAIR_COUNT - FAIR_USER,
+                         &sharer, err));
+        out->fair = FAIR_USER + sharer;
+    }
 
     value = input_optional(object, "reduce");
     return value != NULL ? read_reduce(type, value, &out->reduce, err) : QUOTA_OK;

@@ -16,7 +16,8 @@ struct meter {
     union bucket_kind kind; /* of its buckets, unless supply_kind says otherwise */
     uint16_t tally;         /* 1 + its place among the tallies, or 0 */
     uint16_t rank;          /* the least wins a tie for the limit that an answer quotes */
-    uint8_t layer, scope;
+    uint8_t layer;
+    uint8_t scope : 1, fair : 3; /* a reduction is divided as its limit is */
 };
 
 struct rule {
@@ -26,9 +27,10 @@ struct rule {
     struct version *ending; /* a default's memory for that end, which cannot be allowed to fail */
     size_t size;            /* as it was allocated */
     uint32_t reload;        /* the last that put it */
+    uint16_t weight;        /* 0 when unset; read it with rule_weight */
 
     /* In a cell of the pool, the rest of a rule with one limit is one cache line. */
-    char padding[20];
+    char padding[18];
     uint16_t count;
     uint8_t layers; /* a bit for each that has limits */
     uint8_t level, within;
@@ -51,6 +53,12 @@ static inline enum bucket_place rule_place(const struct rule *rule, bool is_clus
 {
     return is_cluster && (rule->level != LEVEL_SERVER || rule->is_default) ? PLACE_SHARED
                                                                            : PLACE_SERVER;
+}
+
+/* The weight in fair shares that the rule gives, or 0 if it gives none. Accepts NULL. */
+static inline int rule_weight(const struct rule *rule)
+{
+    return rule != NULL ? rule->weight : 0;
 }
 
 /* This and the next two accept NULL, as a rule with no limits. */

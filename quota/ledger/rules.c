@@ -46,7 +46,8 @@ static bool add_meters(struct rules *rules, struct rule *rule, const struct limi
                  .place = rule_place(rule, limit->scope == SCOPE_CLUSTER)},
         .rank = rank_of(rule, limit),
         .layer = (uint8_t)limit->layer,
-        .scope = (uint8_t)limit->scope,
+        .scope = limit->scope,
+        .fair = limit->fair,
     };
     rule->layers |= 1U << limit->layer;
     if (limit->reduce.signal == NULL)
@@ -96,7 +97,7 @@ static bool build(struct rules *rules, struct holder *holder, const struct docum
          limits++)
         meters += 1 + (document->limits[limits].reduce.signal != NULL);
     *out = NULL;
-    if (meters == 0 && !document->bypass)
+    if (meters == 0 && !document->bypass && document->weight == 0)
         return true;
 
     struct rule *rule = *out = pool_take(&rules->cells, rule_size(meters));
@@ -106,6 +107,7 @@ static bool build(struct rules *rules, struct holder *holder, const struct docum
                           .override_until_ms = document->override_until_ms,
                           .size = rule_size(meters),
                           .reload = rules->reload,
+                          .weight = (uint16_t)document->weight,
                           .level = holder->level,
                           .within = holder->within_level,
                           .is_default = holder->is_default,
@@ -207,7 +209,7 @@ static void end_override(struct rules *rules, struct rule *rule)
     struct holder *holder = rule->holder;
     struct version *version = rule->ending;
     rule->ending = NULL;
-    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass) {
+    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass && rule->weight == 0) {
         replace(rules, holder, NULL, version);
         return;
     }
@@ -304,6 +306,7 @@ void meter_limit(const struct meter *meter, struct limit *out)
         .period = rate->period,
         .scope = meter->scope,
         .window = rate->period == PERIOD_NONE ? WINDOW_SMOOTH : rate->window,
+        .fair = meter->fair,
         .amount = rate->amount,
         .burst = rate->burst,
         .queue_ms = meter->queue_ms,

@@ -56,15 +56,17 @@ void quotad_upkeep(struct quotad *quotad);
 /* NULL or 0 takes a field's default. */
 struct quotad_limit {
     size_t size;
-    const char *type;   /* "request_number", "read_size", "concurrency", ..., or "bypass" */
-    const char *rate;   /* "100/sec", "10M/min", "unlimited"; "4" slots; NULL for a bypass */
+    const char *type; /* "request_number", "read_size", "concurrency", ..., "bypass" or "weight" */
+    const char
+        *rate; /* "100/sec", "10M/min", "unlimited"; "4" slots or weight; NULL for a bypass */
     const char *burst;  /* "200", "1G" */
     const char *scope;  /* "machine" or "cluster" */
     const char *window; /* "smooth" or "fixed" */
     int64_t queue_ms;
     const char *reduce_signal, *reduce_to;
     int64_t reduce_at, reduce_clear;
-    int64_t shadow; /* 1 for a limit on trial, which never refuses */
+    int64_t shadow;   /* 1 for a limit on trial, which never refuses */
+    const char *fair; /* "user", "group", "table" or "namespace" */
 };
 
 /* Replaces all the limits of a subject, a path such as "users/alice"; none deletes its quota.
@@ -175,7 +177,7 @@ enum quotad_status quotad_settle(struct quotad *quotad, const struct quotad_repo
 /* clang-format off */
 #define QUOTAD_OPTIONS_INIT {sizeof(struct quotad_options), NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 #define QUOTAD_LIMIT(type, rate) \
-    {sizeof(struct quotad_limit), (type), (rate), NULL, NULL, NULL, 0, NULL, NULL, 0, 0, 0}
+    {sizeof(struct quotad_limit), (type), (rate), NULL, NULL, NULL, 0, NULL, NULL, 0, 0, 0, NULL}
 #define QUOTAD_SETTINGS_INIT {sizeof(struct quotad_settings), NULL, NULL, 0, 10}
 #define QUOTAD_REQUEST_INIT \
     {sizeof(struct quotad_request), NULL, NULL, NULL, NULL, NULL, NULL, -1, -1, -1, -1, -1, -1, \

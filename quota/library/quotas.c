@@ -44,11 +44,31 @@ static enum quota_status read_limit(const struct quotad_limit *given, struct lim
     TRY(read_choice("scope", given->scope, limit_scope_names, SCOPE_COUNT, &scope, err));
     TRY(read_choice("window", given->window, limit_window_names, WINDOW_COUNT, &window, err));
     TRY(read_reduce(given, out, err));
+    if (given->fair != NULL) {
+        int sharer = 0;
+        TRY(read_choice("fair", given->fair, &limit_fair_names[FAIR_USER], FAIR_COUNT - FAIR_USER,
+                        &sharer, err));
+        out->fair = FAIR_USER + sharer;
+    }
     out->scope = scope;
     out->window = window;
     out->queue_ms = given->queue_ms;
     out->layer = given->shadow ? LAYER_SHADOW : LAYER_LIMITS;
     return limit_validate(out, err);
+}
+
+static enum quota_status read_weight(const struct quotad_limit *given, struct document *document,
+                                     struct quota_error *err)
+{
+    TRY(boundary_require("rate", given->rate, err));
+    struct text rest = text_of(given->rate);
+    int64_t weight = text_digits_value(text_take_digits(&rest), DOCUMENT_MAX_WEIGHT);
+    if (rest.length > 0 || weight < 1 || weight > DOCUMENT_MAX_WEIGHT || given->shadow)
+        return quota_fail(err, QUOTA_INVALID,
+                          "a weight has a rate from \"1\" to \"%d\", and cannot be a shadow",
+                          DOCUMENT_MAX_WEIGHT);
+    document->weight = (int)weight;
+    return QUOTA_OK;
 }
 
 static enum quota_status add_limit(const void *theirs, size_t size, struct document *document,
@@ -63,6 +83,8 @@ static enum quota_status add_limit(const void *theirs, size_t size, struct docum
         document->bypass = true;
         return QUOTA_OK;
     }
+    if (text_is_word(text_of(given.type), "weight"))
+        return read_weight(&given, document, err);
 
     struct limit limit = {0};
     TRY(read_limit(&given, &limit, err));

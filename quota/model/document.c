@@ -133,6 +133,14 @@ void document_remove_layer(struct document *document, enum layer layer)
     document_remove_type(document, layer, TYPE_COUNT);
 }
 
+void document_remove_all(struct document *document)
+{
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        document_remove_layer(document, layer);
+    document->bypass = false;
+    document->weight = 0;
+}
+
 bool document_expire(struct document *document, int64_t now_ms)
 {
     if (document->override_until_ms > now_ms || !document_has_layer(document, LAYER_OVERRIDE))
@@ -143,7 +151,7 @@ bool document_expire(struct document *document, int64_t now_ms)
 
 bool document_is_empty(const struct document *document)
 {
-    return document->count == 0 && !document->bypass;
+    return document->count == 0 && !document->bypass && document->weight == 0;
 }
 
 static bool is_one_user(const struct document *document)
@@ -161,6 +169,9 @@ enum quota_status document_validate(const struct document *document, struct quot
             return quota_fail(err, QUOTA_INVALID, "%s.%s: %s", limit_layer_names[limit->layer],
                               type_table[limit->type].name, err->message);
     }
+    if (document->weight < 0 || document->weight > DOCUMENT_MAX_WEIGHT)
+        return quota_fail(err, QUOTA_INVALID, "weight is %d, but must be from 1 to %d",
+                          document->weight, DOCUMENT_MAX_WEIGHT);
     if (document->bypass && !is_one_user(document))
         return quota_fail(err, QUOTA_INVALID,
                           "bypass belongs to one user, as in users/alice, and not to %s",

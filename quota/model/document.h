@@ -5,6 +5,8 @@
 #include "quota/model/limit.h"
 #include "quota/model/subject.h"
 
+#define DOCUMENT_MAX_WEIGHT 1000
+
 /* A zeroed document is empty and owns nothing. It is small, since an import holds very many. */
 struct document {
     char *path;           /* canonical */
@@ -12,6 +14,7 @@ struct document {
     size_t count;
     int64_t revision;
     int64_t override_until_ms; /* 0 when there are no override limits */
+    int weight;                /* in fair shares; 0 when unset */
     bool override_replaces;
     bool bypass;
 };
@@ -43,10 +46,13 @@ bool document_has_layer(const struct document *document, enum layer layer);
 void document_remove_type(struct document *document, enum layer layer, enum type type);
 void document_remove_layer(struct document *document, enum layer layer);
 
+/* Leaves only the subject and the revision. */
+void document_remove_all(struct document *document);
+
 /* Removes the override if it is over at now_ms, and says whether it did. */
 bool document_expire(struct document *document, int64_t now_ms);
 
-/* Whether it has no limits and no bypass. Writing an empty document deletes the quota. */
+/* Whether it has no limits, bypass or weight. Writing an empty document deletes the quota. */
 bool document_is_empty(const struct document *document);
 
 /* Validates each limit, that only `users/U` has a bypass, and that an override has an end. */

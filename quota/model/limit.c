@@ -9,6 +9,7 @@ const char *const limit_layer_names[LAYER_COUNT] = {"limits", "shadow", "overrid
 const char *const limit_period_names[PERIOD_COUNT] = {"sec", "min", "hour", "day", ""};
 const char *const limit_scope_names[SCOPE_COUNT] = {"machine", "cluster"};
 const char *const limit_window_names[WINDOW_COUNT] = {"smooth", "fixed"};
+const char *const limit_fair_names[FAIR_COUNT] = {"", "user", "group", "table", "namespace"};
 const int64_t limit_period_ns[PERIOD_COUNT] = {NS_PER_SEC, 60 * NS_PER_SEC, 3600 * NS_PER_SEC,
                                                86400 * NS_PER_SEC, NS_PER_SEC};
 
@@ -35,6 +36,8 @@ static const char *rate_field(const struct limit *limit)
         return "window";
     if (limit->queue_ms != 0)
         return "queue_ms";
+    if (limit->fair != FAIR_NONE)
+        return "fair";
     return limit->reduce.signal != NULL ? "reduce" : NULL;
 }
 
@@ -59,6 +62,10 @@ static enum quota_status check_rate(const struct limit *limit, struct quota_erro
                           type_table[limit->type].name);
     TRY(check_range("burst", limit->burst, limit->amount == 0 ? 0 : 1, QUOTA_MAX, err));
     TRY(check_range("queue_ms", limit->queue_ms, 0, QUOTA_MAX, err));
+    if (limit->fair != FAIR_NONE && limit->window != WINDOW_SMOOTH)
+        return quota_fail(err, QUOTA_INVALID,
+                          "fair divides a smooth rate, and this limit has a fixed window; leave "
+                          "out `fair`, or give it a second, smooth limit");
     return limit->reduce.signal != NULL ? check_reduce(&limit->reduce, err) : QUOTA_OK;
 }
 
@@ -96,5 +103,5 @@ bool limit_equal(const struct limit *a, const struct limit *b)
 {
     return limit_compare(a, b) == 0 && a->scope == b->scope && a->window == b->window &&
            a->amount == b->amount && a->burst == b->burst && a->queue_ms == b->queue_ms &&
-           reduce_equal(&a->reduce, &b->reduce);
+           a->fair == b->fair && reduce_equal(&a->reduce, &b->reduce);
 }

@@ -9,11 +9,14 @@ enum layer { LAYER_LIMITS, LAYER_SHADOW, LAYER_OVERRIDE, LAYER_COUNT };
 enum period { PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY, PERIOD_NONE, PERIOD_COUNT };
 enum scope { SCOPE_MACHINE, SCOPE_CLUSTER, SCOPE_COUNT };
 enum window { WINDOW_SMOOTH, WINDOW_FIXED, WINDOW_COUNT };
+/* Among whom a limit is divided. After FAIR_NONE, whose name is "", they follow the levels. */
+enum fair { FAIR_NONE, FAIR_USER, FAIR_GROUP, FAIR_TABLE, FAIR_NAMESPACE, FAIR_COUNT };
 
 extern const char *const limit_layer_names[LAYER_COUNT];
 extern const char *const limit_period_names[PERIOD_COUNT];
 extern const char *const limit_scope_names[SCOPE_COUNT];
 extern const char *const limit_window_names[WINDOW_COUNT];
+extern const char *const limit_fair_names[FAIR_COUNT];
 /* PERIOD_NONE has the length of a second, so that no arithmetic needs a special case. */
 extern const int64_t limit_period_ns[PERIOD_COUNT];
 
@@ -25,13 +28,14 @@ struct reduce {
 };
 
 /* Within a quota, layer, type and period are the key. `concurrency` has burst equal to amount,
- * machine scope, a smooth window, and no queue or reduction. */
+ * machine scope, a smooth window, and no queue, fair share or reduction. */
 struct limit {
     enum layer layer;
     enum type type;
     enum period period;
     enum scope scope;
     enum window window;
+    enum fair fair; /* only with a smooth window */
     int64_t amount, burst;
     int64_t queue_ms; /* 0 when unset */
     struct reduce reduce;

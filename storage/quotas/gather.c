@@ -22,16 +22,7 @@ static enum quota_status add_row(struct gathered *gathered, struct cursor *curso
         gathered->skipped_rows++;
         return QUOTA_OK;
     }
-    if (row.is_bypass) {
-        document->bypass = true;
-        return QUOTA_OK;
-    }
-    /* Edits in SQL can give an override's rows different ends. It lasts until the latest, and
-     * expiry_sweep removes the other rows as their times come. */
-    if (row.until_ms > document->override_until_ms)
-        document->override_until_ms = row.until_ms;
-    document->override_replaces |= row.replaces;
-    return document_put(document, &row.limit, err);
+    return row_add_to(&row, document, err);
 }
 
 static bool is_same_subject(const struct gathered *gathered, struct cursor *cursor)

@@ -24,7 +24,7 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
 
 /* Which parts of a document are stored already, just as they should be. */
 struct stored {
-    bool bypass;
+    bool fields[ROW_KIND_COUNT];
     bool limits[LAYER_COUNT * TYPE_COUNT * PERIOD_COUNT];
 };
 
@@ -32,9 +32,11 @@ struct stored {
 static bool compare_row(const struct document *document, const struct row *row,
                         struct stored *stored)
 {
-    if (row->is_bypass) {
-        stored->bypass = true;
-        return document->bypass;
+    if (row->kind != ROW_LIMIT) {
+        struct row wanted;
+        bool is_wanted = row_for_field(document, row->kind, &wanted);
+        stored->fields[row->kind] = wanted.weight == row->weight;
+        return is_wanted;
     }
     const struct limit *limit = document_find(document, &row->limit);
     if (limit == NULL)
@@ -60,7 +62,7 @@ static enum quota_status delete_unwanted(struct db *db, const struct subject *su
         struct row row;
         if (row_read(&cursor, subject, &row, &reason) != QUOTA_OK ||
             (!compare_row(document, &row, stored) &&
-             (row.is_bypass || row.limit.layer != LAYER_OVERRIDE ||
+             (row.kind != ROW_LIMIT || row.limit.layer != LAYER_OVERRIDE ||
               row.until_ms <= spared_after_ms)))
             status = row_delete(&cursor, err);
     }
@@ -78,8 +80,11 @@ static enum quota_status write_rows(struct store *store, const struct document *
     document_subject(document, &subject);
     TRY(document_validate(document, err));
     TRY(delete_unwanted(db, &subject, document, spared_after_ms, &stored, err));
-    if (document->bypass && !stored.bypass)
-        TRY(row_write(db, &subject, &(struct row){.is_bypass = true}, err));
+    for (enum row_kind kind = ROW_BYPASS; kind < ROW_KIND_COUNT; kind++) {
+        struct row row;
+        if (row_for_field(document, kind, &row) && !stored.fields[kind])
+            TRY(row_write(db, &subject, &row, err));
+    }
     for (size_t i = 0; i < document->count; i++) {
         struct row row = row_for(document, &document->limits[i]);
         if (!stored.limits[i])

@@ -1,5 +1,13 @@
 #include "storage/quotas/row.h"
 
+/* The keys of the rows that are no limits. */
+static const struct {
+    const char *layer, *type;
+} fields[ROW_KIND_COUNT] = {
+    [ROW_BYPASS] = {"limits", "bypass"},
+    [ROW_WEIGHT] = {"tier", "weight"},
+};
+
 static enum quota_status read_choice(struct cursor *cursor, enum row_column column,
                                      const char *what, const char *const *names, size_t count,
                                      int *out, struct quota_error *err)
@@ -17,6 +25,7 @@ static enum quota_status read_words(struct cursor *cursor, struct limit *out,
     int period = 0;
     int scope = 0;
     int window = 0;
+    int fair = 0;
     struct text type = cursor_text(cursor, COLUMN_TYPE);
 
     TRY(type_parse(type, &out->type, err));
@@ -28,6 +37,8 @@ static enum quota_status read_words(struct cursor *cursor, struct limit *out,
     TRY(read_choice(cursor, COLUMN_SCOPE, "scope", limit_scope_names, SCOPE_COUNT, &scope, err));
     TRY(read_choice(cursor, COLUMN_WINDOW, "window", limit_window_names, WINDOW_COUNT, &window,
                     err));
+    TRY(read_choice(cursor, COLUMN_FAIR, "fair", limit_fair_names, FAIR_COUNT, &fair, err));
+    out->fair = (enum fair)fair;
     out->layer = (enum layer)layer;
     out->period = (enum period)period;
     out->scope = (enum scope)scope;
@@ -65,15 +76,25 @@ static enum quota_status read_numbers(struct cursor *cursor, struct row *out,
     return QUOTA_OK;
 }
 
-static enum quota_status read_bypass(struct cursor *cursor, const struct subject *subject,
-                                     struct row *out, struct quota_error *err)
+static enum quota_status read_field(struct cursor *cursor, const struct subject *subject,
+                                    struct row *out, struct quota_error *err)
 {
     const struct shape *shape = &subject->shape;
 
-    if (shape->within != LEVEL_USER || shape->is_default ||
-        !text_equal(cursor_text(cursor, COLUMN_LAYER), text_of(limit_layer_names[LAYER_LIMITS])))
-        return quota_fail(err, QUOTA_INVALID, "a bypass names just one user, in the layer limits");
-    out->is_bypass = true;
+    if (!text_equal(cursor_text(cursor, COLUMN_LAYER), text_of(fields[out->kind].layer)))
+        return quota_fail(err, QUOTA_INVALID, "a %s is in the layer %s", fields[out->kind].type,
+                          fields[out->kind].layer);
+    if (out->kind == ROW_BYPASS) {
+        if (shape->within != LEVEL_USER || shape->is_default)
+            return quota_fail(err, QUOTA_INVALID, "a bypass names just one user");
+        return QUOTA_OK;
+    }
+    bool is_whole = sqlite3_column_type(cursor->statement, COLUMN_TIER) == SQLITE_INTEGER;
+    int64_t weight = cursor_int(cursor, COLUMN_TIER);
+    if (!is_whole || weight < 1 || weight > DOCUMENT_MAX_WEIGHT)
+        return quota_fail(err, QUOTA_INVALID, "a weight is a whole number from 1 to %d",
+                          DOCUMENT_MAX_WEIGHT);
+    out->weight = (int)weight;
     return QUOTA_OK;
 }
 
@@ -81,8 +102,12 @@ enum quota_status row_read(struct cursor *cursor, const struct subject *subject,
                            struct quota_error *err)
 {
     *out = (struct row){0};
-    if (text_equal(cursor_text(cursor, COLUMN_TYPE), text_of(ROW_BYPASS)))
-        return read_bypass(cursor, subject, out, err);
+    for (enum row_kind kind = ROW_BYPASS; kind < ROW_KIND_COUNT; kind++) {
+        if (text_equal(cursor_text(cursor, COLUMN_TYPE), text_of(fields[kind].type))) {
+            out->kind = kind;
+            return read_field(cursor, subject, out, err);
+        }
+    }
     if (!cursor_is_null(cursor, COLUMN_REDUCE_SIGNAL))
         out->limit.reduce.signal = cursor_text(cursor, COLUMN_REDUCE_SIGNAL).bytes;
 
@@ -125,14 +150,41 @@ struct row row_for(const struct document *document, const struct limit *limit)
                         .replaces = overrides && document->override_replaces};
 }
 
+bool row_for_field(const struct document *document, enum row_kind kind, struct row *out)
+{
+    *out = (struct row){.kind = kind};
+    if (kind == ROW_BYPASS)
+        return document->bypass;
+    out->weight = document->weight;
+    return out->weight != 0;
+}
+
+enum quota_status row_add_to(const struct row *row, struct document *document,
+                             struct quota_error *err)
+{
+    if (row->kind == ROW_BYPASS)
+        document->bypass = true;
+    if (row->kind == ROW_WEIGHT)
+        document->weight = row->weight;
+    if (row->kind != ROW_LIMIT)
+        return QUOTA_OK;
+    /* Edits in SQL can give an override's rows different ends. It lasts until the latest, and
+     * expiry_sweep removes the other rows as their times come. */
+    if (row->until_ms > document->override_until_ms)
+        document->override_until_ms = row->until_ms;
+    document->override_replaces |= row->replaces;
+    return document_put(document, &row->limit, err);
+}
+
 enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,
                             struct quota_error *err)
 {
-    static const struct limit of_bypass = {.layer = LAYER_LIMITS,
-                                           .period = PERIOD_NONE,
-                                           .scope = SCOPE_MACHINE,
-                                           .window = WINDOW_SMOOTH};
-    const struct limit *limit = row->is_bypass ? &of_bypass : &row->limit;
+    static const struct limit of_field = {.layer = LAYER_LIMITS,
+                                          .period = PERIOD_NONE,
+                                          .scope = SCOPE_MACHINE,
+                                          .window = WINDOW_SMOOTH};
+    bool is_limit = row->kind == ROW_LIMIT;
+    const struct limit *limit = is_limit ? &row->limit : &of_field;
     const struct reduce *reduce = &limit->reduce;
     bool reduces = reduce->signal != NULL;
     bool overrides = limit->layer == LAYER_OVERRIDE;
@@ -141,15 +193,15 @@ enum quota_status row_write(struct db *db, const struct subject *subject, const 
     if (overrides)
         instant_format(row->until_ms, until);
     const struct db_value values[] = {
-        db_string(limit_layer_names[limit->layer]),
-        db_string(row->is_bypass ? ROW_BYPASS : type_table[limit->type].name),
+        db_string(is_limit ? limit_layer_names[limit->layer] : fields[row->kind].layer),
+        db_string(is_limit ? type_table[limit->type].name : fields[row->kind].type),
         db_string(limit_period_names[limit->period]),
         name_column(subject, LEVEL_USER),
         name_column(subject, LEVEL_GROUP),
         name_column(subject, LEVEL_NAMESPACE),
         name_column(subject, LEVEL_TABLE),
         name_column(subject, LEVEL_SERVER),
-        db_int_if(!row->is_bypass, limit->amount),
+        is_limit ? DB_INT(limit->amount) : db_int_if(row->kind == ROW_WEIGHT, row->weight),
         db_int_if(limit->burst != limit->amount, limit->burst),
         db_string(limit_scope_names[limit->scope]),
         db_string(limit_window_names[limit->window]),
@@ -160,12 +212,13 @@ enum quota_status row_write(struct db *db, const struct subject *subject, const 
         db_int_if(reduces && reduce->clear != reduce->at, reduce->clear),
         db_string(overrides ? until : NULL),
         DB_INT(overrides && row->replaces),
+        db_string(limit->fair != FAIR_NONE ? limit_fair_names[limit->fair] : NULL),
     };
     return db_run(db,
                   "REPLACE INTO quota (layer, type, per, user, user_group, namespace, table_name, "
                   "server, amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, "
-                  "reduce_to, reduce_clear, until, replace) "
-                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  "reduce_to, reduce_clear, until, replace, fair) "
+                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                   (struct db_args){values, COUNT_OF(values)}, err);
 }
 

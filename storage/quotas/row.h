@@ -6,15 +6,13 @@
 #include "quota/model/document.h"
 #include "storage/audit/trail.h"
 
-#define ROW_BYPASS "bypass"
-
 /* What a cursor must select first to be read as rows: from the table, or from an audit entry with
  * one of its JSON values, which must be valid or NULL. */
 /* clang-format off */
 #define ROW_COLUMNS                                                                              \
     "subject, layer, type, per, amount, coalesce(burst, amount), coalesce(queue_ms, 0), scope, " \
     "window, reduce_signal, reduce_at, reduce_to, coalesce(reduce_clear, reduce_at), "           \
-    SQL_MS_OF("until") ", replace"
+    SQL_MS_OF("until") ", replace, fair, CASE type WHEN 'plan' THEN plan ELSE amount END"
 
 #define ROW_FIELD(json, path) "json_extract(" json ", '$." path "')"
 #define ROW_FIELD_OR(json, path, otherwise) "coalesce(" ROW_FIELD(json, path) ", " otherwise ")"
@@ -25,7 +23,8 @@
     ROW_FIELD_OR(json, "window", "'smooth'") ", " ROW_FIELD(json, "reduce.signal") ", "          \
     ROW_FIELD(json, "reduce.at") ", " ROW_FIELD(json, "reduce.to") ", "                          \
     ROW_FIELD_OR(json, "reduce.clear", ROW_FIELD(json, "reduce.at")) ", "                        \
-    SQL_MS_OF(ROW_FIELD(json, "until")) ", " ROW_FIELD(json, "replace")
+    SQL_MS_OF(ROW_FIELD(json, "until")) ", " ROW_FIELD(json, "replace") ", "                     \
+    ROW_FIELD(json, "fair") ", CASE layer WHEN 'tier' THEN json_extract(" json ", '$') END"
 /* clang-format on */
 
 enum row_column {
@@ -44,11 +43,17 @@ enum row_column {
     COLUMN_REDUCE_CLEAR,
     COLUMN_UNTIL_MS,
     COLUMN_REPLACE,
+    COLUMN_FAIR,
+    COLUMN_TIER, /* the value of a row in that layer */
     COLUMN_COUNT
 };
 
+/* A row holds a limit, or one of the other fields of a document. */
+enum row_kind { ROW_LIMIT, ROW_BYPASS, ROW_WEIGHT, ROW_KIND_COUNT };
+
 struct row {
-    bool is_bypass; /* if so, the rest is unused */
+    enum row_kind kind;
+    int weight;
     struct limit limit;
     int64_t until_ms; /* this and `replaces` only in LAYER_OVERRIDE */
     bool replaces;
@@ -64,6 +69,13 @@ bool row_is_usable(struct cursor *cursor, struct subject *subject, struct row *o
 
 /* The row that holds one of a document's limits. */
 struct row row_for(const struct document *document, const struct limit *limit);
+
+/* The row that holds another of its fields. False if the document does not have that field. */
+bool row_for_field(const struct document *document, enum row_kind kind, struct row *out);
+
+/* Sets the field, or adds the limit, that the row holds. */
+enum quota_status row_add_to(const struct row *row, struct document *document,
+                             struct quota_error *err);
 
 /* Stores a row in place of any with its key. */
 enum quota_status row_write(struct db *db, const struct subject *subject, const struct row *row,

@@ -14,13 +14,17 @@
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
 
-extern const char schema_sql[], triggers_sql[];
+extern const char schema_1_sql[], schema_2_sql[], triggers_sql[];
 
-static const char *const migrations[] = {schema_sql};
+static const char *const migrations[] = {schema_1_sql, schema_2_sql};
 static const struct format format = {
     .application_id = 0x71756f74, /* "quot" */
     .migrations = migrations,
     .version = COUNT_OF(migrations),
+    .carried_sql = "SELECT group_concat(sql, char(10) || ';') FROM sqlite_master "
+                   "WHERE tbl_name = 'quota' COLLATE NOCASE AND name NOT IN ('quota', "
+                   "'quota_by_subject', 'quota_by_table', 'quota_by_namespace', 'quota_by_end', "
+                   "'quota_insert', 'quota_update', 'quota_delete')",
 };
 
 /* Each statement with triggers keeps a journal of its own, which belongs in memory. */
@@ -64,6 +68,14 @@ static enum quota_status read_schema_version(struct db *db, int64_t *out, struct
     return db_integer(db, "PRAGMA schema_version", DB_NO_ARGS, out, err);
 }
 
+/* A migration drops triggers too. If all that write the trail were there until then, nothing has
+ * been edited unseen. Looking for such edits would also take a follower off its primary's trail,
+ * since its table lacks the rows that cannot be used. */
+static const char is_audited_sql[] =
+    "SELECT count(*) = 5 FROM sqlite_master WHERE type = 'trigger' AND name IN "
+    "('quota_insert', 'quota_update', 'quota_delete', 'quota_touch_audit', 'quota_edit_audit') "
+    "AND (SELECT user_version FROM pragma_user_version) < ?";
+
 /* Brings the file up to date, creates the triggers that are missing, and audits whatever was edited
  * without them. After a failure the caller must end the transaction. */
 static enum quota_status adopt(struct store *writer, bool may_create, struct quota_error *err)
@@ -71,13 +83,15 @@ static enum quota_status adopt(struct store *writer, bool may_create, struct quo
     struct db *db = &writer->db;
     int64_t before = 0;
     int64_t after = 0;
+    int64_t was_audited = 0;
 
+    TRY(db_integer(db, is_audited_sql, DB_ARGS(DB_INT(format.version)), &was_audited, err));
     TRY(format_adopt(db, &format, may_create, err));
     TRY(db_script(db, "BEGIN", err));
     TRY(read_schema_version(db, &before, err));
     TRY(db_script(db, triggers_sql, err));
     TRY(read_schema_version(db, &after, err));
-    if (after != before)
+    if (after != before && !was_audited)
         TRY(db_script(db, audit_unseen_edits_sql, err));
     TRY(db_script(db, "COMMIT", err));
     writer->schema_version = after;

@@ -8,12 +8,17 @@
 -- Each row as its audit entries show it.
 CREATE VIEW IF NOT EXISTS quota_json AS
 SELECT subject, layer, type, per,
-    CASE type WHEN 'bypass' THEN 'true' ELSE
+    CASE type
+    WHEN 'bypass' THEN 'true'
+    WHEN 'weight' THEN printf('%s', amount)
+    WHEN 'plan' THEN printf('"%s"', replace(replace(plan, '\', '\\'), '"', '\"'))
+    ELSE
         printf('{"amount":%s', amount) ||
         CASE per WHEN '' THEN '' ELSE
             printf(',"per":"%s","burst":%s,"scope":"%s","window":"%s"',
                    per, coalesce(burst, amount), scope, window) END ||
         CASE WHEN queue_ms != 0 THEN printf(',"queue_ms":%s', queue_ms) ELSE '' END ||
+        CASE WHEN fair IS NULL THEN '' ELSE printf(',"fair":"%s"', fair) END ||
         CASE WHEN reduce_signal IS NULL THEN '' ELSE
             printf(',"reduce":{"signal":"%s","at":%s,"to":%s%s}',
                    replace(replace(reduce_signal, '\', '\\'), '"', '\"'),

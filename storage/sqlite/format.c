@@ -2,6 +2,15 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+
+/* Passes on the status of work that ignored them. */
+static enum quota_status heed_constraints(struct db *db, enum quota_status status,
+                                          struct quota_error *err)
+{
+    enum quota_status restored = db_script(db, "PRAGMA ignore_check_constraints = OFF", err);
+    return status == QUOTA_OK ? restored : status;
+}
 
 enum quota_status format_check_pages(struct db *db, struct quota_error *err)
 {
@@ -14,10 +23,7 @@ enum quota_status format_check_pages(struct db *db, struct quota_error *err)
         status = quota_fail(err, QUOTA_STORAGE, "%s is damaged (%s)", db->path,
                             cursor_text(&cursor, 0).bytes);
     }
-    status = cursor_end(&cursor, status, err);
-
-    enum quota_status restored = db_script(db, "PRAGMA ignore_check_constraints = OFF", err);
-    return status == QUOTA_OK ? restored : status;
+    return heed_constraints(db, cursor_end(&cursor, status, err), err);
 }
 
 static enum quota_status read_version(struct db *db, const struct format *format, bool may_create,
@@ -48,6 +54,17 @@ static enum quota_status read_version(struct db *db, const struct format *format
     return QUOTA_OK;
 }
 
+/* The caller frees *script, also after a failure. */
+static enum quota_status read_carried(struct db *db, const char *sql, char **script,
+                                      struct quota_error *err)
+{
+    enum quota_status status = QUOTA_OK;
+    struct cursor cursor = cursor_start(db, sql, DB_NO_ARGS);
+    if (cursor_next(&cursor) && (*script = strdup(cursor_text(&cursor, 0).bytes)) == NULL)
+        status = quota_fail(err, QUOTA_NOMEM, "no memory to migrate %s", db->path);
+    return cursor_end(&cursor, status, err);
+}
+
 static enum quota_status migrate(struct db *db, const struct format *format, bool may_create,
                                  struct quota_error *err)
 {
@@ -59,9 +76,16 @@ static enum quota_status migrate(struct db *db, const struct format *format, boo
     TRY(db_script(db, "BEGIN IMMEDIATE", err));
     /* The version is read again, now that nobody else can be migrating. */
     TRY(read_version(db, format, may_create, &version, err));
-    for (; version < format->version; version++)
-        TRY(db_script(db, format->migrations[version], err));
-    return db_script(db, seal, err);
+    char *carried = NULL;
+    enum quota_status status = QUOTA_OK;
+    if (format->carried_sql != NULL && version < format->version)
+        status = read_carried(db, format->carried_sql, &carried, err);
+    for (; status == QUOTA_OK && version < format->version; version++)
+        status = db_script(db, format->migrations[version], err);
+    if (status == QUOTA_OK && carried != NULL)
+        status = db_script(db, carried, err);
+    free(carried);
+    return status == QUOTA_OK ? db_script(db, seal, err) : status;
 }
 
 enum quota_status format_adopt(struct db *db, const struct format *format, bool may_create,
@@ -73,10 +97,14 @@ enum quota_status format_adopt(struct db *db, const struct format *format, bool 
     sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, status != QUOTA_OK, NULL);
     TRY(status);
     TRY(db_script(db, "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8388608", err));
-    if (version < format->version)
-        status = migrate(db, format, may_create, err);
+    if (version == format->version)
+        return QUOTA_OK;
+
+    /* A row that breaks a constraint is carried over as it is, and skipped when it is read. */
+    TRY(db_script(db, "PRAGMA ignore_check_constraints = ON", err));
+    status = migrate(db, format, may_create, err);
     db_rollback(db);
-    return status;
+    return heed_constraints(db, status, err);
 }
 
 bool format_open_frozen(struct db *db, const struct format *format)

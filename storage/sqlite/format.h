@@ -9,6 +9,9 @@ struct format {
     /* Script N takes a file from user_version N to N + 1. Released ones are never edited. */
     const char *const *migrations;
     int version; /* the number of migrations */
+    /* NULL, or a query that is run before migrating and gives a script to run afterwards. That is
+     * how other people's indexes and triggers outlive a table that is made anew. */
+    const char *carried_sql;
 };
 
 /* Reads every page, and fails with DB_FAULT_DAMAGED if any is wrong. */

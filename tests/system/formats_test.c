@@ -248,6 +248,29 @@ static void a_follower_resumes_its_unfinished_deletion(void **state)
     assert_int_equal(member_metric(&fleet.a, "rebuilds_total"), 0);
 }
 
+static void what_others_added_in_sql_outlives_the_migration(void **state)
+{
+    (void)state;
+    copy_both();
+    query(&fleet.primary, "quota.db",
+          "CREATE VIEW report AS SELECT count(*) FROM quota WHERE amount < 0; "
+          "CREATE INDEX by_amount ON quota (amount); "
+          "CREATE TRIGGER guard BEFORE DELETE ON quota BEGIN SELECT 1; END; "
+          "PRAGMA ignore_check_constraints = ON; "
+          "INSERT INTO quota (user, type, per, amount) VALUES (1, char(120), char(120), -1)");
+    char *trail =
+        test_format("%s", query(&fleet.primary, "quota.db", "SELECT max(id) FROM quota_audit"));
+    member_start(&fleet.primary, NULL, AS_IT_STOPPED);
+
+    assert_string_equal(query(&fleet.primary, "quota.db",
+                              "PRAGMA user_version; SELECT * FROM report; SELECT name, tbl_name "
+                              "FROM sqlite_master WHERE length(name) IN (5, 9) ORDER BY name"),
+                        "2\n1\nby_amount|quota\nguard|quota\nquota|quota\n");
+    assert_string_equal(query(&fleet.primary, "quota.db", "SELECT max(id) FROM quota_audit"),
+                        trail);
+    free(trail);
+}
+
 /* This fails when a schema is edited without a migration. */
 static void it_ends_up_with_the_schema_of_a_new_folder(void **state)
 {
@@ -300,6 +323,7 @@ int main(void)
         FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "3"),
         OWN_FLEET_TEST(it_takes_writes_and_edits_and_old_writes_can_be_undone),
         OWN_FLEET_TEST(a_follower_resumes_its_unfinished_deletion),
+        OWN_FLEET_TEST(what_others_added_in_sql_outlives_the_migration),
         OWN_FLEET_TEST(it_ends_up_with_the_schema_of_a_new_folder),
         OWN_FLEET_TEST(each_database_is_stamped_and_a_newer_one_is_refused_untouched),
     };

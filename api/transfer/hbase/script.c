@@ -111,7 +111,7 @@ static void put_command(struct script *script, const struct subject *subject,
 static bool has_extras(const struct limit *limit)
 {
     return limit->burst != limit->amount || limit->window != WINDOW_SMOOTH ||
-           limit->queue_ms != 0 || limit->reduce.signal != NULL;
+           limit->queue_ms != 0 || limit->fair != FAIR_NONE || limit->reduce.signal != NULL;
 }
 
 /* Writes a comment with all of the limit, and why it is one. */
@@ -129,6 +129,8 @@ static void put_comment(struct script *script, const struct document *document,
         buffer_printf(script->out, ", window %s", limit_window_names[limit->window]);
     if (limit->queue_ms != 0)
         buffer_printf(script->out, ", queue_ms %" PRId64, limit->queue_ms);
+    if (limit->fair != FAIR_NONE)
+        buffer_printf(script->out, ", fair by %s", limit_fair_names[limit->fair]);
     if (limit->reduce.signal != NULL)
         buffer_printf(script->out, ", reduce to %" PRId64 " when %s reaches %" PRId64,
                       limit->reduce.to, limit->reduce.signal, limit->reduce.at);
@@ -170,6 +172,9 @@ void script_write_quota(struct script *script, const struct document *document)
         if (subject.shape.level == LEVEL_SERVER)
             note_server_limit(script, limit);
     }
+    if (document->weight != 0)
+        buffer_printf(script->out, "# %s weight %d: HBase has no fair shares.\n", document->path,
+                      document->weight);
     if (document->bypass) {
         buffer_put(script->out, "set_quota ");
         put_name(script, LEVEL_USER, subject.name);

@@ -15,6 +15,8 @@ static struct limit random_limit(struct rng *rng)
     limit.period = (enum period)rng_below(rng, PERIOD_NONE);
     limit.scope = (enum scope)rng_below(rng, SCOPE_COUNT);
     limit.window = (enum window)rng_below(rng, WINDOW_COUNT);
+    if (limit.window == WINDOW_SMOOTH)
+        limit.fair = (enum fair)rng_below(rng, FAIR_COUNT);
     limit.queue_ms = rng_between(rng, 0, 1);
     if (rng_percent(rng, 50))
         limit.burst = rng_between(rng, 1, QUOTA_MAX);
@@ -38,6 +40,7 @@ void random_edit(struct rng *rng, struct document *document)
         document->override_until_ms = rng_between(rng, START_MS + 1, INSTANT_MAX_MS);
         document->override_replaces = rng_percent(rng, 50);
     }
+    document->weight = (int)rng_below(rng, 3);
     struct shape shape = subject_at(document->path).shape;
     document->bypass = shape.within == LEVEL_USER && !shape.is_default && rng_percent(rng, 50);
 }

@@ -103,9 +103,9 @@ static void newer_foreign_and_damaged_files_are_refused_untouched(void **state)
     (void)state;
     assert_ok(try_write());
     fixture_stop();
-    sql("PRAGMA user_version = 2");
+    sql("PRAGMA user_version = 3");
     assert_refused_untouched("newer release");
-    sql("PRAGMA user_version = 1");
+    sql("PRAGMA user_version = 2");
     shell_output("seq 3000 | dd of='%s' bs=4096 seek=30 conv=notrunc", fixture.path);
     assert_refused_untouched("damaged");
     folder_write(fixture.folder, "quota.db",
@@ -120,7 +120,7 @@ static void a_newer_backup_is_refused_while_running(void **state)
 {
     (void)state;
     shell_output("cd '%s' && sqlite3 quota.db '.backup new.db' && sqlite3 new.db 'PRAGMA "
-                 "user_version = 2' && "
+                 "user_version = 3' && "
                  "sqlite3 quota.db '.restore new.db'",
                  fixture.folder);
     assert_fails(try_write(), QUOTA_STORAGE, "newer release");
@@ -135,11 +135,11 @@ static void migrations_run_in_order_and_all_or_nothing(void **state)
 
     fixture.path = db.path;
     assert_ok(db_open(&db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, &fixture.err));
-    assert_ok(format_adopt(&db, &(struct format){7, steps, 1}, true, &fixture.err));
-    assert_fails(format_adopt(&db, &(struct format){7, steps, 3}, true, &fixture.err),
+    assert_ok(format_adopt(&db, &(struct format){7, steps, 1, NULL}, true, &fixture.err));
+    assert_fails(format_adopt(&db, &(struct format){7, steps, 3, NULL}, true, &fixture.err),
                  QUOTA_STORAGE, "nonsense");
     assert_string_equal(sql("PRAGMA user_version"), "1");
-    assert_ok(format_adopt(&db, &(struct format){7, steps, 2}, true, &fixture.err));
+    assert_ok(format_adopt(&db, &(struct format){7, steps, 2, NULL}, true, &fixture.err));
     assert_string_equal(sql("SELECT count(b) FROM t; PRAGMA user_version"), "0 2");
     db_close(&db);
 }
