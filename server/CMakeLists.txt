@@ -1,11 +1,10 @@
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
-pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET gnutls)
 pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl>=7.85)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(FILTER sources EXCLUDE REGEX "^(main.c|library/)")
 add_library(server STATIC ${sources})
-target_link_libraries(server PUBLIC api PkgConfig::microhttpd PkgConfig::gnutls PkgConfig::curl)
+target_link_libraries(server PUBLIC api PkgConfig::microhttpd PkgConfig::curl)
 
 add_executable(quotad main.c)
 target_link_libraries(quotad PRIVATE server)

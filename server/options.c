@@ -167,6 +167,19 @@ static enum quota_status read_variable_or_preset(const struct option_row *row,
     return status == QUOTA_OK ? status : quota_fail(err, status, "%s: %s", name, err->message);
 }
 
+/* Whoever gives these believes that the password is safe, so a plain URL must not pass. */
+static enum quota_status check_redis_tls(const struct options *options, struct quota_error *err)
+{
+    if ((options->redis_cert == NULL) != (options->redis_key == NULL))
+        return quota_fail(err, QUOTA_INVALID, "give both --redis-cert and --redis-key");
+    if ((options->redis_ca != NULL || options->redis_cert != NULL) && options->redis != NULL &&
+        !redis_url_asks_for_tls(text_of(options->redis)))
+        return quota_fail(err, QUOTA_INVALID,
+                          "--redis-ca and --redis-cert are for TLS, so --redis must start with "
+                          "rediss:// or rediss+sentinel://");
+    return QUOTA_OK;
+}
+
 enum quota_status options_parse(char *const *arguments, char *const *environment,
                                 struct options *out, struct quota_error *err)
 {
@@ -188,6 +201,8 @@ enum quota_status options_parse(char *const *arguments, char *const *environment
         if ((given >> i & 1) == 0)
             status = read_variable_or_preset(&option_table[i], environment, out, err);
     }
+    if (status == QUOTA_OK)
+        status = check_redis_tls(out, err);
     if (status == QUOTA_OK && (out->tls_cert == NULL) != (out->tls_key == NULL))
         return quota_fail(err, QUOTA_INVALID, "TLS needs both --tls-cert and --tls-key");
     return status;

@@ -30,7 +30,7 @@ struct options {
     const char *primary, *node_id, *advertise, *node_token_file, *node_ca;
     bool promote;
     int64_t push_backoff_ms, push_timeout_ms, poll_slots;
-    const char *redis;
+    const char *redis, *redis_ca, *redis_cert, *redis_key;
     int64_t redis_timeout_ms;
     int log_level;           /* an enum log_level */
     int log_format;          /* an enum log_format */

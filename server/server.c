@@ -6,6 +6,7 @@
 
 #include "api/check/service.h"
 #include "server/auth/credentials.h"
+#include "server/auth/redis_credentials.h"
 #include "server/cluster/cluster.h"
 #include "server/http/frontend.h"
 #include "server/jobs/lanes.h"
@@ -94,6 +95,9 @@ static enum quota_status read_credentials(struct server_context *server_context,
 {
     if (server_context->options->tokens != NULL)
         TRY(credentials_read_tokens(server_context->options, &server_context->tokens, err));
+    if (redis_credentials_are_needed(server_context->options))
+        TRY(redis_credentials_read(server_context->options, &server_context->redis_credentials,
+                                   err));
     if (server_context->options->tls_cert != NULL)
         TRY(credentials_read_certificate(server_context->options, &server_context->certificate,
                                          err));
@@ -207,6 +211,7 @@ enum quota_status server_start(const struct options *options, struct server **ou
         (struct server_context){.options = options,
                                 .tokens = SHARED_REF_EMPTY,
                                 .certificate = SHARED_REF_EMPTY,
+                                .redis_credentials = SHARED_REF_EMPTY,
                                 .body_budget.limit = (size_t)options->max_body_mib << 20};
     server->server_context.reply_budget.limit = server->server_context.body_budget.limit;
 
@@ -253,6 +258,9 @@ void server_reread(struct server *server)
     if (options->tls_cert != NULL)
         log_reread(options->tls_cert,
                    credentials_read_certificate(options, &server_context->certificate, &err), &err);
+    if (redis_credentials_are_needed(options))
+        log_reread("what TLS to Redis needs",
+                   redis_credentials_read(options, &server_context->redis_credentials, &err), &err);
     if (options->node_token_file != NULL)
         log_reread(options->node_token_file, cluster_reread(server_context->cluster, &err), &err);
 }
@@ -292,6 +300,7 @@ void server_stop(struct server *server)
     top_destroy(server->top);
     shared_ref_clear(&server_context->tokens);
     shared_ref_clear(&server_context->certificate);
+    shared_ref_clear(&server_context->redis_credentials);
     system_close(server->folder_lock);
     free(server);
 }

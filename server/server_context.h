@@ -17,8 +17,9 @@ struct server_context {
     struct quota_clock clock;
     struct origin_check origin_check;
     struct membership membership;
-    struct shared_ref tokens;      /* empty without --tokens */
-    struct shared_ref certificate; /* empty without --tls-cert */
+    struct shared_ref tokens;            /* empty without --tokens */
+    struct shared_ref certificate;       /* empty without --tls-cert */
+    struct shared_ref redis_credentials; /* empty without TLS to Redis */
     struct body_budget body_budget, reply_budget;
     struct cluster *cluster;
     struct redis_thread *redis_thread; /* NULL without --redis */

@@ -1,10 +1,11 @@
 include(${PROJECT_SOURCE_DIR}/.cmake/embed.cmake)
 pkg_check_modules(sqlite REQUIRED IMPORTED_TARGET sqlite3>=3.31)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis>=0.14)
+pkg_check_modules(gnutls REQUIRED IMPORTED_TARGET GLOBAL gnutls>=3.6.3)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(storage STATIC ${sources})
-target_link_libraries(storage PUBLIC quota PkgConfig::sqlite PkgConfig::hiredis)
+target_link_libraries(storage PUBLIC quota PkgConfig::sqlite PkgConfig::hiredis PkgConfig::gnutls)
 
 embed_file(storage schema_1_sql quotas/schema_1.sql)
 embed_file(storage schema_2_sql quotas/schema_2.sql)

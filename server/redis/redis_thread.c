@@ -6,6 +6,7 @@
 
 #include "api/check/service.h"
 #include "quota/base/bounds.h"
+#include "server/auth/redis_credentials.h"
 #include "server/os/system.h"
 #include "server/os/thread.h"
 #include "server/os/wakeup.h"
@@ -193,6 +194,8 @@ static enum quota_status create_client(struct redis_thread *redis_thread, struct
     TRY(redis_url_parse(text_of(options->redis), &url, err));
     TRY(redis_create(&url, greater(options->redis_timeout_ms, MIN_SILENCE_MS),
                      &redis_thread->buyer.redis, err));
+    redis_set_credentials(redis_thread->buyer.redis,
+                          redis_credentials_of(&redis_thread->server_context->redis_credentials));
     redis_thread->signals =
         redis_signals_create(redis_thread->buyer.redis, redis_thread->server_context->host.engine);
     return redis_thread->signals != NULL ? QUOTA_OK

@@ -174,6 +174,11 @@ enum quota_status redis_create(const struct redis_url *url, int64_t timeout_ms, 
     return quota_fail(err, QUOTA_NOMEM, "no memory for the Redis client");
 }
 
+void redis_set_credentials(struct redis *redis, struct redis_credentials credentials)
+{
+    redis->map.credentials = credentials;
+}
+
 void redis_destroy(struct redis *redis)
 {
     if (redis == NULL)

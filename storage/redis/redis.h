@@ -35,6 +35,9 @@ struct redis_call {
 enum quota_status redis_create(const struct redis_url *url, int64_t timeout_ms, struct redis **out,
                                struct quota_error *err);
 
+/* A URL with TLS needs this before the first redis_prepare. */
+void redis_set_credentials(struct redis *redis, struct redis_credentials credentials);
+
 /* Fails the calls that are out. Accepts NULL. */
 void redis_destroy(struct redis *redis);
 

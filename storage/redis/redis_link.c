@@ -1,6 +1,5 @@
 #include "storage/redis/redis_link.h"
 
-#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +17,15 @@ bool redis_reply_is_error(const redisReply *reply, const char *code)
     return reply->type == REDIS_REPLY_ERROR && text_starts_with(text_of(reply->str), code);
 }
 
+static bool is_connected(const struct redis_link *link)
+{
+    return redis_stream_is_open(&link->stream);
+}
+
 static void disconnect(struct redis_link *link)
 {
-    redisFree(link->connection);
-    link->connection = NULL;
-    link->is_ready = link->has_output = false;
+    redis_stream_close(&link->stream);
+    link->is_ready = false;
     breaker_trip(&link->breaker, link->now_ns + RECONNECT_NS);
     while (!list_is_empty(&link->commands)) {
         struct redis_command *command = OWNER_OF(link->commands.next, struct redis_command, queue);
@@ -132,14 +135,12 @@ bool redis_link_is_usable(const struct redis_link *link)
 bool redis_link_send(struct redis_link *link, struct redis_command *command, size_t count,
                      const char *const *words)
 {
-    if (redisAppendCommandArgv(link->connection, (int)count, (const char **)words, NULL) !=
-        REDIS_OK)
+    if (!redis_stream_queue(&link->stream, count, words))
         return false;
     if (list_is_empty(&link->commands))
         link->heard_ns = INT64_MAX;
     list_init(&command->queue);
     list_move_last(&link->commands, &command->queue);
-    link->has_output = true;
     return true;
 }
 
@@ -169,19 +170,19 @@ static void connect_to(struct redis_link *link, const char *numeric_host)
 {
     if (!redis_link_is_usable(link))
         breaker_start_trial(&link->breaker, INT64_MAX);
-    link->connection = redisConnectNonBlock(numeric_host, link->address.port);
-    if (link->connection != NULL && link->connection->err != 0)
-        redis_link_fail(link, link->connection->errstr);
-    else if (link->connection == NULL || !greet(link))
+    struct quota_error err;
+    if (redis_stream_open(&link->stream, numeric_host, &link->address, link->terms->url,
+                          link->terms->credentials, &err) != QUOTA_OK)
+        redis_link_fail(link, err.message);
+    else if (!greet(link))
         redis_link_fail(link, "no memory to connect");
 }
 
 static void start_connecting(struct redis_link *link)
 {
     const char *host = link->address.host;
-    struct in6_addr parsed;
 
-    if (inet_pton(AF_INET, host, &parsed) == 1 || inet_pton(AF_INET6, host, &parsed) == 1) {
+    if (redis_address_is_numeric(&link->address)) {
         connect_to(link, host);
         return;
     }
@@ -209,20 +210,22 @@ static void await_address(struct redis_link *link, bool has_ended)
     }
 }
 
+/* A server that hangs up may first have said why, which tells more than a broken pipe does. */
 static void write_output(struct redis_link *link)
 {
-    int is_done = 0;
-    if (redisBufferWrite(link->connection, &is_done) == REDIS_OK)
-        link->has_output = !is_done;
-    else
-        redis_link_fail(link, link->connection->errstr);
+    struct quota_error err;
+    if (redis_stream_write(&link->stream, &err) == QUOTA_OK)
+        return;
+    if (link->stream.tls.is_established)
+        (void)redis_stream_read(&link->stream, &err);
+    redis_link_fail(link, err.message);
 }
 
 static int64_t due_ns(const struct redis_link *link)
 {
     if (link->lookup_fd >= 0)
         return link->heard_ns + link->terms->timeout_ns;
-    if (link->connection == NULL)
+    if (!is_connected(link))
         return link->breaker.until_ns;
     return link->heard_ns + (list_is_empty(&link->commands) ? PING_NS : link->terms->timeout_ns);
 }
@@ -230,7 +233,7 @@ static int64_t due_ns(const struct redis_link *link)
 int64_t redis_link_prepare(struct redis_link *link, int64_t now_ns, struct pollfd *polled)
 {
     link->now_ns = now_ns;
-    if (link->connection == NULL && link->lookup_fd < 0 &&
+    if (!is_connected(link) && link->lookup_fd < 0 &&
         breaker_state(&link->breaker, now_ns) != BREAKER_OPEN)
         start_connecting(link);
     else if (link->is_ready && list_is_empty(&link->commands) && now_ns >= due_ns(link) &&
@@ -239,12 +242,12 @@ int64_t redis_link_prepare(struct redis_link *link, int64_t now_ns, struct pollf
     /* Silence counts from now for a command that ended a quiet time. */
     if (link->heard_ns > now_ns)
         link->heard_ns = now_ns;
-    if (link->is_ready && link->has_output)
+    if (link->is_ready && redis_stream_must_write(&link->stream))
         write_output(link);
 
-    *polled =
-        (struct pollfd){.fd = link->connection != NULL ? link->connection->fd : link->lookup_fd,
-                        .events = link->has_output ? POLLIN | POLLOUT : POLLIN};
+    *polled = (struct pollfd){
+        .fd = is_connected(link) ? link->stream.connection->fd : link->lookup_fd,
+        .events = redis_stream_must_write(&link->stream) ? POLLIN | POLLOUT : POLLIN};
     return due_ns(link);
 }
 
@@ -258,15 +261,21 @@ static bool is_turned_away(const redisReply *reply)
 
 static void read_replies(struct redis_link *link)
 {
-    int status = redisBufferRead(link->connection);
-    while (status == REDIS_OK && link->connection != NULL) {
-        void *reply = NULL;
-        status = redisGetReplyFromReader(link->connection, &reply);
+    struct quota_error err;
+    bool was_shaking_hands = redis_stream_is_shaking_hands(&link->stream);
+    enum quota_status status = redis_stream_read(&link->stream, &err);
+
+    /* The handshake's round trips do not count against the time for the greeting. */
+    if (was_shaking_hands && !redis_stream_is_shaking_hands(&link->stream))
+        link->heard_ns = link->now_ns;
+    while (status == QUOTA_OK && is_connected(link)) {
+        redisReply *reply = NULL;
+        status = redis_stream_take_reply(&link->stream, &reply, &err);
         if (reply == NULL)
             break;
         link->heard_ns = link->now_ns;
         if (is_turned_away(reply)) {
-            redis_link_fail(link, ((redisReply *)reply)->str);
+            redis_link_fail(link, reply->str);
         } else if (list_is_empty(&link->commands)) {
             redis_link_fail(link, "it sent a reply to nothing");
         } else {
@@ -277,8 +286,8 @@ static void read_replies(struct redis_link *link)
         }
         freeReplyObject(reply);
     }
-    if (status != REDIS_OK && link->connection != NULL)
-        redis_link_fail(link, link->connection->errstr);
+    if (status != QUOTA_OK && is_connected(link))
+        redis_link_fail(link, err.message);
 }
 
 void redis_link_serve(struct redis_link *link, int64_t now_ns, const struct pollfd *polled)
@@ -288,11 +297,14 @@ void redis_link_serve(struct redis_link *link, int64_t now_ns, const struct poll
         await_address(link, polled->revents != 0);
         return;
     }
-    if (link->connection != NULL && (polled->revents & ~POLLOUT) != 0)
+    if (is_connected(link) && (polled->revents & ~POLLOUT) != 0)
         read_replies(link);
-    if (link->connection != NULL && (polled->revents & POLLOUT) != 0)
+    if (is_connected(link) && (polled->revents & POLLOUT) != 0)
         write_output(link);
-    if (link->connection != NULL && !list_is_empty(&link->commands) &&
+    if (is_connected(link) && !list_is_empty(&link->commands) &&
         now_ns - link->heard_ns >= link->terms->timeout_ns)
-        redis_link_fail(link, "it does not answer");
+        redis_link_fail(
+            link, redis_stream_is_shaking_hands(&link->stream)
+                      ? "it does not answer the TLS handshake; is it up, and is that its TLS port?"
+                      : "it does not answer");
 }

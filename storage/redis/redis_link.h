@@ -5,12 +5,11 @@
 #ifndef STORAGE_REDIS_REDIS_LINK_H
 #define STORAGE_REDIS_REDIS_LINK_H
 
-#include <hiredis.h>
 #include <poll.h>
 
 #include "quota/base/breaker.h"
 #include "quota/base/list.h"
-#include "storage/redis/redis_url.h"
+#include "storage/redis/redis_stream.h"
 
 struct redis_link;
 
@@ -22,6 +21,8 @@ struct redis_command {
 };
 
 struct redis_link_terms {
+    const struct redis_url *url;
+    const struct redis_credentials *credentials; /* needed if the URL asks for TLS */
     const struct redis_login *login;
     uint32_t database;
     bool is_sentinel;
@@ -38,9 +39,9 @@ struct redis_link {
     bool is_ready;
     struct quota_error failure; /* the latest */
 
-    int lookup_fd;            /* -1 unless its name is being looked up */
-    redisContext *connection; /* NULL while there is none */
-    bool has_output, is_in_cluster;
+    int lookup_fd; /* -1 unless its name is being looked up */
+    struct redis_stream stream;
+    bool is_in_cluster;
     struct list commands; /* sent, oldest first */
     int64_t now_ns, heard_ns;
     struct redis_command login, select, cluster, role, ping;

@@ -129,7 +129,9 @@ static void on_discovery(struct redis_command *command, struct redis_link *link,
 bool redis_map_init(struct redis_map *map, const struct redis_url *url, int64_t timeout_ns)
 {
     map->url = url;
-    map->server_terms = (struct redis_link_terms){.login = &url->login,
+    map->server_terms = (struct redis_link_terms){.url = url,
+                                                  .credentials = &map->credentials,
+                                                  .login = &url->login,
                                                   .database = url->database,
                                                   .timeout_ns = timeout_ns,
                                                   .changed = on_link_changed,

@@ -9,6 +9,7 @@
 
 struct redis_map {
     const struct redis_url *url;
+    struct redis_credentials credentials;
     struct redis_link_terms server_terms, sentinel_terms;
     /* First those of the URL, which stay. A place that is free is NULL. */
     struct redis_link *links[REDIS_MAX_LINKS];

@@ -1,5 +1,6 @@
 #include "storage/redis/redis_url.h"
 
+#include <arpa/inet.h>
 #include <ctype.h>
 
 #define SERVER_PORT 6379
@@ -47,6 +48,13 @@ bool redis_address_parse(struct text text, struct redis_address *address)
     text_copy(address->host, host);
     address->port = (int)port;
     return true;
+}
+
+bool redis_address_is_numeric(const struct redis_address *address)
+{
+    struct in6_addr parsed;
+    return inet_pton(AF_INET, address->host, &parsed) == 1 ||
+           inet_pton(AF_INET6, address->host, &parsed) == 1;
 }
 
 bool redis_address_equal(const struct redis_address *a, const struct redis_address *b)
@@ -123,19 +131,24 @@ static enum quota_status read_options(struct text query, struct redis_url *url,
     return QUOTA_OK;
 }
 
+bool redis_url_asks_for_tls(struct text text)
+{
+    text = text_trim(text);
+    return text_is_among(take_until(&text, "://"),
+                         "rediss valkeys rediss+sentinel valkeys+sentinel");
+}
+
 enum quota_status redis_url_parse(struct text text, struct redis_url *out, struct quota_error *err)
 {
     *out = (struct redis_url){.prefix = DEFAULT_PREFIX};
+    out->has_tls = redis_url_asks_for_tls(text);
     text = text_trim(text);
     struct text scheme = take_until(&text, "://");
-    bool has_group = text_is_among(scheme, "redis+sentinel valkey+sentinel");
-    if (text_is_among(scheme, "rediss valkeys rediss+sentinel"))
-        return quota_fail(
-            err, QUOTA_INVALID,
-            "TLS to Redis is not supported; use redis:// on a private network, or through a local "
-            "tunnel if it is one server and not a Cluster or Sentinel group");
-    if (!has_group && !text_is_among(scheme, "redis valkey"))
-        return quota_fail(err, QUOTA_INVALID, "it must start with redis:// or redis+sentinel://");
+    bool has_group = text_ends_with(scheme, "+sentinel");
+    if (!out->has_tls && !text_is_among(scheme, "redis valkey redis+sentinel valkey+sentinel"))
+        return quota_fail(err, QUOTA_INVALID,
+                          "it must start with redis:// or redis+sentinel://, or for TLS with "
+                          "rediss:// or rediss+sentinel://");
 
     struct text path = take_until(&text, "?");
     struct text hosts = take_until(&path, "/");

@@ -10,19 +10,39 @@
 
 #define SLOTS 16384
 
+static const char *tls_folder;
+
+void redis_server_use_tls(const char *folder)
+{
+    tls_folder = folder;
+}
+
 struct redis_server redis_server_create(void)
 {
-    struct redis_server server = {.port = endpoint_free_port(), .bus_port = endpoint_free_port()};
-    snprintf(server.url, sizeof server.url, "redis://:%s@127.0.0.1:%d", REDIS_PASSWORD_IN_URL,
-             server.port);
+    struct redis_server server = {
+        .port = endpoint_free_port(), .bus_port = endpoint_free_port(), .tls_folder = tls_folder};
+    snprintf(server.url, sizeof server.url, "%s://:%s@127.0.0.1:%d",
+             tls_folder != NULL ? "rediss" : "redis", REDIS_PASSWORD_IN_URL, server.port);
     return server;
+}
+
+static char *port_settings(const struct redis_server *server)
+{
+    const char *tls = server->tls_folder;
+    if (tls == NULL)
+        return test_format("port %d", server->port);
+    return test_format("port 0\ntls-port %d\ntls-replication yes\ntls-cluster yes\n"
+                       "tls-cert-file %s/server.pem\ntls-key-file %s/server.key\n"
+                       "tls-ca-cert-file %s/ca.pem",
+                       server->port, tls, tls, tls);
 }
 
 static void launch(struct redis_server *server, const char *settings, const char *mode)
 {
     const char *folder = folder_create();
-    char *text = test_format("bind 127.0.0.1\nport %d\ndir %s\nrequirepass %s\n%s\n", server->port,
-                             folder, REDIS_PASSWORD, settings);
+    char *port = port_settings(server);
+    char *text = test_format("bind 127.0.0.1\n%s\ndir %s\nrequirepass %s\n%s\n", port, folder,
+                             REDIS_PASSWORD, settings);
     char *endpoint = test_format("127.0.0.1:%d", server->port);
 
     server->process =
@@ -30,6 +50,7 @@ static void launch(struct redis_server *server, const char *settings, const char
     WAIT_UNTIL(endpoint_accepts(endpoint));
     free(endpoint);
     free(text);
+    free(port);
 }
 
 void redis_server_start(struct redis_server *server, const char *settings)
@@ -53,8 +74,15 @@ const char *redis_server_ask(const struct redis_server *server, const char *form
     char *words = test_format_list(format, values);
     va_end(values);
 
-    const char *output = shell_output("redis-cli -h 127.0.0.1 -p %d --no-auth-warning -a %s %s",
-                                      server->port, REDIS_PASSWORD, words);
+    const char *folder = server->tls_folder;
+    char *tls =
+        folder == NULL
+            ? NULL
+            : test_format("--tls --cacert %s/ca.pem --cert %s/server.pem --key %s/server.key",
+                          folder, folder, folder);
+    const char *output = shell_output("redis-cli -h 127.0.0.1 -p %d %s --no-auth-warning -a %s %s",
+                                      server->port, tls != NULL ? tls : "", REDIS_PASSWORD, words);
+    free(tls);
     free(words);
     return output;
 }

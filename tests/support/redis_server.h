@@ -13,9 +13,14 @@
 
 struct redis_server {
     int port, bus_port;
+    const char *tls_folder;  /* or NULL */
     char url[96];            /* with REDIS_PASSWORD, which every server requires */
     struct process *process; /* NULL while it is down */
 };
+
+/* Makes the servers that are created from now on speak only TLS, with the folder's server.pem and
+ * server.key. They demand a certificate from its ca.pem. NULL ends that. */
+void redis_server_use_tls(const char *folder);
 
 /* Picks ports, and starts nothing. */
 struct redis_server redis_server_create(void);

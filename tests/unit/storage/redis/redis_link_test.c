@@ -33,8 +33,9 @@ static void ignore(void *context, struct redis_link *link)
 }
 
 static const struct redis_login login = {.password = REDIS_PASSWORD};
+static const struct redis_url url;
 static const struct redis_link_terms terms = {
-    .login = &login, .timeout_ns = NS_PER_SEC, .changed = ignore};
+    .url = &url, .login = &login, .timeout_ns = NS_PER_SEC, .changed = ignore};
 
 static struct redis_link *turn(struct redis_link *link, int64_t now_ms)
 {

@@ -14,6 +14,8 @@ static void urls_are_read_as_people_write_them(void **state)
         {"redis://pw@a,[::1]:7", "|pw|::1|7||0|quotad:"},
         {"redis://me:p@s:s%2Fw%25@h?prefix=x%3A", "me|p@s:s/w%|h|6379||0|x:"},
         {"redis+sentinel://:pw@a:1,b/main", "|pw|b|26379|main|0|quotad:"},
+        {"rediss://:pw@cache", "|pw|cache|6379||0|quotad:"},
+        {"rediss+sentinel://a/main", "||a|26379|main|0|quotad:"},
         {"redis+sentinel://a/main/2", "||a|26379|main|2|quotad:"},
     };
     (void)state;
@@ -26,6 +28,7 @@ static void urls_are_read_as_people_write_them(void **state)
         char *got = test_format("%s|%s|%s|%d|%s|%u|%s", url.login.user, url.login.password,
                                 last->host, last->port, url.group, url.database, url.prefix);
         assert_string_equal(got, rows[i].wanted);
+        assert_int_equal(url.has_tls, strstr(rows[i].text, "rediss") != NULL);
         free(got);
     }
 }
@@ -51,7 +54,7 @@ static void a_mistake_is_named_and_no_password_is(void **state)
         const char *text, *cause;
     } rows[] = {
         {"hunter2@cache:6379", "must start with"},
-        {"rediss://:hunter2@cache", "TLS"},
+        {"redis+tls://:hunter2@cache", "rediss://"},
         {"redis://:hunter2@", "host 1"},
         {"redis://:hunter2@a,b:70000", "host 2"},
         {"redis://:hunter/2@cache", "%2F"},
