@@ -49,6 +49,7 @@ endforeach()
 target_link_libraries(unit_storage_helpers PUBLIC unit_quota_helpers)
 add_test_folder(unit/library LINK quotad_static)
 add_test_folder(system NEEDS quotad)
+target_link_libraries(system_scope_reads PRIVATE api)
 add_test_folder(endurance NEEDS quotad quotad_sabotaged)
 set_tests_properties(endurance/disks PROPERTIES SKIP_RETURN_CODE 77)
 

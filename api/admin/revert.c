@@ -1,4 +1,5 @@
 /* POST /v1/revert. */
+#include "api/admin/ceiling.h"
 #include "api/admin/changes.h"
 #include "api/admin/review.h"
 #include "api/core/etag.h"
@@ -14,6 +15,7 @@ static enum quota_status revert(const struct transaction *transaction, struct re
     TRY(input_object("a revert", transaction->body, fields, err));
     TRY(input_integer("revision", json_object_get(transaction->body, "revision"), 1, QUOTA_MAX,
                       &revision, err));
+    TRY(ceiling_check_revert(transaction->request, revision, err));
     TRY(etag_require_latest(transaction->request, err));
     TRY(history_revert(transaction->request->store, revision, err));
     TRY(review_change(transaction, NULL, err));

@@ -122,26 +122,6 @@ static void warn_of_stale_bursts(const struct document *before, const struct doc
     }
 }
 
-/* Steps to the next subject in order of precedence that covers all that `narrow` does. */
-static bool broaden(const struct subject *narrow, struct subject *broad)
-{
-    struct shape *shape = &broad->shape;
-    if (shape->within == LEVEL_TABLE && shape->level == LEVEL_USER) {
-        shape->within = LEVEL_NAMESPACE;
-        text_copy(broad->within, subject_name(narrow, LEVEL_NAMESPACE));
-    } else if (shape->within != shape->level) {
-        shape->within = shape->level;
-        broad->within[0] = '\0';
-    } else if (!shape->is_default) {
-        *broad = *narrow;
-        shape->is_default = true;
-        text_copy(broad->name, text_of("*"));
-    } else {
-        return false;
-    }
-    return true;
-}
-
 /* One subject supplies all of a level's limits, so a narrow quota displaces a broader one's. This
  * gives the quota whose limits would apply to the document's subject if it had none of its own. The
  * caller clears *out, which is zeroed if there is no such quota, and after a failure. */
@@ -153,7 +133,7 @@ static enum quota_status find_displaced(struct store *store, const struct docume
     struct subject broad = narrow;
     *out = (struct document){0};
     /* A user with a bypass skips the defaults. */
-    while (broaden(&narrow, &broad) && !(document->bypass && broad.shape.is_default)) {
+    while (subject_broaden(&narrow, &broad) && !(document->bypass && broad.shape.is_default)) {
         TRY(quotas_get(store, &broad, out, err));
         if (document_has_layer(out, LAYER_LIMITS))
             break;
@@ -201,6 +181,11 @@ static enum quota_status review_quota(struct review *review, const struct docume
 
     struct document broad;
     TRY(find_displaced(review->request->store, document, &broad, review->err));
+    if (broad.path != NULL) { /* A warning must not describe another tenant's quota. */
+        document_subject(&broad, &subject);
+        if (!token_scope_sees(review->request->scope, &subject))
+            document_clear(&broad);
+    }
     bool has_limits = document_has_layer(document, LAYER_LIMITS);
     warn_of_futile_override(document, has_limits ? document : &broad, review->warnings);
     if (has_limits && broad.path != NULL)

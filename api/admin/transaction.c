@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "api/admin/ceiling.h"
 #include "api/core/continuation.h"
 #include "api/core/query.h"
 #include "api/json/input.h"
@@ -72,6 +73,8 @@ static enum quota_status run(const struct request *request, json_t *body, struct
         status =
             work(&(struct transaction){request, body, dry_run, &warnings, &settings}, reply, err);
     warnings_clear(&warnings);
+    if (status == QUOTA_OK)
+        status = ceiling_check_change(request, err);
     /* The spare byte is for the line break that ends a reply. */
     if (status == QUOTA_OK && (!buffer_reserve(&reply->body, 1) || reply->body.failed))
         status = quota_fail(err, QUOTA_NOMEM, "no memory for the reply");

@@ -105,7 +105,8 @@ static enum quota_status write_explained(void *context, const struct explained *
     bool in_force = explained->omission == OMISSION_NONE;
     struct buffer *out = in_force ? explanation->in_force : &explanation->passed_over;
 
-    if (!sees_holder(explanation, explained->key.subject.shape))
+    if (!token_scope_sees(explanation->scope, &explained->key.subject) ||
+        !sees_holder(explanation, explained->key.subject.shape))
         return QUOTA_OK;
     buffer_item(out);
     buffer_put(out, "{");

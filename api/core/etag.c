@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "quota/base/bounds.h"
 #include "storage/audit/audit.h"
 
 struct etag etag_of(int64_t revision)
@@ -78,9 +79,39 @@ enum quota_status etag_require(const struct request *request, struct etag etag,
     return QUOTA_OK;
 }
 
+struct search {
+    const struct token_scope *scope;
+    int64_t most, found;
+};
+
+static enum quota_status find_in_scope(void *context, const struct audit_entry *entry)
+{
+    struct search *search = context;
+    if (entry->revision > search->most || !token_scope_covers_path(search->scope, entry->subject))
+        return QUOTA_OK;
+    search->found = entry->revision;
+    return STORE_STOP;
+}
+
+enum quota_status etag_latest_revision(const struct request *request, int64_t most, int64_t *out,
+                                       struct quota_error *err)
+{
+    struct search search = {.scope = request->scope, .most = most};
+    struct position latest;
+
+    TRY(audit_position(request->store, &latest, err));
+    if (request->scope != NULL)
+        TRY(audit_list(request->store, &(struct audit_filter){.descending = true}, find_in_scope,
+                       &search, err));
+    *out = request->scope != NULL ? search.found : lesser(latest.revision, most);
+    return QUOTA_OK;
+}
+
 enum quota_status etag_require_latest(const struct request *request, struct quota_error *err)
 {
-    struct position latest;
-    TRY(audit_position(request->store, &latest, err));
-    return etag_require(request, etag_of_table(request, latest.revision), err);
+    int64_t revision = 0;
+    if (request->headers[HEADER_IF_MATCH] == NULL && request->headers[HEADER_IF_NONE_MATCH] == NULL)
+        return QUOTA_OK;
+    TRY(etag_latest_revision(request, INT64_MAX, &revision, err));
+    return etag_require(request, etag_of_table(request, revision), err);
 }

@@ -34,4 +34,9 @@ enum quota_status etag_require(const struct request *request, struct etag etag,
 /* The same for a write to the whole table, whose ETag is that of an export made now. */
 enum quota_status etag_require_latest(const struct request *request, struct quota_error *err);
 
+/* The latest revision, up to `most`, that changed anything in the token's scope, or 0. So another
+ * tenant's write neither shows in an export's ETag, nor makes it stale. */
+enum quota_status etag_latest_revision(const struct request *request, int64_t most, int64_t *out,
+                                       struct quota_error *err);
+
 #endif

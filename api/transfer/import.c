@@ -40,9 +40,46 @@ static enum quota_status read_body(struct import *import, struct text body, stru
     return status;
 }
 
-static bool is_named(void *context, const char *path)
+/* A prune spares what the token may not write: other tenants' quotas, and its own ceiling. */
+static bool may_prune(const struct import *import, const char *path)
 {
-    return import_index_contains(context, path);
+    struct subject subject;
+    struct quota_error ignored;
+    return import->scope == NULL || (subject_parse(text_of(path), &subject, &ignored) == QUOTA_OK &&
+                                     token_scope_is_above(import->scope, &subject));
+}
+
+static bool is_kept(void *context, const char *path)
+{
+    struct import *import = context;
+    return import_index_contains(&import->named, path) || !may_prune(import, path);
+}
+
+struct census {
+    const struct import *import;
+    int64_t *count;
+};
+
+static enum quota_status count_quota(void *context, struct document *document)
+{
+    const struct census *census = context;
+    if (census->import->keeps_overrides)
+        document_remove_layer(document, LAYER_OVERRIDE);
+    *census->count += !document_is_empty(document) && may_prune(census->import, document->path);
+    return QUOTA_OK;
+}
+
+static enum quota_status count_prunable(const struct import *import, int64_t *out,
+                                        struct quota_error *err)
+{
+    if (import->scope == NULL)
+        return quotas_count(import->store, import->keeps_overrides, out, err);
+
+    struct quota_filter narrowed = {0};
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        narrowed.names[level] = token_scope_common_name(import->scope, level);
+    *out = 0;
+    return quotas_list(import->store, &narrowed, count_quota, &(struct census){import, out}, err);
 }
 
 static enum quota_status prune(struct import *import, int64_t count_before_import,
@@ -50,9 +87,9 @@ static enum quota_status prune(struct import *import, int64_t count_before_impor
 {
     int64_t before = 0;
     int64_t after = 0;
-    TRY(quotas_count(import->store, import->keeps_overrides, &before, err));
-    TRY(quotas_prune(import->store, import->keeps_overrides, is_named, &import->named, err));
-    TRY(quotas_count(import->store, import->keeps_overrides, &after, err));
+    TRY(count_prunable(import, &before, err));
+    TRY(quotas_prune(import->store, import->keeps_overrides, is_kept, import, err));
+    TRY(count_prunable(import, &after, err));
     if (before - after > count_before_import / 2)
         warnings_add_urgent(import->warnings,
                             "prune deletes over half of the quotas, %" PRId64 " of %" PRId64
@@ -73,10 +110,12 @@ static enum quota_status store_all(struct import *import, const struct request *
 
     int64_t count = 0;
     if (import->prune)
-        TRY(quotas_count(import->store, import->keeps_overrides, &count, err));
+        TRY(count_prunable(import, &count, err));
     TRY(read_body(import, request->body, err));
     if (import->prune)
         TRY(prune(import, count, err));
+    if (import->scope != NULL)
+        return QUOTA_OK;
     return stored_settings_put(import->store, &import->settings, err);
 }
 
@@ -85,6 +124,7 @@ static enum quota_status run_import(const struct transaction *transaction, struc
 {
     const struct request *request = transaction->request;
     struct import import = {.store = request->store,
+                            .scope = request->scope,
                             .now_ms = request->instant_ms,
                             .settings = *transaction->old_settings,
                             .warnings = transaction->warnings};

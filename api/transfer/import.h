@@ -6,10 +6,12 @@
 #include "api/core/warnings.h"
 #include "api/transfer/import_index.h"
 #include "quota/model/settings.h"
+#include "quota/model/token_scope.h"
 #include "storage/quotas/quotas.h"
 
 struct import {
     struct store *store;
+    const struct token_scope *scope; /* a reader refuses a subject outside it, and any setting */
     int64_t now_ms;
     bool prune;
     bool keeps_overrides;     /* running overrides stay, unless the file gives its own */

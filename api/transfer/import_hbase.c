@@ -25,10 +25,14 @@ static enum quota_status gather(void *context, const struct statement *statement
                                 struct quota_error *err)
 {
     struct plan *plan = context;
+    const struct token_scope *scope = plan->import->scope;
     if (statement_is_setting(statement)) {
+        if (scope != NULL)
+            return token_scope_refuse(scope, "a switch of the throttle", err);
         statement_apply_setting(statement, &plan->import->settings);
         return QUOTA_OK;
     }
+    TRY(token_scope_require_covered(scope, &statement->subject, err));
     const struct step step = {statement->limit, statement->kind, statement->on};
     buffer_append(&plan->steps, (const char *)&step, sizeof step);
     if (plan->steps.failed)

@@ -35,7 +35,7 @@ static bool take(struct reader *reader, char mark)
 /* Passes a status on, with the line of an offset put before a fault of the file's. */
 static enum quota_status at_line(const struct reader *reader, size_t at, enum quota_status status)
 {
-    if (status == QUOTA_INVALID)
+    if (status == QUOTA_INVALID || status == QUOTA_FORBIDDEN)
         quota_describe(reader->err, "line %zu: %s", input_line(reader->text, at),
                        reader->err->message);
     return status;
@@ -86,6 +86,7 @@ static enum quota_status use_quota(struct reader *reader, json_t *quota, size_t 
     TRY(input_text("subject", json_object_get(quota, "subject"), &path, err));
     struct subject subject;
     TRY(failure_in(path.bytes, subject_parse(path, &subject, err), err));
+    TRY(token_scope_require_covered(reader->import->scope, &subject, err));
 
     struct document document;
     TRY(document_init(&document, &subject, err));
@@ -113,6 +114,8 @@ static enum quota_status read_quotas(struct reader *reader)
 static enum quota_status use_settings(struct reader *reader, json_t *settings, size_t at)
 {
     (void)at;
+    if (reader->import->scope != NULL)
+        return token_scope_refuse(reader->import->scope, "settings", reader->err);
     return settings_json_merge(settings, &reader->import->settings, reader->err);
 }
 

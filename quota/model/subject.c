@@ -247,6 +247,25 @@ struct text subject_name(const struct subject *subject, enum level level)
     return text_of("");
 }
 
+bool subject_broaden(const struct subject *narrow, struct subject *broad)
+{
+    struct shape *shape = &broad->shape;
+    if (shape->within == LEVEL_TABLE && shape->level == LEVEL_USER) {
+        shape->within = LEVEL_NAMESPACE;
+        text_copy(broad->within, subject_name(narrow, LEVEL_NAMESPACE));
+    } else if (shape->within != shape->level) {
+        shape->within = shape->level;
+        broad->within[0] = '\0';
+    } else if (!shape->is_default) {
+        *broad = *narrow;
+        shape->is_default = true;
+        text_copy(broad->name, text_of("*"));
+    } else {
+        return false;
+    }
+    return true;
+}
+
 static char *put_folder(char *at, enum level level)
 {
     for (const char *letter = level_table[level].folder; *letter != '\0'; letter++)

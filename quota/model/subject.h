@@ -66,6 +66,10 @@ enum quota_status subject_parse(struct text path, struct subject *out, struct qu
 /* The subject's name at a level, or an empty text. A table has its namespace. */
 struct text subject_name(const struct subject *subject, enum level level);
 
+/* Steps `broad`, which starts as a copy of `narrow`, to the next subject in order of precedence
+ * that covers all that `narrow` does. False if there is none. */
+bool subject_broaden(const struct subject *narrow, struct subject *broad);
+
 /* Writes the canonical path and returns its length. Only / % ? # and space are encoded. */
 size_t subject_path(const struct subject *subject, char out[SUBJECT_PATH_SIZE]);
 

@@ -3,7 +3,6 @@
 #include <assert.h>
 #include <inttypes.h>
 
-#include "storage/audit/audit.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/expiry.h"
 #include "storage/quotas/gather.h"
@@ -133,6 +132,14 @@ enum quota_status history_settings(struct store *store, int64_t revision, struct
     int64_t last_id = 0;
     TRY(find_end(store, revision, &last_id, err));
     return stored_settings_without(store, last_id, TRAIL_END, out, &fault, err);
+}
+
+enum quota_status history_entries_from(struct store *store, int64_t revision, audit_visit_fn *visit,
+                                       void *context, struct quota_error *err)
+{
+    struct audit_filter filter = {0};
+    TRY(trail_last_id(&store->db, revision - 1, &filter.after_id, err));
+    return audit_list(store, &filter, visit, context, err);
 }
 
 static struct cursor cursor_span(struct db *db, const char *sql, const struct span *span)

@@ -3,6 +3,7 @@
 #define STORAGE_AUDIT_HISTORY_H
 
 #include "quota/model/settings.h"
+#include "storage/audit/audit.h"
 #include "storage/quotas/quotas.h"
 
 /* The latest revision made at or before time_ms, or 0. */
@@ -19,6 +20,10 @@ enum quota_status history_quotas(struct store *store, int64_t revision, quotas_v
 
 enum quota_status history_settings(struct store *store, int64_t revision, struct settings *out,
                                    struct quota_error *err);
+
+/* Shows the audit entries of a revision and of all later ones, oldest first. See STORE_STOP. */
+enum quota_status history_entries_from(struct store *store, int64_t revision, audit_visit_fn *visit,
+                                       void *context, struct quota_error *err);
 
 /* Undoes a revision inside an open change. An override that has ended meanwhile stays away.
  * QUOTA_NOT_FOUND: there is no such revision. QUOTA_CONFLICT: something that it wrote has another

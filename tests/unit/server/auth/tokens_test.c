@@ -57,6 +57,16 @@ static void a_mistake_names_its_line_and_quotes_no_word(void **state)
         {"a admin x\r\nSECRET\r\n", "line 2: write three words"},
         {"a admin # SECRET", "line 1: write three words"},
         {"a admin SECRET words", "line 1: write three words"},
+        {"a admin x users/a SECRET", "and then only subjects"},
+        {"a admin users/SECRET", "the third word is a subject"},
+        {"a admin x users/a user/SECRET", "word 2 of the scope is not a subject"},
+        {"a admin x users/SECRET,users/b", "word 1 of the scope is not a subject"},
+        {"a admin x users/SECRET, users/b", "only spaces between subjects"},
+        {"a admin x users/SECRET# comment", "only spaces between subjects"},
+        {"a admin x users/*", "is a default"},
+        {"a node x users/SECRET", "takes no scope"},
+        {"'a admin x users/SECRET'", "take away the quotes"},
+        {"a any SECRET", "must be a role"},
         {"a SECRET admin", "line 1: the second word must be a role"},
         {"a none SECRET", "must be a role"},
         {"SECRET* admin x", "line 1: a name has"},
@@ -96,6 +106,26 @@ static void a_secret_may_end_in_a_quote_if_it_is_quoted(void **state)
     assert_non_null(tokens_find(tokens, text_of("x\"")));
     assert_non_null(tokens_find(tokens, text_of("y'z,")));
     tokens_destroy(tokens);
+}
+
+static void a_scope_is_kept_in_canonical_form(void **state)
+{
+    struct buffer file = {0};
+    struct tokens *tokens = NULL;
+    struct quota_error err;
+    (void)state;
+    buffer_put(&file, "a admin x\ttables/t  \"users/%61%20b\" # users/c\r\nb reader y");
+    assert_int_equal(tokens_parse(buffer_text(&file), 7, &tokens, &err), QUOTA_OK);
+    assert_string_equal(token_scope_paths(tokens_find(tokens, text_of("x"))->scope),
+                        "tables/default:t users/a%20b");
+    assert_null(tokens_find(tokens, text_of("y"))->scope);
+    tokens_destroy(tokens);
+
+    while (file.length < (size_t)2 * TOKEN_SCOPE_MAX_BYTES)
+        buffer_put(&file, " users/u");
+    assert_int_equal(tokens_parse(buffer_text(&file), 7, &tokens, &err), QUOTA_INVALID);
+    assert_contains(err.message, "line 2: a scope has at most 4096 bytes");
+    buffer_clear(&file);
 }
 
 static void each_of_many_tokens_is_found(void **state)
@@ -150,6 +180,7 @@ int main(void)
         cmocka_unit_test(a_mistake_names_its_line_and_quotes_no_word),
         cmocka_unit_test(a_file_of_one_secret_reads_the_same_however_it_was_saved),
         cmocka_unit_test(a_secret_may_end_in_a_quote_if_it_is_quoted),
+        cmocka_unit_test(a_scope_is_kept_in_canonical_form),
         cmocka_unit_test(each_of_many_tokens_is_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
