@@ -68,6 +68,8 @@ const struct option_row option_table[] = {
      .help = "PEM certificates to trust in other nodes, in place of the system's."},
     {"promote", OPTION_SWITCH, AT(promote), "off",
      .help = "Make this follower the primary, under a higher epoch."},
+    {"ephemeral", OPTION_SWITCH, AT(ephemeral), "off",
+     .help = "Have the primary forget this node when it stops, or is silent for a minute."},
     {"push-backoff", OPTION_DURATION, AT(push_backoff_ms), "100ms", UP_TO_A_WEEK,
      .help = "The pause, on average, before trying a node again."},
     {"push-timeout", OPTION_DURATION, AT(push_timeout_ms), "30s", UP_TO_A_WEEK,

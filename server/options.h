@@ -28,7 +28,7 @@ struct options {
     struct engine_options engine;
     bool top;
     const char *primary, *node_id, *advertise, *node_token_file, *node_ca;
-    bool promote;
+    bool promote, ephemeral;
     int64_t push_backoff_ms, push_timeout_ms, poll_slots;
     const char *redis, *redis_ca, *redis_cert, *redis_key;
     int64_t redis_timeout_ms;

@@ -39,6 +39,29 @@ static enum quota_status read_number(const json_t *object, const char *name, int
     return input_integer(name, json_object_get(object, name), 0, NODE_MAX_NUMBER, out, err);
 }
 
+/* A field that release 0.1 does not send reads as 0 or false when it is absent. */
+static enum quota_status read_optional_number(const json_t *object, const char *name, int64_t *out,
+                                              struct quota_error *err)
+{
+    *out = 0;
+    return input_optional(object, name) == NULL ? QUOTA_OK : read_number(object, name, out, err);
+}
+
+static enum quota_status read_flag(const json_t *object, const char *name, bool *out,
+                                   struct quota_error *err)
+{
+    const json_t *value = input_optional(object, name);
+
+    *out = false;
+    return value == NULL ? QUOTA_OK : input_bool(name, value, out, err);
+}
+
+static void write_flag(struct buffer *out, const char *name, bool value)
+{
+    buffer_key(out, name);
+    buffer_bool(out, value);
+}
+
 static void write_identity(struct buffer *out, int64_t identity)
 {
     if (identity != NODE_IDENTITY_UNTOLD)
@@ -89,6 +112,9 @@ void join_write(struct buffer *out, const struct join *join)
     write_number(out, "epoch", join->epoch);
     write_number(out, "key", join->key);
     write_identity(out, join->identity);
+    write_flag(out, "ephemeral", join->is_ephemeral);
+    write_flag(out, "stopped", join->has_stopped);
+    write_number(out, "refill_ms", join->refill_ms);
     buffer_put(out, "}");
 }
 
@@ -102,6 +128,11 @@ static enum quota_status read_join(const json_t *root, struct join *out, struct 
     TRY(node_url_parse(text, &out->url, err));
     TRY(read_number(root, "epoch", &out->epoch, err));
     TRY(read_identity(root, &out->identity, err));
+    TRY(read_flag(root, "ephemeral", &out->is_ephemeral, err));
+    TRY(read_flag(root, "stopped", &out->has_stopped, err));
+    TRY(read_optional_number(root, "refill_ms", &out->refill_ms, err));
+    if (out->refill_ms > INSTANT_MAX_MS)
+        return quota_fail(err, QUOTA_INVALID, "refill_ms is longer than any clock runs");
     return read_number(root, "key", &out->key, err);
 }
 
@@ -132,6 +163,28 @@ void push_write_entry(struct buffer *out, const struct audit_entry *entry)
     buffer_put(out, "]");
 }
 
+static void write_followers(struct buffer *out, const struct push *push)
+{
+    buffer_put(out, ",\"followers\":[");
+    for (size_t i = 0; i < push->follower_count; i++) {
+        buffer_item(out);
+        buffer_string(out, push->followers[i]);
+    }
+    buffer_put(out, "],\"tenures\":{");
+    for (size_t i = 0; i < push->follower_count; i++) {
+        const struct tenure *tenure = &push->tenures[i];
+        if (!tenure->is_ephemeral && !tenure->has_stopped)
+            continue;
+        buffer_key(out, push->followers[i]);
+        buffer_put(out, "{");
+        write_flag(out, "ephemeral", tenure->is_ephemeral);
+        write_flag(out, "stopped", tenure->has_stopped);
+        write_number(out, "counts_until_ms", tenure->counts_until_ms);
+        buffer_put(out, "}");
+    }
+    buffer_put(out, "}");
+}
+
 void push_write_end(struct buffer *out, const struct push *push)
 {
     buffer_put(out, "]");
@@ -141,14 +194,8 @@ void push_write_end(struct buffer *out, const struct push *push)
     write_number(out, "epoch", push->epoch);
     write_number(out, "key", push->key);
     write_number(out, "turn", push->turn);
-    if (push->followers != NULL) {
-        buffer_put(out, ",\"followers\":[");
-        for (size_t i = 0; i < push->follower_count; i++) {
-            buffer_item(out);
-            buffer_string(out, push->followers[i]);
-        }
-        buffer_put(out, "]");
-    }
+    if (push->followers != NULL)
+        write_followers(out, push);
     buffer_put(out, "}");
 }
 
@@ -193,20 +240,30 @@ static enum quota_status read_entries(const json_t *array, struct replica_batch 
     return QUOTA_OK;
 }
 
-static enum quota_status read_followers(const json_t *array, struct push *out,
-                                        struct quota_error *err)
+static enum quota_status read_tenure(const json_t *object, struct tenure *out,
+                                     struct quota_error *err)
+{
+    TRY(read_flag(object, "ephemeral", &out->is_ephemeral, err));
+    TRY(read_flag(object, "stopped", &out->has_stopped, err));
+    return read_optional_number(object, "counts_until_ms", &out->counts_until_ms, err);
+}
+
+static enum quota_status read_followers(const json_t *array, const json_t *tenures,
+                                        struct push *out, struct quota_error *err)
 {
     size_t count = json_array_size(array);
     if (count == 0 || count > NODE_MAX_FOLLOWERS)
         return quota_fail(err, QUOTA_INVALID, "followers must be an array of 1 to %d ids",
                           NODE_MAX_FOLLOWERS);
     out->followers = calloc(count, sizeof *out->followers);
-    if (out->followers == NULL)
+    out->tenures = calloc(count, sizeof *out->tenures);
+    if (out->followers == NULL || out->tenures == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory for the followers");
 
     for (size_t i = 0; i < count; i++) {
         struct text id;
         TRY(read_id(json_array_get(array, i), &id, err));
+        TRY(read_tenure(json_object_get(tenures, id.bytes), &out->tenures[i], err));
         out->followers[out->follower_count++] = id.bytes;
     }
     return QUOTA_OK;
@@ -225,13 +282,16 @@ enum quota_status push_read(struct text body, struct push *out, struct quota_err
     TRY(input_bool("last", json_object_get(root, "last"), &out->batch.is_last, err));
     TRY(read_entries(json_object_get(root, "entries"), &out->batch, err));
     const json_t *followers = input_optional(root, "followers");
-    return followers == NULL ? QUOTA_OK : read_followers(followers, out, err);
+    return followers == NULL
+               ? QUOTA_OK
+               : read_followers(followers, json_object_get(root, "tenures"), out, err);
 }
 
 void push_clear(struct push *push)
 {
     free((void *)push->batch.entries);
     free(push->followers);
+    free(push->tenures);
     json_decref(push->source);
     *push = (struct push){0};
 }
@@ -244,6 +304,7 @@ void receipt_write(struct buffer *out, const struct receipt *receipt)
     write_position(out, "applied", receipt->copy.applied);
     write_position(out, "staged", receipt->copy.staged);
     write_identity(out, receipt->copy.identity);
+    write_number(out, "time_ms", receipt->time_ms);
     buffer_put(out, "}");
 }
 
@@ -254,6 +315,7 @@ static enum quota_status read_receipt(const json_t *root, struct receipt *out,
     TRY(input_integer("turn", json_object_get(root, "turn"), 1, NODE_MAX_NUMBER, &out->turn, err));
     TRY(read_position("applied", json_object_get(root, "applied"), &out->copy.applied, err));
     TRY(read_identity(root, &out->copy.identity, err));
+    TRY(read_optional_number(root, "time_ms", &out->time_ms, err));
     return read_position("staged", json_object_get(root, "staged"), &out->copy.staged, err);
 }
 

@@ -13,10 +13,14 @@
 
 #include "api/cluster/node_address.h"
 #include "storage/cluster/replica.h"
+#include "storage/cluster/tenure.h"
 
 /* Both are PUT, which a web page cannot send to another site without its consent. */
 #define NODE_JOIN_PATH "/v1/cluster/join"
 #define NODE_PUSH_PATH "/v1/cluster/changes"
+
+/* Names the node that answers a poll, since another may have taken over an address. */
+#define NODE_ID_HEADER "Quotad-Node"
 
 #define NODE_MAX_FOLLOWERS 1000
 /* No number in a message is larger than this. */
@@ -37,6 +41,9 @@ struct join {
     int64_t epoch;    /* the highest that it has followed; 0 if its copy is bound to no cluster */
     int64_t key;      /* random at each start; a push that lacks it is from someone else */
     int64_t identity; /* of its copy */
+    bool is_ephemeral;
+    bool has_stopped;  /* this is its last message, and no registration */
+    int64_t refill_ms; /* if it has stopped, how long it should still count; see struct tenure */
 };
 
 struct push {
@@ -44,6 +51,7 @@ struct push {
     int64_t turn; /* from the latest receipt; 0 only asks for a receipt */
     struct replica_batch batch;
     const char **followers; /* the ids of them all, or NULL if the receiver has those */
+    struct tenure *tenures; /* one for each of those */
     size_t follower_count;
     json_t *source; /* owns the strings of a push that was read */
 };
@@ -52,6 +60,7 @@ struct receipt {
     bool is_taken; /* if the batch was a last one, it is also in force */
     int64_t turn;  /* for the next push to quote */
     struct copy copy;
+    int64_t time_ms; /* by its system's clock; 0 if it does not tell */
 };
 
 /* What a node says of itself when it refuses a push, so that a replaced primary can find out.

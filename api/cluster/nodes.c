@@ -17,6 +17,13 @@ static void write_node(struct buffer *out, const struct cluster_view *view,
     buffer_string(out, node->url[0] != '\0' ? node->url : NULL);
     buffer_key(out, "online");
     buffer_bool(out, node->standing.is_online);
+    buffer_key(out, "stopped");
+    buffer_bool(out, node->tenure.has_stopped);
+    buffer_key(out, "ephemeral");
+    buffer_bool(out, node->tenure.is_ephemeral);
+    buffer_key(out, "counted");
+    buffer_bool(out, tenure_counts(node->tenure));
+    buffer_integer_member(out, "clock_skew_ms", node->clock_skew_ms);
     buffer_key(out, "revision");
     buffer_integer(out, node->standing.confirmed.revision);
     buffer_key(out, "lag");
@@ -41,6 +48,7 @@ enum quota_status handle_list_nodes(const struct request *request, struct reply 
         write_node(out, &view, &view.nodes[i]);
     buffer_put(out, "],\"revision\":");
     buffer_integer(out, view.revision);
+    buffer_string_member(out, "primary", cluster->node_id);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
     buffer_key(out, "refused");

@@ -5,6 +5,7 @@
 
 #include "api/cluster/node_address.h"
 #include "storage/audit/audit.h"
+#include "storage/cluster/tenure.h"
 
 struct join;
 struct push;
@@ -31,6 +32,8 @@ struct node_view {
     char id[NODE_ID_SIZE];
     char url[NODE_URL_SIZE]; /* "" until it registers with this primary */
     struct standing standing;
+    struct tenure tenure;
+    int64_t clock_skew_ms; /* how far its clock was ahead of the primary's, when it last answered */
     struct quota_error error; /* if it has failed */
 };
 
@@ -50,8 +53,11 @@ static inline int64_t cluster_lag(const struct cluster_view *view, const struct 
 
 struct cluster_status {
     int64_t epoch, identity, node_count;
-    const char *primary; /* its URL; NULL on the primary itself */
-    bool is_in_touch;    /* on a follower: the primary has been heard from lately */
+    bool is_follower;
+    char primary[NODE_URL_SIZE]; /* a follower's; "" while it knows of none */
+    int64_t
+        clock_skew_ms; /* on a primary: that of the online follower whose clock is furthest off */
+    bool is_in_touch;  /* on a follower: the primary has been heard from lately */
     /* On a follower, why not, or why the last push failed. On a primary, why it takes no writes.
      * It is "" if all is well. */
     struct quota_error error;

@@ -124,6 +124,11 @@ static void write_followers(const struct cluster_view *view, struct buffer *out)
     for (size_t i = 0; i < view->count; i++)
         buffer_printf(out, "quotad_node_lag{node=\"%s\"} %" PRId64 "\n", view->nodes[i].id,
                       cluster_lag(view, &view->nodes[i]));
+    write_family("node_clock_skew_seconds", KIND_GAUGE,
+                 "How far a follower's clock is ahead of the primary's.", out);
+    for (size_t i = 0; i < view->count; i++)
+        buffer_printf(out, "quotad_node_clock_skew_seconds{node=\"%s\"} %.3f\n", view->nodes[i].id,
+                      (double)view->nodes[i].clock_skew_ms / 1000);
 }
 
 static enum quota_status write_cluster(const struct request *request, struct buffer *out,
@@ -135,12 +140,15 @@ static enum quota_status write_cluster(const struct request *request, struct buf
     int64_t deletions = 0;
 
     cluster->status(cluster->context, &status);
-    write_plain("nodes", KIND_GAUGE, "The primary and its followers.", status.node_count, out);
+    write_plain("nodes", KIND_GAUGE, "The nodes that share cluster limits.", status.node_count,
+                out);
+    write_plain("primary", KIND_GAUGE, "1 on the primary, and 0 on a follower.",
+                !status.is_follower, out);
     write_plain("epoch", KIND_GAUGE, "The epoch of the primary.", status.epoch, out);
     write_plain("primary_in_touch", KIND_GAUGE, "0 on a follower whose primary has fallen silent.",
-                status.primary == NULL || status.is_in_touch, out);
+                !status.is_follower || status.is_in_touch, out);
     write_plain("primary_fenced", KIND_GAUGE, "1 on a primary that is empty or was replaced.",
-                status.primary == NULL && status.error.message[0] != '\0', out);
+                !status.is_follower && status.error.message[0] != '\0', out);
 
     TRY(cluster->view(cluster->context, &view, err));
     write_followers(&view, out);

@@ -25,12 +25,13 @@ static void write_role(struct buffer *out, const struct cluster_host *cluster)
     cluster->status(cluster->context, &status);
 
     buffer_key(out, "role");
-    buffer_string(out, status.primary == NULL ? "primary" : "follower");
+    buffer_string(out, status.is_follower ? "follower" : "primary");
     buffer_key(out, "node_id");
     buffer_string(out, cluster->node_id);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
-    if (status.primary == NULL) {
+    if (!status.is_follower) {
+        buffer_integer_member(out, "clock_skew_ms", status.clock_skew_ms);
         buffer_key(out, "fenced");
         buffer_string(out, or_null(&status.error));
         return;

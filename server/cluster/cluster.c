@@ -20,6 +20,7 @@ struct cluster {
     struct follower *follower; /* NULL on the primary */
     struct primary *primary;   /* NULL on a follower */
     struct fanout_pool *pool;  /* NULL on a follower */
+    bool had_redis;            /* Redis was up when the server began to stop */
 };
 
 static void read_status(void *context, struct cluster_status *out)
@@ -37,6 +38,12 @@ static void read_status(void *context, struct cluster_status *out)
     out->epoch = primary->self.epoch;
     out->identity = primary->identity;
     out->error = primary->fence_reason;
+    for (size_t i = 0; i < primary->count; i++) {
+        const struct node *node = primary->nodes[i];
+        if (node->progress.standing.is_online &&
+            imaxabs(node->clock_skew_ms) > imaxabs(out->clock_skew_ms))
+            out->clock_skew_ms = node->clock_skew_ms;
+    }
     pthread_mutex_unlock(&primary->mutex);
 }
 
@@ -158,7 +165,12 @@ enum quota_status cluster_start(struct cluster *cluster, struct quota_error *err
 
 void cluster_release(struct cluster *cluster)
 {
-    if (cluster == NULL || cluster->primary == NULL)
+    if (cluster == NULL)
+        return;
+    const struct redis_host *redis = &cluster->server_context->host.redis;
+    cluster->had_redis =
+        redis->is_up != NULL && redis->is_up(redis->context, &(struct quota_error){""});
+    if (cluster->primary == NULL)
         return;
     waits_close(cluster->primary);
     fanout_pool_close(cluster->pool);
@@ -170,6 +182,8 @@ void cluster_close(struct cluster *cluster)
         return;
     fanout_pool_destroy(cluster->pool);
     primary_stop(cluster->primary);
+    if (cluster->follower != NULL)
+        follower_leave(cluster->follower, cluster->had_redis);
     follower_destroy(cluster->follower);
     roster_destroy(cluster->roster);
     node_credentials_clear(&cluster->credentials);
@@ -253,6 +267,9 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
     const struct continuation *continuation = &parked->continuation;
     bool has_succeeded = parked->reply->status / 100 == 2;
 
+    if (parked->route->role == ROLE_NODE)
+        reply_header(parked->reply, NODE_ID_HEADER, "%s",
+                     cluster->server_context->membership.node_id);
     if (has_succeeded && continuation->waits) {
         waits_add(cluster->primary, parked);
         return;
@@ -261,7 +278,7 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
         if (cluster->follower != NULL) {
             redirect_to(follower_primary_url(cluster->follower), IS_FOLLOWER, parked->request,
                         parked->reply);
-        } else if (membership_node_count(&cluster->server_context->membership) == 1) {
+        } else if (cluster->primary->count == 0) {
             node_query_write(continuation->node_query, parked->reply);
         } else {
             fanout_pool_submit(cluster->pool, parked);

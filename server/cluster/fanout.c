@@ -71,6 +71,21 @@ static void try_to_start(struct fanout *fanout, struct poll *poll, const struct 
     buffer_clear(&url);
 }
 
+/* Release 0.1 does not name itself, but it refuses pushes that are meant for another node. */
+static enum quota_status check_who_answered(const struct poll *poll, struct quota_error *err)
+{
+    struct curl_header *header = NULL;
+
+    if (curl_easy_header(poll->call.easy, NODE_ID_HEADER, 0, CURLH_HEADER, -1, &header) !=
+        CURLHE_OK)
+        return poll->node->standing.has_failed
+                   ? quota_fail(err, QUOTA_CONFLICT, "its answer does not say whose it is")
+                   : QUOTA_OK;
+    if (strcmp(header->value, poll->node->id) != 0)
+        return quota_fail(err, QUOTA_CONFLICT, "node %.64s answers at its address", header->value);
+    return QUOTA_OK;
+}
+
 /* Taking an open call out of the set closes its connection, and no other. */
 static void end_poll(struct fanout *fanout, struct poll *poll, CURLcode code)
 {
@@ -80,6 +95,7 @@ static void end_poll(struct fanout *fanout, struct poll *poll, CURLcode code)
     (void)curl_multi_remove_handle(fanout->set, poll->call.easy);
     tell_breaker(fanout->primary, poll->node->id, code == CURLE_OPERATION_TIMEDOUT);
     if (call_outcome(&poll->call, code, &err) == QUOTA_OK &&
+        check_who_answered(poll, &err) == QUOTA_OK &&
         node_query_add(node_query, buffer_text(&poll->call.answer), &err) == QUOTA_OK)
         fanout->has_answered[poll->node - fanout->view.nodes] = true;
     else

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
+#include "server/cluster/departure.h"
 #include "server/cluster/link.h"
 #include "server/cluster/push_rules.h"
 #include "server/os/thread.h"
 
 #define FIRST_COPY_WAIT_MS 2000
+#define LEAVE_TIMEOUT_MS 1000
 
 struct follower {
     struct server_context *server_context;
@@ -50,11 +52,14 @@ static bool is_in_touch(const struct follower *follower)
     return clock_steady_ms() < follower->in_touch_until_ms;
 }
 
-static enum quota_status send_join(struct follower *follower, struct quota_error *err)
+/* Fills in all of `join` that does not concern a stop. */
+static enum quota_status send_message(struct follower *follower, struct join join,
+                                      struct quota_error *err)
 {
-    struct join join = {.url = follower->own_url};
     struct buffer body = {0};
 
+    join.url = follower->own_url;
+    join.is_ephemeral = follower->server_context->options->ephemeral;
     pthread_mutex_lock(&follower->mutex);
     join.epoch = push_rules_bound_epoch(&follower->push_rules);
     join.key = follower->push_rules.key;
@@ -66,6 +71,11 @@ static enum quota_status send_join(struct follower *follower, struct quota_error
         link_put(&follower->link, follower->primary_url, NODE_JOIN_PATH, &body, err);
     buffer_clear(&body);
     return status;
+}
+
+static enum quota_status send_join(struct follower *follower, struct quota_error *err)
+{
+    return send_message(follower, (struct join){0}, err);
 }
 
 /* Registering leaves a connection open, whose end is the first sign that the primary has stopped.
@@ -119,9 +129,8 @@ static void keep_registered(void *context)
 static enum quota_status count_node(void *context, const struct roster_node *node,
                                     struct quota_error *err)
 {
-    (void)node;
     (void)err;
-    ++*(int64_t *)context;
+    *(int64_t *)context += tenure_counts(node->tenure);
     return QUOTA_OK;
 }
 
@@ -159,7 +168,8 @@ enum quota_status follower_create(struct server_context *server_context,
     follower->push_rules =
         push_rules_start(follower->saved.epoch, follower->saved.is_copy_empty, random);
     follower->identity = held->identity;
-    follower->has_quotas = held->position.id != 0 || follower->saved.is_copy_empty;
+    follower->has_quotas = !server_context->options->ephemeral &&
+                           (held->position.id != 0 || follower->saved.is_copy_empty);
     return link_open(&follower->link, credentials, err);
 }
 
@@ -173,15 +183,38 @@ enum quota_status follower_start(struct follower *follower, struct quota_error *
     return QUOTA_OK;
 }
 
+static void stop_registrar(struct follower *follower)
+{
+    if (!follower->registrar.is_running)
+        return;
+    follower->is_stopping = true;
+    link_break_off(&follower->link);
+    thread_join(&follower->registrar);
+    follower->link.is_broken_off = false;
+}
+
+void follower_leave(struct follower *follower, bool is_settled)
+{
+    struct quota_error err;
+
+    if (!follower->registrar.is_running)
+        return;
+    stop_registrar(follower);
+    struct join join = {.has_stopped = true,
+                        .refill_ms =
+                            is_settled ? 0 : departure_refill_ms(follower->server_context)};
+    follower->link.timeout_ms = LEAVE_TIMEOUT_MS;
+    if (send_message(follower, join, &err) != QUOTA_OK)
+        log_write(EVENT_primary_failed,
+                  "the primary may not know of this stop, and then still counts this node: %s",
+                  err.message);
+}
+
 void follower_destroy(struct follower *follower)
 {
     if (follower == NULL)
         return;
-    if (follower->registrar.is_running) {
-        follower->is_stopping = true;
-        link_break_off(&follower->link);
-        thread_join(&follower->registrar);
-    }
+    stop_registrar(follower);
     link_close(&follower->link);
     free(follower);
 }
@@ -189,7 +222,8 @@ void follower_destroy(struct follower *follower)
 /* It is called before entries are stored, so that no crash leaves a copy that a lower epoch could
  * overwrite. With a count of 0, the saved followers stay. */
 static enum quota_status save_roster(struct follower *follower, const char *const *ids,
-                                     size_t count, struct quota_error *err)
+                                     const struct tenure *tenures, size_t count,
+                                     struct quota_error *err)
 {
     struct roster_node nodes[NODE_MAX_FOLLOWERS];
     struct roster_self self = {.is_follower = true,
@@ -200,11 +234,14 @@ static enum quota_status save_roster(struct follower *follower, const char *cons
     if (count == 0 && self.epoch == follower->saved.epoch &&
         self.is_copy_empty == follower->saved.is_copy_empty)
         return QUOTA_OK;
-    for (size_t i = 0; i < count; i++)
-        nodes[i] = (struct roster_node){.id = ids[i], .url = ""};
+    int64_t counted = 0;
+    for (size_t i = 0; i < count; i++) {
+        nodes[i] = (struct roster_node){.id = ids[i], .url = "", .tenure = tenures[i]};
+        counted += tenure_counts(tenures[i]);
+    }
     TRY(roster_save(follower->roster, &self, count > 0 ? nodes : NULL, count, err));
     if (count > 0)
-        server_context_set_followers(follower->server_context, (int64_t)count);
+        server_context_set_followers(follower->server_context, counted > 0 ? counted : 1);
     follower->saved = self;
     return QUOTA_OK;
 }
@@ -255,7 +292,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
     pthread_mutex_lock(&follower->mutex);
     push_rules_take(&follower->push_rules, push, copy);
     pthread_mutex_unlock(&follower->mutex);
-    TRY(save_roster(follower, push->followers, push->follower_count, err));
+    TRY(save_roster(follower, push->followers, push->tenures, push->follower_count, err));
     if (has_changes)
         TRY(store_batch(follower, push, copy, err));
     if (!push->batch.is_last)
@@ -270,7 +307,7 @@ static enum quota_status take(struct follower *follower, const struct push *push
     pthread_cond_signal(&follower->got_quotas);
     pthread_mutex_unlock(&follower->mutex);
     /* A copy that has only now become the cluster's is saved as bound. */
-    return save_roster(follower, NULL, 0, err);
+    return save_roster(follower, NULL, NULL, 0, err);
 }
 
 enum quota_status follower_receive(struct follower *follower, const struct push *push,
@@ -316,6 +353,7 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
         note_fault(follower, status == QUOTA_OK ? &(struct quota_error){""} : err);
     }
     follower->in_touch_until_ms = clock_steady_ms() + PUSH_RULES_SILENCE_MS;
+    out->time_ms = clock_wall_ns() / NS_PER_MS;
     out->turn = follower->push_rules.turn;
     out->copy.identity = push_rules_identity(&follower->push_rules, out->copy.identity);
     return status;
@@ -325,7 +363,8 @@ void follower_status(struct follower *follower, struct cluster_status *out)
 {
     out->is_in_touch = is_in_touch(follower);
     pthread_mutex_lock(&follower->mutex);
-    out->primary = follower->primary_url;
+    out->is_follower = true;
+    text_copy(out->primary, text_of(follower->primary_url));
     out->epoch = follower->push_rules.epoch;
     out->identity = push_rules_identity(&follower->push_rules, follower->identity);
     out->error = follower->error;

@@ -22,6 +22,10 @@ enum quota_status follower_create(struct server_context *server_context,
  * yet, it gives them a moment to come. */
 enum quota_status follower_start(struct follower *follower, struct quota_error *err);
 
+/* Tells the primary, if it answers within a moment, that this node has stopped. Call it once no
+ * more checks are decided. `is_settled` says that Redis knows of all that this node admitted. */
+void follower_leave(struct follower *follower, bool is_settled);
+
 /* Accepts NULL. No request may be open. */
 void follower_destroy(struct follower *follower);
 

@@ -99,3 +99,10 @@ int64_t follower_progress_pause_ms(int64_t backoff_ms, uint64_t random)
 {
     return (backoff_ms + 1) / 2 + (int64_t)(random % (uint64_t)(backoff_ms + 1));
 }
+
+int64_t follower_progress_skew_ms(int64_t told_ms, int64_t sent_ms, int64_t answered_ms)
+{
+    if (told_ms > answered_ms)
+        return told_ms - answered_ms;
+    return told_ms != 0 && told_ms < sent_ms ? told_ms - sent_ms : 0;
+}

@@ -67,6 +67,11 @@ void follower_progress_note_other_trail(struct follower_progress *progress, bool
 /* The node has registered, after starting again. */
 void follower_progress_note_restart(struct follower_progress *progress);
 
+/* How far a node's clock is ahead of ours, from the time in its receipt, and ours before and after
+ * the push. It read its clock between those two, so only what lies outside them is counted, and a
+ * slow link never shows as skew. */
+int64_t follower_progress_skew_ms(int64_t told_ms, int64_t sent_ms, int64_t answered_ms);
+
 /* Gives a random pause of between half and one and a half times the backoff. */
 int64_t follower_progress_pause_ms(int64_t backoff_ms, uint64_t random);
 

@@ -7,6 +7,7 @@ enum quota_status link_open(struct link *link, struct node_credentials *credenti
                             struct quota_error *err)
 {
     link->credentials = credentials;
+    link->timeout_ms = credentials->options->push_timeout_ms;
     link->socket = CURL_SOCKET_BAD;
     link->set = call_create_set();
     if (link->set == NULL)
@@ -24,7 +25,7 @@ void link_close(struct link *link)
 
 static CURLcode await_end(struct link *link)
 {
-    int64_t deadline_ms = clock_steady_ms() + link->credentials->options->push_timeout_ms;
+    int64_t deadline_ms = clock_steady_ms() + link->timeout_ms;
     int count = 0;
 
     while (!atomic_exchange(&link->is_broken_off, false)) {

@@ -9,6 +9,7 @@
 
 struct link {
     struct node_credentials *credentials;
+    int64_t timeout_ms; /* of a call; --push-timeout unless its thread changes it */
     CURLM *set;
     struct call call;
     curl_socket_t socket; /* of the connection that the last call left open, or CURL_SOCKET_BAD */
@@ -21,7 +22,7 @@ enum quota_status link_open(struct link *link, struct node_credentials *credenti
 /* Accepts a zeroed link. */
 void link_close(struct link *link);
 
-/* Sends body to a path of a node, within --push-timeout. Gives what call_outcome does. The answer
+/* Sends body to a path of a node, within the timeout. Gives what call_outcome does. The answer
  * is in link->call. */
 enum quota_status link_put(struct link *link, const char *node_url, const char *path,
                            const struct buffer *body, struct quota_error *err);

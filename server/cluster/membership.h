@@ -20,7 +20,7 @@ struct membership {
 void membership_init(struct membership *membership, const struct options *options,
                      const struct listener *listeners);
 
-/* The primary and every follower that it has not given up on, online or not: 1 on a lone server.
+/* The primary and every follower whose tenure counts, online or not: 1 on a lone server.
  * A follower has this from its primary, and remembers it across a restart. Any thread may ask. */
 static inline int64_t membership_node_count(const struct membership *membership)
 {

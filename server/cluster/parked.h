@@ -7,6 +7,7 @@
 #include "quota/base/list.h"
 
 struct parked {
+    const struct route *route;
     struct request *request;
     struct reply *reply;
     struct continuation continuation;

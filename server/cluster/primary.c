@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
+#include "server/cluster/departure.h"
 #include "server/cluster/fence.h"
 #include "server/cluster/primary_timer.h"
 #include "server/cluster/sender.h"
@@ -33,16 +34,22 @@ static void wake_senders(struct primary *primary)
     }
 }
 
-static void note_other_followers(struct primary *primary)
+void primary_note_list(struct primary *primary)
 {
+    ASSERT_LOCKED(&primary->mutex);
+    int64_t counted = 0;
+
+    for (size_t i = 0; i < primary->count; i++)
+        counted += tenure_counts(primary->nodes[i]->tenure);
     primary->list_version++;
-    server_context_set_followers(primary->server_context, (int64_t)primary->count);
+    server_context_set_followers(primary->server_context, counted);
     wake_senders(primary);
     fence_review(primary);
+    (void)waits_review(primary);
 }
 
-static enum quota_status add_node(struct primary *primary, const char *id, struct node **out,
-                                  struct quota_error *err)
+static enum quota_status add_node(struct primary *primary, const struct roster_node *saved,
+                                  struct node **out, struct quota_error *err)
 {
     if (primary->count == NODE_MAX_FOLLOWERS)
         return quota_fail(err, QUOTA_FULL,
@@ -52,14 +59,23 @@ static enum quota_status add_node(struct primary *primary, const char *id, struc
     struct node *node = calloc(1, sizeof *node);
     if (node == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory for another node");
-    (void)snprintf(node->id, sizeof node->id, "%s", id);
+    *node = (struct node){.key = saved->key,
+                          .progress = {.standing = {.confirmed = saved->confirmed,
+                                                    .has_failed = saved->url[0] == '\0'},
+                                       .may_rebuild = saved->confirmed.revision != 0},
+                          .tenure = saved->tenure,
+                          .heard_ms = clock_now_ns(&primary->server_context->clock) / NS_PER_MS,
+                          .is_untried = saved->url[0] != '\0'};
+    (void)snprintf(node->id, sizeof node->id, "%s", saved->id);
+    (void)snprintf(node->url, sizeof node->url, "%s", saved->url);
+    quota_describe(&node->error, "it has not registered with this primary; see its --primary");
 
     pthread_mutex_lock(&primary->mutex);
-    size_t place = place_of(primary, id);
+    size_t place = place_of(primary, node->id);
     for (size_t i = primary->count++; i > place; i--)
         primary->nodes[i] = primary->nodes[i - 1];
     primary->nodes[place] = node;
-    note_other_followers(primary);
+    primary_note_list(primary);
     pthread_mutex_unlock(&primary->mutex);
     *out = node;
     return QUOTA_OK;
@@ -126,15 +142,7 @@ static enum quota_status load_node(void *context, const struct roster_node *save
     if (strcmp(saved->id, primary->server_context->membership.node_id) == 0)
         return QUOTA_OK;
     TRY(node_id_check(text_of(saved->id), err));
-    TRY(add_node(primary, saved->id, &node, err));
-    (void)snprintf(node->url, sizeof node->url, "%s", saved->url);
-    node->key = saved->key;
-    node->progress.standing.confirmed = saved->confirmed;
-    node->progress.may_rebuild = saved->confirmed.revision != 0;
-    node->progress.standing.has_failed = node->url[0] == '\0';
-    node->is_untried = node->url[0] != '\0';
-    quota_describe(&node->error, "it has not registered with this primary; see its --primary");
-    return QUOTA_OK;
+    return add_node(primary, saved, &node, err);
 }
 
 enum quota_status primary_start(struct server_context *server_context,
@@ -172,9 +180,10 @@ void primary_stop(struct primary *primary)
 {
     if (primary == NULL)
         return;
+    primary_timer_stop(primary);
     for (size_t i = 0; i < primary->count; i++)
         sender_stop(primary->nodes[i]->sender);
-    primary_timer_stop(primary);
+    primary_timer_flush(primary);
     for (size_t i = 0; i < primary->count; i++)
         free(primary->nodes[i]);
     free(primary);
@@ -226,7 +235,11 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
         follower_progress_note_news(&node->progress);
         sender_wake(node->sender);
     } else {
+        /* One that has never been tried at this address has not failed there. */
+        node->progress.standing.has_failed &= node->url[0] != '\0';
         text_copy(node->url, text_of(url));
+        node->tenure = (struct tenure){.is_ephemeral = join->is_ephemeral};
+        node->heard_ms = clock_now_ns(&primary->server_context->clock) / NS_PER_MS;
         node->key = join->key;
         /* A lower epoch means that it has no cluster.db, or that this primary was promoted. */
         node->progress.may_rebuild |= join->epoch < primary->self.epoch;
@@ -234,8 +247,7 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
             follower_progress_note_lost_trail(&node->progress, true);
         if (strcmp(primary->refused_id, node->id) == 0)
             primary->refusal.message[0] = '\0';
-        fence_review(primary);
-        node->known_list_version = 0;
+        primary_note_list(primary);
         primary->is_unsaved = true;
         node->polls = (struct breaker){0};
         follower_progress_note_restart(&node->progress);
@@ -263,7 +275,7 @@ static enum quota_status register_node(struct primary *primary, const struct joi
                           join->id);
     TRY(primary_timer_start(primary, err));
     if (node == NULL)
-        TRY(add_node(primary, join->id, &node, err));
+        TRY(add_node(primary, &(struct roster_node){.id = join->id, .url = ""}, &node, err));
     if (node->key != join->key || strcmp(node->url, url) != 0) {
         TRY(move_node(primary, node, url, join, err));
         log_write(EVENT_node_joined, "node %s has registered, at %s", node->id, url);
@@ -277,43 +289,61 @@ static enum quota_status register_node(struct primary *primary, const struct joi
 enum quota_status primary_join(struct primary *primary, const struct join *join,
                                struct quota_error *err)
 {
+    if (join->has_stopped)
+        return departure_note(primary, join, err);
     pthread_mutex_lock(&primary->saving);
     enum quota_status status = register_node(primary, join, err);
     pthread_mutex_unlock(&primary->saving);
     return status;
 }
 
-static void remove_node(struct primary *primary, const struct node *node)
+static enum quota_status require_node(const struct primary *primary, const char *id,
+                                      struct quota_error *err)
 {
+    if (primary_find(primary, id) == NULL)
+        return quota_fail(err, QUOTA_NOT_FOUND, "there is no node %s; /v1/nodes lists them", id);
+    return QUOTA_OK;
+}
+
+enum quota_status primary_remove(struct primary *primary, const char *id, struct node **out,
+                                 struct quota_error *err)
+{
+    ASSERT_LOCKED(&primary->saving);
+    TRY(require_node(primary, id, err));
+    struct node *node = primary_find(primary, id);
+    TRY(primary_timer_save(primary, node, err));
+
     pthread_mutex_lock(&primary->mutex);
+    size_t place = place_of(primary, id);
     primary->count--;
-    for (size_t i = place_of(primary, node->id); i < primary->count; i++)
+    for (size_t i = place; i < primary->count; i++)
         primary->nodes[i] = primary->nodes[i + 1];
-    note_other_followers(primary);
-    (void)waits_review(primary);
+    primary_note_list(primary);
     pthread_mutex_unlock(&primary->mutex);
+    *out = node;
+    return QUOTA_OK;
+}
+
+void primary_free_node(struct node *node)
+{
+    sender_stop(node->sender);
+    free(node);
 }
 
 enum quota_status primary_forget(struct primary *primary, const char *id, bool dry_run,
                                  struct quota_error *err)
 {
-    struct node *node = primary_find(primary, id);
-    if (node == NULL)
-        return quota_fail(err, QUOTA_NOT_FOUND, "there is no node %s; /v1/nodes lists them", id);
-    if (dry_run)
-        return QUOTA_OK;
+    struct node *node = NULL;
 
     pthread_mutex_lock(&primary->saving);
-    enum quota_status status = primary_timer_save(primary, node, err);
-    if (status == QUOTA_OK)
-        remove_node(primary, node);
+    enum quota_status status =
+        dry_run ? require_node(primary, id, err) : primary_remove(primary, id, &node, err);
     pthread_mutex_unlock(&primary->saving);
-    if (status != QUOTA_OK)
-        return status;
-    log_write(EVENT_node_removed, "node %s is given up on", id);
-    sender_stop(node->sender);
-    free(node);
-    return QUOTA_OK;
+    if (node != NULL) {
+        log_write(EVENT_node_removed, "node %s is given up on", id);
+        primary_free_node(node);
+    }
+    return status;
 }
 
 enum quota_status primary_view(struct primary *primary, struct cluster_view *out,
@@ -323,9 +353,13 @@ enum quota_status primary_view(struct primary *primary, struct cluster_view *out
     *out = (struct cluster_view){.revision = primary->head.revision,
                                  .nodes = calloc(primary->count + 1, sizeof *out->nodes),
                                  .refusal = primary->refusal};
-    for (; out->nodes != NULL && out->count < primary->count; out->count++) {
-        const struct node *node = primary->nodes[out->count];
-        struct node_view *view = &out->nodes[out->count];
+    for (size_t i = 0; out->nodes != NULL && i < primary->count; i++) {
+        const struct node *node = primary->nodes[i];
+        if (tenure_has_ended(node->tenure))
+            continue;
+        struct node_view *view = &out->nodes[out->count++];
+        view->tenure = node->tenure;
+        view->clock_skew_ms = node->clock_skew_ms;
         text_copy(view->id, text_of(node->id));
         text_copy(view->url, text_of(node->url));
         view->standing = node->progress.standing;

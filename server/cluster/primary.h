@@ -26,8 +26,17 @@ enum quota_status primary_forget(struct primary *primary, const char *id, bool d
 enum quota_status primary_view(struct primary *primary, struct cluster_view *out,
                                struct quota_error *err);
 
-/* Gives NULL if there is no such node. The caller holds primary->mutex, or is the writer lane,
- * which alone adds and removes nodes. */
+/* Call it after a change to who the followers are, or to a tenure. The caller holds primary->mutex.
+ */
+void primary_note_list(struct primary *primary);
+
+/* Takes a node off the list, durably. The caller holds primary->saving, and passes *out to
+ * primary_free_node after releasing that, since the node's sender may be waiting for it. */
+enum quota_status primary_remove(struct primary *primary, const char *id, struct node **out,
+                                 struct quota_error *err);
+void primary_free_node(struct node *node);
+
+/* Gives NULL if there is no such node. The caller holds primary->mutex or primary->saving. */
 struct node *primary_find(const struct primary *primary, const char *id);
 
 #endif

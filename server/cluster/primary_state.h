@@ -22,6 +22,9 @@ struct node {
     char url[NODE_URL_SIZE]; /* "" for one that a promoted primary knows only by its id */
     int64_t key;             /* from its registration; 0 once it has left for another primary */
     struct follower_progress progress;
+    struct tenure tenure;
+    int64_t heard_ms; /* when it last registered or answered, in running time */
+    int64_t clock_skew_ms;
     struct quota_error error;
     int64_t known_list_version; /* the version of the list of followers that it has */
     struct breaker polls;       /* open for a while after a poll times out */
@@ -47,9 +50,9 @@ struct primary {
     struct roster_self self;
     struct position head;                   /* what is in force here */
     int64_t identity;                       /* the cluster's; see audit_identity */
-    struct node *nodes[NODE_MAX_FOLLOWERS]; /* by id; only the writer lane adds and removes */
-    size_t count;
-    int64_t list_version; /* rises when a node is added or removed */
+    struct node *nodes[NODE_MAX_FOLLOWERS]; /* by id; adding and removing also takes `saving` */
+    _Atomic size_t count;
+    int64_t list_version; /* rises when a node is added or removed, or its tenure changes */
     struct list waits;
     struct quota_error fence_reason;
     struct quota_error refusal; /* why the foreign node `refused_id` may not register */

@@ -1,6 +1,7 @@
 #include "server/cluster/primary_timer.h"
 
 #include "api/core/metrics.h"
+#include "server/cluster/departure.h"
 #include "server/cluster/waits.h"
 
 #define SAVE_EVERY_MS 1000
@@ -19,7 +20,7 @@ enum quota_status primary_timer_save(struct primary *primary, const struct node 
         const struct node *node = primary->nodes[i];
         if (node != without)
             nodes[count++] = (struct roster_node){node->id, node->url, node->key,
-                                                  node->progress.standing.confirmed};
+                                                  node->progress.standing.confirmed, node->tenure};
     }
     primary->is_unsaved = false;
     pthread_mutex_unlock(&primary->mutex);
@@ -61,6 +62,9 @@ static void run(void *context)
         int64_t wake_at_ms = waits_review(primary);
         int64_t now_ms = clock_steady_ms();
         if (now_ms >= save_at_ms) {
+            pthread_mutex_unlock(&primary->mutex);
+            departure_review(primary);
+            pthread_mutex_lock(&primary->mutex);
             save_if_changed(primary, &is_failing);
             save_at_ms = clock_steady_ms() + SAVE_EVERY_MS;
         } else if (wake_at_ms > now_ms) {
@@ -81,10 +85,15 @@ enum quota_status primary_timer_start(struct primary *primary, struct quota_erro
 
 void primary_timer_stop(struct primary *primary)
 {
-    if (!primary->timer.is_running)
-        return;
     waits_close(primary);
     thread_join(&primary->timer);
+}
+
+void primary_timer_flush(struct primary *primary)
+{
+    /* A lone server has no file. */
+    if (primary->count == 0)
+        return;
     pthread_mutex_lock(&primary->mutex);
     save_if_changed(primary, &(bool){false});
     pthread_mutex_unlock(&primary->mutex);

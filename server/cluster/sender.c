@@ -22,6 +22,7 @@ struct sender {
     struct buffer body;
     char url[NODE_URL_SIZE];
     int64_t list_version;
+    int64_t sent_ms; /* by the system's clock */
 };
 
 static enum quota_status add_entry(void *context, const struct audit_entry *entry)
@@ -79,6 +80,7 @@ static void end_push(struct sender *sender)
     const struct attempt *attempt = &sender->attempt;
     const struct node *node = sender->node;
     const char *ids[NODE_MAX_FOLLOWERS];
+    struct tenure tenures[NODE_MAX_FOLLOWERS];
 
     pthread_mutex_lock(&primary->mutex);
     struct push push = {.epoch = primary->self.epoch,
@@ -87,8 +89,11 @@ static void end_push(struct sender *sender)
                         .batch = {.after = attempt->after, .is_last = attempt->is_last}};
     if (attempt->turn != 0 && node->known_list_version != primary->list_version &&
         primary->count > 0) {
-        for (size_t i = 0; i < primary->count; i++)
+        for (size_t i = 0; i < primary->count; i++) {
             ids[i] = primary->nodes[i]->id;
+            tenures[i] = primary->nodes[i]->tenure;
+        }
+        push.tenures = tenures;
         push.followers = ids;
         push.follower_count = primary->count;
     }
@@ -128,6 +133,9 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
 
     follower_progress_answered(&node->progress, &sender->attempt, receipt, clock_steady_ms(),
                                link_backoff_ms(&sender->link));
+    node->heard_ms = clock_now_ns(&primary->server_context->clock) / NS_PER_MS;
+    node->clock_skew_ms =
+        follower_progress_skew_ms(receipt->time_ms, sender->sent_ms, clock_wall_ns() / NS_PER_MS);
     if (receipt->is_taken)
         node->known_list_version = sender->list_version;
     if (before.has_failed && !node->progress.standing.has_failed)
@@ -148,7 +156,7 @@ static void note_failure(struct sender *sender, enum quota_status status,
     /* Any other failure is our own, and says nothing about the node. */
     bool is_online = status == QUOTA_CONFLICT || (status != QUOTA_SYSTEM && standing->is_online);
 
-    if (!standing->has_failed || standing->is_online != is_online)
+    if (!node->tenure.has_stopped && (!standing->has_failed || standing->is_online != is_online))
         log_write(EVENT_node_failed, "node %s at %s is left at revision %" PRId64 ": %s", node->id,
                   node->url, standing->confirmed.revision, err->message);
     metrics_add(sender->primary->server_context->host.metrics, METRIC_push_failures_total, 1);
@@ -167,6 +175,7 @@ static void make_attempt(struct sender *sender, struct position head)
 
     enum quota_status status = write_push(sender, head, &err);
     if (status == QUOTA_OK) {
+        sender->sent_ms = clock_wall_ns() / NS_PER_MS;
         status = link_put(&sender->link, sender->url, NODE_PUSH_PATH, &sender->body, &err);
         if (status == QUOTA_CONFLICT)
             rival = rival_read(buffer_text(&sender->link.call.answer));

@@ -2,7 +2,8 @@
 
 static bool is_pending(const struct node *node, const struct parked *parked)
 {
-    return node->progress.standing.confirmed.id < parked->goal_id;
+    return node->progress.standing.confirmed.id < parked->goal_id &&
+           !tenure_has_ended(node->tenure);
 }
 
 static bool is_confirmed(const struct primary *primary, const struct parked *parked)

@@ -186,7 +186,8 @@ static bool run_job(void *context, struct store *store)
     assert(!thread_is_current(&connection->loop->thread));
     if (exchange->route->role == ROLE_NODE)
         system_peer_address(connection->fd, peer);
-    exchange->parked = (struct parked){.request = &exchange->request,
+    exchange->parked = (struct parked){.route = exchange->route,
+                                       .request = &exchange->request,
                                        .reply = &connection->reply,
                                        .resume = resume_parked,
                                        .context = connection};

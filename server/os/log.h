@@ -34,6 +34,7 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(save_failed,    ERROR, false)   \
     X(recovered,      INFO,  false)   \
     X(node_joined,    INFO,  false)   \
+    X(node_stopped,   INFO,  false)   \
     X(node_removed,   INFO,  false)   \
     X(node_failed,    WARN,  true)    \
     X(node_recovered, INFO,  false)   \

@@ -9,7 +9,12 @@
 
 extern const char roster_sql[];
 
-static const char *const migrations[] = {roster_sql};
+static const char add_tenure_sql[] =
+    "ALTER TABLE node ADD COLUMN is_ephemeral INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE node ADD COLUMN has_stopped INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE node ADD COLUMN counts_until_ms INTEGER NOT NULL DEFAULT 0";
+
+static const char *const migrations[] = {roster_sql, add_tenure_sql};
 static const struct format format = {
     .application_id = 0x716e6f64, /* "qnod" */
     .migrations = migrations,
@@ -93,16 +98,20 @@ enum quota_status roster_read_nodes(struct roster *roster, roster_visit_fn *visi
         return QUOTA_OK;
     TRY(attach_to_read(roster, err));
 
-    struct cursor cursor = cursor_start(
-        &roster->db, "SELECT id, url, key, entry, revision, stamp FROM node ORDER BY id",
-        DB_NO_ARGS);
+    struct cursor cursor =
+        cursor_start(&roster->db,
+                     "SELECT id, url, key, entry, revision, stamp, is_ephemeral, has_stopped, "
+                     "counts_until_ms FROM node ORDER BY id",
+                     DB_NO_ARGS);
     enum quota_status status = QUOTA_OK;
     while (status == QUOTA_OK && cursor_next(&cursor)) {
         struct roster_node node = {
             .id = cursor_text(&cursor, 0).bytes,
             .url = cursor_text(&cursor, 1).bytes,
             .key = cursor_int(&cursor, 2),
-            .confirmed = {cursor_int(&cursor, 3), cursor_int(&cursor, 4), cursor_int(&cursor, 5)}};
+            .confirmed = {cursor_int(&cursor, 3), cursor_int(&cursor, 4), cursor_int(&cursor, 5)},
+            .tenure = {cursor_int(&cursor, 6) != 0, cursor_int(&cursor, 7) != 0,
+                       cursor_int(&cursor, 8)}};
         status = visit(context, &node, err);
     }
     return cursor_end(&cursor, status, err);
@@ -121,10 +130,11 @@ static enum quota_status write_all(struct db *db, const struct roster_self *self
         TRY(db_script(db, "DELETE FROM node", err));
     for (size_t i = 0; nodes != NULL && i < count; i++) {
         const struct roster_node *node = &nodes[i];
-        TRY(db_run(db, "REPLACE INTO node VALUES (?, ?, ?, ?, ?, ?)",
+        TRY(db_run(db, "REPLACE INTO node VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                    DB_ARGS(db_string(node->id), db_string(node->url), DB_INT(node->key),
                            DB_INT(node->confirmed.id), DB_INT(node->confirmed.revision),
-                           DB_INT(node->confirmed.stamp)),
+                           DB_INT(node->confirmed.stamp), DB_INT(node->tenure.is_ephemeral),
+                           DB_INT(node->tenure.has_stopped), DB_INT(node->tenure.counts_until_ms)),
                    err));
     }
     return db_script(db, "COMMIT", err);

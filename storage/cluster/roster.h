@@ -5,6 +5,7 @@
 #define STORAGE_CLUSTER_ROSTER_H
 
 #include "storage/audit/audit.h"
+#include "storage/cluster/tenure.h"
 
 struct roster_self {
     bool is_follower;
@@ -18,6 +19,7 @@ struct roster_node {
     const char *id, *url;
     int64_t key;
     struct position confirmed;
+    struct tenure tenure;
 };
 
 struct roster;

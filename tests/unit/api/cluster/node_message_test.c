@@ -20,6 +20,7 @@ static void a_push_is_read_as_it_was_written(void **state)
                               .turn = 6,
                               .batch = {.after = {7, 2, 99}, .is_last = true},
                               .followers = followers,
+                              .tenures = (struct tenure[]){{0}, {true, true, 9}},
                               .follower_count = 2};
     struct buffer out = {0};
     struct push got;
@@ -38,6 +39,8 @@ static void a_push_is_read_as_it_was_written(void **state)
     assert_null(got.batch.entries[0].before);
     assert_string_equal(got.batch.entries[0].after, entry.after);
     assert_string_equal(got.followers[1], "b:1");
+    assert_true(!got.tenures[0].is_ephemeral && !got.tenures[0].has_stopped);
+    assert_true(tenure_has_ended(got.tenures[1]) && got.tenures[1].counts_until_ms == 9);
     push_clear(&got);
     buffer_clear(&out);
 }

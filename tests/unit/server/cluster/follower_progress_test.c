@@ -18,8 +18,8 @@ static struct follower_progress level_follower_progress(void)
     attempt = follower_progress_begin(&progress, false);
     follower_progress_choose_start(&progress, &attempt, true, false);
     attempt.is_last = true;
-    follower_progress_answered(&progress, &attempt, &(struct receipt){true, 2, {.applied = third}},
-                               0, PAUSE_MS);
+    follower_progress_answered(&progress, &attempt,
+                               &(struct receipt){true, 2, .copy.applied = third}, 0, PAUSE_MS);
     assert_int_equal(progress.standing.confirmed.id, 3);
     return progress;
 }

@@ -255,7 +255,8 @@ static void receive_push(struct message message)
     message.kind = is_taken || verdict == PUSH_RULES_IGNORE ? RECEIPT : REFUSAL;
     if (message.kind == RECEIPT)
         follower->joins_at_ms = world.now_ms + PUSH_RULES_SILENCE_MS;
-    message.receipt = (struct receipt){is_taken, follower->push_rules.turn, copy_of(follower)};
+    message.receipt =
+        (struct receipt){is_taken, follower->push_rules.turn, .copy = copy_of(follower)};
     post(message);
 }
 
