@@ -44,6 +44,8 @@ static enum quota_status list_quotas(const struct request *request, struct reply
     TRY(filter_create(request->query, &listing.filter, err));
 
     struct quota_filter narrowed = {.after = *listing.page.after ? listing.page.after : NULL};
+    const char *plan = query_get(request->query, "plan");
+    narrowed.plan = plan != NULL && *plan != '\0' ? plan : NULL;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         struct text name = filter_name(listing.filter, level);
         narrowed.names[level] =

@@ -18,7 +18,9 @@ static enum quota_status revert(const struct transaction *transaction, struct re
     TRY(ceiling_check_revert(transaction->request, revision, err));
     TRY(etag_require_latest(transaction->request, err));
     TRY(history_revert(transaction->request->store, revision, err));
-    TRY(review_change(transaction, NULL, err));
+    /* The request is sound, so a plan that has gone since is a conflict. */
+    enum quota_status status = review_change(transaction, NULL, err);
+    TRY(status == QUOTA_INVALID ? QUOTA_CONFLICT : status);
     return changes_reply(transaction, reply, err);
 }
 

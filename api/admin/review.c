@@ -5,6 +5,7 @@
 
 #include "storage/quotas/change.h"
 #include "storage/quotas/overrides.h"
+#include "storage/quotas/plans.h"
 #include "storage/quotas/quotas.h"
 #include "storage/quotas/stored_settings.h"
 
@@ -135,27 +136,22 @@ static enum quota_status find_displaced(struct store *store, const struct docume
     /* A user with a bypass skips the defaults. */
     while (subject_broaden(&narrow, &broad) && !(document->bypass && broad.shape.is_default)) {
         TRY(quotas_get(store, &broad, out, err));
-        if (document_has_layer(out, LAYER_LIMITS))
+        enum quota_status status = plans_fill(store, out, err);
+        if (status == QUOTA_OK && document_has_layer(out, LAYER_LIMITS))
             break;
         document_clear(out);
+        TRY(status);
     }
     return QUOTA_OK;
-}
-
-static uint32_t limited_types(const struct document *document)
-{
-    uint32_t types = 0;
-    for (size_t i = 0; i < document->count; i++) {
-        if (document->limits[i].layer == LAYER_LIMITS)
-            types |= UINT32_C(1) << document->limits[i].type;
-    }
-    return types;
 }
 
 static void warn_of_displacement(const struct document *narrow, const struct document *broad,
                                  struct warnings *warnings)
 {
-    uint32_t lifted = limited_types(broad) & ~limited_types(narrow);
+    uint32_t lifted = document_types(broad, LAYER_LIMITS) & ~document_types(narrow, LAYER_LIMITS);
+    /* Taking the place of the default's limits is what a plan is for. */
+    if (lifted == 0 && narrow->plan != NULL)
+        return;
     char names[TYPE_COUNT * 32] = "";
     for (enum type type = 0; type < TYPE_COUNT; type++) {
         size_t used = strlen(names);
@@ -165,6 +161,59 @@ static void warn_of_displacement(const struct document *narrow, const struct doc
     }
     warnings_add(warnings, "where %s applies, it displaces all the limits of %s%s%s", narrow->path,
                  broad->path, lifted != 0 ? ", and has none of its own for " : "", names);
+}
+
+/* A type that the holder sets has none of the plan's limits, not even those of other periods. */
+static void warn_of_dropped_periods(const struct document *holder, const struct document *plan,
+                                    struct warnings *warnings)
+{
+    uint32_t own_types = document_types(holder, LAYER_LIMITS);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct limit *limit = &plan->limits[i];
+        if (limit->layer == LAYER_LIMITS && (own_types & 1U << limit->type) != 0 &&
+            document_find(holder, limit) == NULL)
+            warnings_add(warnings,
+                         "%s sets %s itself, so the limit per %s of %s does not apply to it; to "
+                         "keep that limit, repeat it there",
+                         holder->path, type_table[limit->type].name,
+                         limit_period_names[limit->period], plan->path);
+    }
+}
+
+/* For a document with its plan filled in. */
+static enum quota_status review_precedence(struct review *review, const struct document *document)
+{
+    struct document broad;
+    TRY(find_displaced(review->request->store, document, &broad, review->err));
+    /* A warning must not describe another tenant's quota. */
+    if (broad.path != NULL) {
+        struct subject subject;
+        document_subject(&broad, &subject);
+        if (!token_scope_sees(review->request->scope, &subject))
+            document_clear(&broad);
+    }
+    bool has_limits = document_has_layer(document, LAYER_LIMITS);
+    warn_of_futile_override(document, has_limits ? document : &broad, review->warnings);
+    if (has_limits && broad.path != NULL)
+        warn_of_displacement(document, &broad, review->warnings);
+    document_clear(&broad);
+    return QUOTA_OK;
+}
+
+static enum quota_status review_holder(struct review *review, const struct document *document)
+{
+    struct document plan;
+    struct document filled;
+    TRY(plans_get(review->request->store, document, &plan, review->err));
+    warn_of_dropped_periods(document, &plan, review->warnings);
+    enum quota_status status = document_copy(document, &filled, review->err);
+    if (status == QUOTA_OK)
+        status = document_fill(&filled, &plan, review->err);
+    if (status == QUOTA_OK)
+        status = review_precedence(review, &filled);
+    document_clear(&filled);
+    document_clear(&plan);
+    return status;
 }
 
 /* Warns of a quota that does not do what it seems to, whatever it was before. */
@@ -178,20 +227,10 @@ static enum quota_status review_quota(struct review *review, const struct docume
     if (namespace.length > 0 && settings_is_exempt(&review->settings, namespace))
         warnings_add(review->warnings, "%s has no effect while namespace %.*s is exempt",
                      document->path, TEXT_SHOWN(namespace));
-
-    struct document broad;
-    TRY(find_displaced(review->request->store, document, &broad, review->err));
-    if (broad.path != NULL) { /* A warning must not describe another tenant's quota. */
-        document_subject(&broad, &subject);
-        if (!token_scope_sees(review->request->scope, &subject))
-            document_clear(&broad);
-    }
-    bool has_limits = document_has_layer(document, LAYER_LIMITS);
-    warn_of_futile_override(document, has_limits ? document : &broad, review->warnings);
-    if (has_limits && broad.path != NULL)
-        warn_of_displacement(document, &broad, review->warnings);
-    document_clear(&broad);
-    return QUOTA_OK;
+    if (subject_is_plan(&subject))
+        return QUOTA_OK;
+    return document->plan != NULL ? review_holder(review, document)
+                                  : review_precedence(review, document);
 }
 
 static void warn_of_imported_override(const struct document *before, const struct document *after,
@@ -279,6 +318,7 @@ static enum quota_status review_write(const struct transaction *transaction,
                             .is_import = is_import,
                             .warnings = transaction->warnings,
                             .err = err};
+    TRY(plans_check_change(request->store, request->scope == NULL, err));
     TRY(stored_settings_get(request->store, &review.settings, err));
 
     bool can_lend = true;

@@ -6,7 +6,8 @@
 #include "api/admin/transaction.h"
 #include "quota/model/document.h"
 
-/* Adds the warnings for the transaction's open change. `named` may be NULL. Otherwise it is the one
+/* Adds the warnings for the transaction's open change, or refuses one that leaves a subject with a
+ * missing plan, as plans_check_change does. `named` may be NULL. Otherwise it is the one
  * quota that the request wrote, which is reviewed even if that changed nothing. */
 enum quota_status review_change(const struct transaction *transaction, const struct document *named,
                                 struct quota_error *err);

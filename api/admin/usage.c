@@ -67,6 +67,8 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
     buffer_integer_member(out, "burst", bucket->burst);
     buffer_integer_member(out, "balance", bucket->balance);
     buffer_integer_member(out, "refusals", bucket->refusals);
+    if (bucket->plan != NULL)
+        write_name(out, "source", bucket->plan);
     if (limit->is_reduction)
         buffer_put(out, ",\"reduction\":true");
     if (bucket->key.is_overflow)
@@ -199,6 +201,10 @@ static enum quota_status reset_usage(const struct transaction *transaction, stru
 {
     struct subject subject;
     TRY(request_subject(transaction->request, &subject, err));
+    if (subject_is_plan(&subject))
+        return quota_fail(
+            err, QUOTA_INVALID,
+            "a plan has no usage; reset its holders, which /v1/quotas?plan=NAME lists");
     reply_no_content(reply);
     return change_reset_usage(transaction->request->store, &subject, err);
 }

@@ -17,7 +17,7 @@ static const struct text type_members[TYPE_COUNT] = {TYPES(AS_MEMBER)};
 void answer_quote(const struct check *check, const struct quote *quote, struct buffer *out)
 {
     char path[SUBJECT_PATH_SIZE];
-    size_t length = subject_path_for(quote->shape, check->names, path);
+    size_t length = quote_path(quote, check->names, path);
 
     /* A check's names are UTF-8 with no control characters, so only these two need an escape. */
     if (strcspn(path, "\"\\") == length) {

@@ -19,13 +19,22 @@ struct explanation {
     struct buffer passed_over;
 };
 
+static void write_subject(const char *key, struct shape shape, const struct check *check,
+                          struct buffer *out)
+{
+    char path[SUBJECT_PATH_SIZE];
+    subject_path_for(shape, check->names, path);
+    buffer_string_member(out, key, path);
+}
+
 static void write_limit(const struct check *check, const struct explained *explained,
                         struct buffer *out)
 {
     const struct limit_key *key = &explained->key;
     const struct limit *limit = &explained->limit;
     const struct quote quote = {
-        .shape = key->subject.shape,
+        .shape = explained->subject.shape,
+        .plan = explained->plan,
         .type = key->type,
         .period = key->period,
         .amount = limit->amount,
@@ -33,8 +42,10 @@ static void write_limit(const struct check *check, const struct explained *expla
     };
 
     answer_quote(check, &quote, out);
+    if (explained->plan != NULL)
+        write_subject("held_by", explained->subject.shape, check, out);
     buffer_key(out, "level");
-    buffer_string(out, level_table[key->subject.shape.level].name);
+    buffer_string(out, level_table[explained->subject.shape.level].name);
     buffer_key(out, "layer");
     buffer_string(out, limit_layer_names[key->layer]);
     document_json_write_terms(out, limit);
@@ -57,13 +68,8 @@ static void write_omission(const struct check *check, const struct explained *ex
     buffer_string(out, omissions[explained->omission].reason);
     buffer_key(out, "detail");
     buffer_string(out, omissions[explained->omission].detail);
-    if (explained->omission == OMISSION_DISPLACED || explained->omission == OMISSION_REPLACED) {
-        char path[SUBJECT_PATH_SIZE];
-        size_t length = subject_path_for(explained->omitted_by, check->names, path);
-
-        buffer_key(out, "by");
-        buffer_text_value(out, (struct text){path, length});
-    }
+    if (omission_has_cause(explained->omission))
+        write_subject("by", explained->omitted_by, check, out);
 }
 
 /* Whether the token may see the buckets that the check has under a subject of this shape. */
@@ -105,8 +111,8 @@ static enum quota_status write_explained(void *context, const struct explained *
     bool in_force = explained->omission == OMISSION_NONE;
     struct buffer *out = in_force ? explanation->in_force : &explanation->passed_over;
 
-    if (!token_scope_sees(explanation->scope, &explained->key.subject) ||
-        !sees_holder(explanation, explained->key.subject.shape))
+    if (!token_scope_sees(explanation->scope, &explained->subject) ||
+        !sees_holder(explanation, explained->subject.shape))
         return QUOTA_OK;
     buffer_item(out);
     buffer_put(out, "{");

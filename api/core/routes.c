@@ -36,7 +36,7 @@ const struct route routes_table[] = {
     {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR,
      BODY, "", handle_metrics, 0, SCOPED_REFUSED},
     {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,
-     BODY, "user group table namespace regex page_size after", handle_list_quotas, 0,
+     BODY, "user group table namespace plan regex page_size after", handle_list_quotas, 0,
      SCOPED_NARROWED},
     {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER,
      BODY, "", handle_get_quota, 0, SCOPED_SUBJECT},

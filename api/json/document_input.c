@@ -110,12 +110,21 @@ static enum quota_status replace_override(json_t *override, int64_t now_ms,
     return read_end(override, now_ms, &document->override_until_ms, err);
 }
 
+static enum quota_status read_plan(const json_t *value, struct document *document,
+                                   struct quota_error *err)
+{
+    if (!json_is_null(value) && !json_is_string(value))
+        return input_mismatch("plan", value, "the name of one plan, such as \"gold\", or null",
+                              err);
+    return document_set_plan(document, json_string_value(value), err);
+}
+
 enum quota_status document_input_merge(json_t *object, int64_t now_ms, struct document *document,
                                        struct quota_error *err)
 {
-    static const char *const fields[] = {"limits",        "shadow",  "override", "bypass",
-                                         "weight",        "subject", "revision", "warnings",
-                                         "pending_nodes", NULL};
+    static const char *const fields[] = {"limits",   "shadow",        "override", "bypass",
+                                         "plan",     "weight",        "subject",  "revision",
+                                         "warnings", "pending_nodes", NULL};
     TRY(input_object("a quota", object, fields, err));
 
     json_t *value = json_object_get(object, "bypass");
@@ -123,6 +132,10 @@ enum quota_status document_input_merge(json_t *object, int64_t now_ms, struct do
         document->bypass = false;
     else if (value != NULL)
         TRY(input_bool("bypass", value, &document->bypass, err));
+
+    value = json_object_get(object, "plan");
+    if (value != NULL)
+        TRY(read_plan(value, document, err));
 
     value = json_object_get(object, "weight");
     if (value != NULL) {

@@ -73,6 +73,8 @@ static void write_members(struct buffer *out, const struct document *document, b
     buffer_string_member(out, "subject", document->path);
     buffer_key(out, "bypass");
     buffer_bool(out, document->bypass);
+    if (document->plan != NULL)
+        buffer_string_member(out, "plan", document->plan);
     if (document->weight != 0)
         buffer_integer_member(out, "weight", document->weight);
     buffer_key(out, "limits");

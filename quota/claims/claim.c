@@ -37,6 +37,20 @@ static bool may_add(const struct claimer *claimer, const struct resolved_names *
     return true;
 }
 
+/* The holder of the subject that has the rule, itself or from a plan. `holder` is its cover's. */
+static struct holder *owner_of(const struct rule *rule, const struct holders *holders,
+                               const struct resolved_names *resolved, struct holder *holder)
+{
+    if (!rule->is_lent)
+        return rule->holder;
+    if (!rule->is_default)
+        return holder;
+    struct holder *all = holders->defaults[rule->level];
+    return rule->within == rule->level
+               ? all
+               : holder_find_narrow(holders, all, resolved->holders[rule->within]);
+}
+
 static void revive(struct ledger *ledger, struct bucket *bucket, const struct meter *meter)
 {
     struct use use =
@@ -54,7 +68,7 @@ __attribute__((noinline)) static void locate_missing(struct claim *claim,
     struct ledger *ledger = claimer->ledger;
     const struct meter *meter = claim->meter;
     if (claim->bucket == NULL && !may_add(claimer, resolved, claim, overflow)) {
-        holder = meter->rule->holder;
+        holder = owner_of(meter->rule, &ledger->holders, resolved, holder);
         claim->is_nameless = true;
         claim->kind = meter->kind;
         claim->kind.place = PLACE_OVERFLOW;
@@ -87,7 +101,7 @@ static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
     claim->is_nameless = rule->level == LEVEL_SERVER && rule->is_default &&
                          (meter->kind.place == PLACE_SHARED || !names_server(resolved->names));
     if (claim->is_nameless)
-        holder = rule->holder;
+        holder = ledger->holders.defaults[LEVEL_SERVER];
     claim->kind = supply_kind(holder != NULL ? holder->rule : NULL, meter);
 
     if (holder != NULL) {

@@ -10,7 +10,8 @@
 #define CLAIMS_MAX_PER_RULE (2 * (size_t)TYPE_COUNT * PERIOD_NONE)
 /* An override on each subject that can cover a check, a supplier for each level, and the blocks of
  * a user whose rule is displaced. */
-#define CLAIMS_MAX (CLAIMS_MAX_PER_RULE * (COVERS_MAX + 2 * (LEVEL_COUNT - 1) + LEVEL_COUNT + 1))
+#define CLAIMS_MAX \
+    (CLAIMS_MAX_PER_RULE * (COVERING_SUBJECTS_MAX + 2 * (LEVEL_COUNT - 1) + LEVEL_COUNT + 1))
 
 struct claim {
     const struct meter *meter;

@@ -41,10 +41,13 @@ static void add_cover(struct coverage *coverage, const struct holder *owner, str
     if (rule == NULL)
         return;
     coverage->covers[coverage->count++] = (struct cover){rule, holder};
+    const struct rule *lent = rule_borrowed(rule);
+    if (lent != NULL)
+        coverage->covers[coverage->count++] = (struct cover){lent, holder};
     if (coverage->suppliers[LAYER_LIMITS] == NULL)
         coverage->replaced_types |= types_replaced_by(coverage, rule);
     for (int layer = LAYER_LIMITS; layer < LAYER_OVERRIDE; layer++) {
-        if (coverage->suppliers[layer] == NULL && rule_has(rule, layer))
+        if (coverage->suppliers[layer] == NULL && (rule_has(rule, layer) || rule_has(lent, layer)))
             coverage->suppliers[layer] = rule;
     }
 }
@@ -101,6 +104,20 @@ static bool block_holds(const struct coverage *coverage, const struct meter *met
     }
 }
 
+/* The rule of the subject that holds a plan's. */
+static const struct rule *borrower_of(const struct coverage *coverage, const struct rule *lent)
+{
+    const struct cover *cover = coverage->covers;
+    while (cover[1].rule != lent)
+        cover++;
+    return cover->rule;
+}
+
+const struct holder *cover_owner(const struct coverage *coverage, const struct rule *rule)
+{
+    return (rule->is_lent ? borrower_of(coverage, rule) : rule)->holder;
+}
+
 enum omission coverage_omits(const struct coverage *coverage, const struct resolved_names *resolved,
                              const struct meter *meter)
 {
@@ -109,6 +126,12 @@ enum omission coverage_omits(const struct coverage *coverage, const struct resol
         return OMISSION_BYPASS;
     if (meter->layer == LAYER_OVERRIDE)
         return OMISSION_NONE;
+    if (rule->is_lent) {
+        rule = borrower_of(coverage, rule);
+        if (rule->count > 0 &&
+            (rule_types(rule, meter->layer, false) & 1U << meter->kind.type) != 0)
+            return OMISSION_OWN_LIMIT;
+    }
     if (rule != coverage->suppliers[meter->layer])
         return block_holds(coverage, meter) ? OMISSION_NONE : OMISSION_DISPLACED;
     if (meter->layer == LAYER_LIMITS && (coverage->replaced_types & 1U << meter->kind.type) != 0)
@@ -121,6 +144,8 @@ const struct rule *coverage_omitted_by(const struct coverage *coverage, const st
 {
     if (omission == OMISSION_DISPLACED)
         return coverage->suppliers[meter->layer];
+    if (omission == OMISSION_OWN_LIMIT)
+        return borrower_of(coverage, meter->rule);
     assert(omission == OMISSION_REPLACED);
     const struct cover *cover = coverage->covers;
     while ((types_replaced_by(coverage, cover->rule) & 1U << meter->kind.type) == 0)

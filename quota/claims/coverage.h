@@ -9,7 +9,9 @@
 #include "quota/model/settings.h"
 
 /* The user level has the most subjects. */
-#define COVERS_MAX 6
+#define COVERING_SUBJECTS_MAX 6
+/* The rule that a subject has from its plan is a cover too, and follows the subject's own. */
+#define COVERS_MAX (2 * COVERING_SUBJECTS_MAX)
 
 /* A check's names, looked up. */
 struct resolved_names {
@@ -30,7 +32,7 @@ struct coverage {
     struct cover covers[COVERS_MAX]; /* most specific first */
     size_t count;
     int64_t ended_ms;                             /* overrides that end by then are left out */
-    const struct rule *suppliers[LAYER_OVERRIDE]; /* of the limits, and of the shadow limits */
+    const struct rule *suppliers[LAYER_OVERRIDE]; /* of `limits` and `shadow`; never a plan's */
     uint32_t replaced_types;                      /* a bit for each */
 };
 
@@ -48,7 +50,10 @@ void coverage_init(struct coverage *coverage, const struct holders *holders,
 enum omission coverage_omits(const struct coverage *coverage, const struct resolved_names *resolved,
                              const struct meter *meter);
 
-/* The rule because of which a meter is displaced or replaced. */
+/* The holder whose subject has one of those rules, itself or from a plan. */
+const struct holder *cover_owner(const struct coverage *coverage, const struct rule *rule);
+
+/* The rule because of which a meter is displaced or replaced. It is never a plan's. */
 const struct rule *coverage_omitted_by(const struct coverage *coverage, const struct meter *meter,
                                        enum omission omission);
 

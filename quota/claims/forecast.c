@@ -50,7 +50,7 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
     const struct ledger *ledger = span->claimer->ledger;
     struct timeline time = ledger->time;
     const struct rule *own = holder != NULL ? holder->rule : NULL;
-    struct supply supply = {own, meter->rule};
+    struct supply supply = supply_of(own, meter->rule);
     const struct meter *present = supply_meter(
         holder != NULL ? ledger_supply(ledger, holder) : supply, supply_kind(own, meter));
     if (present != meter)

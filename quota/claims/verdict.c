@@ -1,8 +1,15 @@
 #include "quota/claims/verdict.h"
 
+/* By level, type and period, and then the supplier before an override. */
 static bool wins_tie(const struct claim *claim, const struct claim *best)
 {
-    return claim->meter->rank < best->meter->rank;
+    const struct meter *a = claim->meter;
+    const struct meter *b = best->meter;
+    if (a->rule->level != b->rule->level)
+        return a->rule->level < b->rule->level;
+    if (a->kind.type != b->kind.type)
+        return a->kind.type < b->kind.type;
+    return a->rate.period != b->rate.period ? a->rate.period < b->rate.period : a->layer < b->layer;
 }
 
 static const struct claim *longer_wait(const struct claim *best, const struct claim *claim)

@@ -161,7 +161,7 @@ static union bucket_kind kind_for(const struct balance *balance, const struct ho
         kind.role = by_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
         const struct meter *meter = supply_override(supply, kind);
         if (meter != NULL && balance->kind == BALANCE_PARTIAL)
-            kind.role = supply_kind(supply.own, meter).role;
+            kind.role = supply_kind(supply.own.rule, meter).role;
     }
     if (balance->key.is_overflow)
         kind.place = PLACE_OVERFLOW;

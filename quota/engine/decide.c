@@ -31,6 +31,7 @@ static void quote(struct quote *out, const struct claim *claim)
     *out = (struct quote){
         .present = true,
         .shape = rule_shape(meter->rule),
+        .plan = rule_plan_path(meter->rule),
         .type = meter->kind.type,
         .period = meter->rate.period,
         .amount = meter->rate.amount,

@@ -209,6 +209,8 @@ static void refill_name(struct engine *engine, const struct subject *subject, in
 
 void engine_refill(struct engine *engine, const struct subject *subject, int64_t now_ns)
 {
+    if (subject_is_plan(subject)) /* It has no buckets. */
+        return;
     if (!subject->shape.is_default) {
         refill_name(engine, subject, now_ns);
         return;

@@ -33,7 +33,7 @@ static void describe_omission(const struct inquiry *inquiry, const struct covera
         !type_applies(meter->kind.type, &inquiry->work))
         out->omission = OMISSION_NOT_APPLICABLE;
 
-    if (out->omission == OMISSION_DISPLACED || out->omission == OMISSION_REPLACED)
+    if (omission_has_cause(out->omission))
         out->omitted_by = rule_shape(coverage_omitted_by(coverage, meter, out->omission));
 }
 
@@ -73,8 +73,9 @@ static bool add_finding(struct inquiry *inquiry, const struct coverage *coverage
     }
     struct finding *finding = &inquiry->findings[inquiry->count++];
     struct explained *out = &finding->explained;
-    *out = (struct explained){0};
+    *out = (struct explained){.plan = rule_plan_path(meter->rule)};
     meter_key(meter, &out->key);
+    holder_subject(cover_owner(coverage, meter->rule), false, &out->subject);
     meter_limit(meter, &out->limit);
     describe_omission(inquiry, coverage, meter, out);
     describe_bucket(inquiry, holder, meter, out);

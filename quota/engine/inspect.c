@@ -20,6 +20,9 @@ static bool pick_view(struct engine *engine, struct bucket *bucket, void *item, 
         return false;
     bucket_key(bucket, &view->key);
     bucket_sort_key(bucket, view->sort_key);
+    const struct meter *meter =
+        supply_meter(ledger_supply(&engine->ledger, bucket->holder), bucket->kind);
+    view->plan = meter != NULL ? rule_plan_path(meter->rule) : NULL;
     view->amount = rate.amount;
     view->burst = rate.burst;
     view->balance = rate_tokens(

@@ -10,9 +10,11 @@
 
 struct explained {
     struct limit_key key;
-    struct limit limit; /* for a reduction, amount and burst are `to` */
+    struct subject subject; /* the one that has the limit, or holds the plan that has it */
+    const char *plan;       /* as in a quote */
+    struct limit limit;     /* for a reduction, amount and burst are `to` */
     enum omission omission;
-    struct shape omitted_by; /* for DISPLACED and REPLACED; see subject_path_for */
+    struct shape omitted_by; /* if omission_has_cause; see subject_path_for */
     int64_t remaining;       /* now, before any charge */
     int64_t wait_ms;         /* until the check has room here: 0 if it has, -1 if blocked */
     int64_t override_until_ms;
@@ -30,6 +32,7 @@ enum quota_status inspect_explain(struct engine *engine, const struct check *che
 
 struct bucket_view {
     struct bucket_key key;
+    const char *plan; /* the path of the plan that its limit is from, or NULL */
     int64_t amount, burst;
     int64_t balance; /* rounded down; for concurrency, the free slots */
     int64_t refusals;

@@ -19,7 +19,6 @@ bool state_init(struct engine *engine, const struct engine_options *options)
     /* The lock is held for less time than it takes to sleep, so a waiter spins first. */
     engine->mutex = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
     settings_init(&engine->settings);
-    rules_init(&engine->rules, &engine->ledger, &engine->signals);
     engine->claimer.ledger = &engine->ledger;
     engine->claimer.signals = &engine->signals;
     engine->claimer.max_buckets = options->max_buckets;
@@ -41,7 +40,8 @@ bool state_init(struct engine *engine, const struct engine_options *options)
                                        .metrics = metrics,
                                        .max_count = options->max_tickets,
                                        .random = options->random};
-    return ledger_init(&engine->ledger, seed) &&
+    return rules_init(&engine->rules, &engine->ledger, &engine->signals) &&
+           ledger_init(&engine->ledger, seed) &&
            leases_init(&engine->leases, &engine->ledger, metrics) &&
            estimates_init(&engine->estimates) && signals_init(&engine->signals) &&
            table_init(&engine->regions.all) && table_init(&engine->tickets.all);

@@ -154,9 +154,10 @@ static struct bucket *find_heir(const struct tickets *tickets, const struct buck
         holder = resolved.holders[holder->level];
     struct supply supply = ledger_supply(ledger, holder != NULL ? holder : bucket->holder);
     const struct meter *meter = supply_meter(supply, bucket->kind);
-    const struct rule *rule = (bucket->by_default && supply.fallback != NULL) || supply.own == NULL
-                                  ? supply.fallback
-                                  : supply.own;
+    const struct rule *rule =
+        (bucket->by_default && supply.fallback.rule != NULL) || supply.own.rule == NULL
+            ? supply.fallback.rule
+            : supply.own.rule;
     if (rule == NULL)
         return NULL;
     /* Use that is kept with no limit lies where a limit of 0 in the latest scope would have it. */

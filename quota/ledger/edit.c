@@ -226,7 +226,8 @@ static void forget_superseded(const struct edit *edit, struct bucket *bucket)
 
 static void visit(struct edit *edit, struct holder *holder, step_fn *step)
 {
-    edit->supply.own = holder->is_default ? NULL : holder->rule;
+    if (holder->level == LEVEL_SERVER) /* whose edits are never replayed */
+        edit->supply.own = supply_of(holder->is_default ? NULL : holder->rule, NULL).own;
     holder->was_restored = false;
     for (struct bucket *bucket = NULL; (bucket = bucket_next_of(holder, bucket)) != NULL;)
         step(edit, bucket);
@@ -258,7 +259,7 @@ void edit_leave_shared(struct edit edit, struct holder *server)
     for (struct bucket *at = NULL; (at = bucket_next_of(all, at)) != NULL;) {
         struct bucket_address address = {server, NULL, at->kind};
         address.kind.place = PLACE_SERVER;
-        const struct meter *meter = supply_meter((struct supply){NULL, all->rule}, at->kind);
+        const struct meter *meter = supply_meter(supply_of(NULL, all->rule), at->kind);
         edit_forget_orphan(buckets, at, edit.change);
         if ((at->kind.place != PLACE_SHARED && at->kind.place != PLACE_SEED) || is_missing(at) ||
             meter != supply_meter(edit.supply, at->kind))

@@ -24,72 +24,126 @@ static void drop_versions_up_to(struct ledger *ledger, uint32_t edition)
         if (version->newer != NULL)
             version->newer->older = NULL;
         else
-            version->of->latest_version = NULL;
+            *version->latest = NULL;
         holder_release(&ledger->holders, version->of);
         free(version);
     }
 }
 
+void ledger_drop_versions(struct ledger *ledger)
+{
+    assert(ledger->buckets.count == 0);
+    drop_versions_up_to(ledger, ledger->edition);
+}
+
 void ledger_destroy(struct ledger *ledger)
 {
-    drop_versions_up_to(ledger, ledger->edition);
     buckets_destroy(&ledger->buckets);
     holders_destroy(&ledger->holders);
 }
 
-struct version *ledger_new_version(size_t meters)
+struct version *ledger_new_version(const struct rule *rule)
 {
-    return malloc(sizeof(struct version) + rule_size(meters));
+    return malloc(sizeof(struct version) + (rule != NULL ? rule_size(rule->count) : 0));
 }
 
-static void add_version(struct ledger *ledger, struct holder *holder, struct version *version)
+/* Servers are few, and share buckets, so they follow every edit at once. */
+static bool edits_wait(const struct ledger *ledger, enum level level)
 {
-    *version = (struct version){.older = holder->latest_version,
-                                .of = holder,
+    return ledger->buckets.count > 0 && level != LEVEL_SERVER;
+}
+
+/* Adds to a chain what its rule was until now. */
+static void add_version(struct ledger *ledger, struct version **latest, const struct rule *rule,
+                        struct version *version)
+{
+    *version = (struct version){.older = *latest,
+                                .latest = latest,
                                 .edition = ++ledger->edition,
                                 .change = ledger->change,
-                                .at = ledger->time.now};
-    if (holder->rule != NULL) {
-        version->rule = memcpy(version + 1, holder->rule, rule_size(holder->rule->count));
-        for (size_t i = 0; i < version->rule->count; i++) {
-            version->rule->meters[i].rule = version->rule;
-            version->rule->meters[i].watch = NULL;
-        }
-    }
+                                .at = ledger->time.now,
+                                .rule = rule != NULL ? rule_copy(rule, version + 1) : NULL};
     if (version->older != NULL)
         version->older->newer = version;
     if (ledger->oldest_version == NULL)
         ledger->oldest_version = version;
     else
         ledger->newest_version->next = version;
-    ledger->newest_version = holder->latest_version = version;
-    holder->references++;
+    ledger->newest_version = *latest = version;
     ledger->has_stragglers = true;
 }
 
 struct supply ledger_supply(const struct ledger *ledger, const struct holder *holder)
 {
     const struct holder *fallback = holder_default(&ledger->holders, holder);
-    return (struct supply){holder->is_default ? NULL : holder->rule,
-                           fallback != NULL ? fallback->rule : NULL};
+    return supply_of(holder->is_default ? NULL : holder->rule,
+                     fallback != NULL ? fallback->rule : NULL);
+}
+
+/* A place in the past of a default or a loan. */
+struct past {
+    const struct version *next_edit; /* NULL if it has not been edited since */
+    const struct rule *present;
+};
+
+static struct past past_at(const struct version *latest, const struct rule *present,
+                           uint32_t edition)
+{
+    struct past past = {NULL, present};
+    for (; latest != NULL && is_later(latest->edition, edition); latest = latest->older)
+        past.next_edit = latest;
+    return past;
+}
+
+static struct past past_of_plan(const struct rule *rule, uint32_t edition)
+{
+    if (rule == NULL || !rule->has_plan)
+        return (struct past){0};
+    return past_at(rule->loan->latest_version, rule->loan->rule, edition);
+}
+
+static const struct rule *rule_then(struct past past)
+{
+    return past.next_edit != NULL ? past.next_edit->rule : past.present;
+}
+
+static struct past *next_edited(struct past *a, struct past *b)
+{
+    bool is_b = a->next_edit == NULL ||
+                (b->next_edit != NULL && is_later(a->next_edit->edition, b->next_edit->edition));
+    return is_b ? b : a;
+}
+
+/* The holder's own rule has not changed meanwhile. Its plan, its default and the default's plan may
+ * have, and their edits are replayed in the order that they were made. */
+static void replay_edits(struct ledger *ledger, struct holder *holder)
+{
+    const struct holder *all = holder_default(&ledger->holders, holder);
+    const struct rule *own = holder->is_default ? NULL : holder->rule;
+    struct past own_plan = past_of_plan(own, holder->edition);
+    struct past fallback =
+        all != NULL ? past_at(all->latest_version, all->rule, holder->edition) : (struct past){0};
+    struct past fallback_plan = past_of_plan(rule_then(fallback), holder->edition);
+
+    for (;;) {
+        struct past *edited = next_edited(&own_plan, next_edited(&fallback, &fallback_plan));
+        const struct version *edit = edited->next_edit;
+        if (edit == NULL)
+            return;
+        edited->next_edit = edit->newer;
+        if (edited == &fallback)
+            fallback_plan = past_of_plan(rule_then(fallback), edit->edition);
+        struct supply supply = {{own, rule_then(own_plan)},
+                                {rule_then(fallback), rule_then(fallback_plan)}};
+        edit_apply((struct edit){&ledger->buckets, supply, &edit->at, .change = edit->change},
+                   holder);
+    }
 }
 
 void ledger_replay(struct ledger *ledger, struct holder *holder)
 {
-    const struct holder *fallback = holder_default(&ledger->holders, holder);
-    const struct version *missed = NULL;
-    if (fallback != NULL && bucket_next_of(holder, NULL) != NULL) {
-        for (const struct version *version = fallback->latest_version;
-             version != NULL && is_later(version->edition, holder->edition);
-             version = version->older)
-            missed = version;
-    }
-    for (; missed != NULL; missed = missed->newer)
-        edit_apply((struct edit){&ledger->buckets,
-                                 {.fallback = missed->rule},
-                                 &missed->at,
-                                 .change = missed->change},
-                   holder);
+    if (bucket_next_of(holder, NULL) != NULL)
+        replay_edits(ledger, holder);
     holder->edition = ledger->edition;
 }
 
@@ -124,26 +178,73 @@ void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket)
     edit_forget_orphan(&ledger->buckets, bucket, ledger->change);
 }
 
-void ledger_prepare_edit(struct ledger *ledger, struct holder *holder)
+void ledger_prepare_edit(struct ledger *ledger, struct holder *holder, struct version *version)
 {
     struct holder *all = ledger->holders.defaults[LEVEL_SERVER];
     ledger_catch_up(ledger, holder);
+    if (holder->is_default && edits_wait(ledger, holder->level)) {
+        add_version(ledger, &holder->latest_version, holder->rule, version);
+        version->of = holder;
+        holder->references++;
+        return;
+    }
+    free(version);
     if (holder->level == LEVEL_SERVER && holder != all) {
         ledger_catch_up(ledger, all);
         edit_leave_shared(present_edit(ledger, holder), holder);
     }
 }
 
-void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version)
+void ledger_note_edit(struct ledger *ledger, struct holder *holder)
 {
-    assert(holder->edition == ledger->edition);
-    /* Servers are few, and share buckets, so they follow an edit of their default at once. */
-    if (ledger->buckets.count > 0 && holder->is_default && holder->level != LEVEL_SERVER) {
-        add_version(ledger, holder, version);
+    if (holder->is_default && edits_wait(ledger, holder->level))
         return;
-    }
+    assert(holder->edition == ledger->edition);
     ledger_edit(ledger, holder);
-    free(version);
+}
+
+static bool holds(const struct holder *holder, const struct loan *loan)
+{
+    return holder->rule != NULL && holder->rule->has_plan && holder->rule->loan == loan;
+}
+
+/* Takes one step of an edit for each server, or their default, that holds the loan. */
+static void edit_servers(struct ledger *ledger, const struct loan *loan,
+                         void (*step)(struct ledger *, struct holder *))
+{
+    const struct table *servers = &ledger->holders.by_level[LEVEL_SERVER];
+    struct holder *all = ledger->holders.defaults[LEVEL_SERVER];
+    for (size_t slot = 0; slot < servers->slots; slot++) {
+        for (struct entry *at = *table_slot(servers, slot); at != NULL; at = at->next) {
+            struct holder *server = OWNER_OF(at, struct holder, entry);
+            if (holds(server, loan))
+                step(ledger, server);
+        }
+    }
+    if (holds(all, loan))
+        step(ledger, all);
+}
+
+static void prepare_server(struct ledger *ledger, struct holder *holder)
+{
+    ledger_prepare_edit(ledger, holder, NULL);
+}
+
+struct rule *ledger_renew_loan(struct ledger *ledger, struct loan *loan, struct shape shape,
+                               struct rule *rule, struct version *version)
+{
+    struct rule *old = loan->rule;
+    if (edits_wait(ledger, shape.level))
+        add_version(ledger, &loan->latest_version, old, version);
+    else
+        free(version);
+
+    if (shape.level == LEVEL_SERVER)
+        edit_servers(ledger, loan, prepare_server);
+    loan->rule = rule;
+    if (shape.level == LEVEL_SERVER)
+        edit_servers(ledger, loan, ledger_note_edit);
+    return old;
 }
 
 /* Whether a check would find the same if the bucket were missing. */
@@ -188,7 +289,7 @@ void ledger_sweep(struct ledger *ledger, size_t count, bool gently)
             bucket_drop(&ledger->buckets, bucket);
     }
     if (ledger->buckets.count == 0)
-        drop_versions_up_to(ledger, ledger->edition);
+        ledger_drop_versions(ledger);
 }
 
 void ledger_refill(struct ledger *ledger, struct bucket *bucket)

@@ -1,22 +1,24 @@
 /* The ledger: holders and their buckets, kept in step with time and with edits.
  *
- * An edit of a holder's own rule reaches its buckets at once. An edit of a default touches none: it
- * leaves a version, and each holder replays the versions that it missed when it is next used. So
- * editing a default with a million holders is cheap, and still exact. */
+ * An edit of a holder's own rule reaches its buckets at once. An edit of a default or a plan
+ * touches none: it leaves a version, and each holder replays the versions that it missed when it is
+ * next used. So editing one with a million holders is cheap, and still exact. */
 #ifndef QUOTA_LEDGER_LEDGER_H
 #define QUOTA_LEDGER_LEDGER_H
 
 #include "quota/ledger/edit.h"
 
-/* A default as an edit left it. It lasts until a sweep has been past every bucket. */
+/* A default or a loan as it was until an edit. It lasts until a sweep has been past every bucket.
+ */
 struct version {
-    struct version *older, *newer; /* of the same default */
+    struct version *older, *newer; /* of the same one */
     struct version *next;          /* of any */
-    struct holder *of;
+    struct version **latest;       /* where the newest of the same one is */
+    struct holder *of;             /* NULL for a loan */
     uint32_t edition;
     uint16_t change;
     struct moment at;
-    struct rule *rule; /* a copy without watches, in the same memory; NULL after a deletion */
+    struct rule *rule; /* a copy in the same memory, whose watches may be gone; or NULL */
 };
 
 struct ledger {
@@ -36,17 +38,20 @@ struct ledger {
 /* For one that is zeroed, and will not move. */
 bool ledger_init(struct ledger *ledger, uint64_t seed);
 
-/* Every rule must have gone. Accepts one that failed to start. */
+/* For when there are no buckets, so that nobody has any to replay. */
+void ledger_drop_versions(struct ledger *ledger);
+
+/* Every rule and version must have gone. Accepts one that failed to start. */
 void ledger_destroy(struct ledger *ledger);
 
-/* Memory for a version of a rule with so many meters, or NULL. free() releases one that is unused.
- */
-struct version *ledger_new_version(size_t meters);
+/* Memory for a version of this rule, which may be NULL. NULL if there is none. free() releases one
+ * that is unused. */
+struct version *ledger_new_version(const struct rule *rule);
 
-/* The two rules that the holder is under now. */
+/* The rules that the holder is under now. */
 struct supply ledger_supply(const struct ledger *ledger, const struct holder *holder);
 
-/* Brings the holder's buckets through the edits of its default that they missed. */
+/* Brings the holder's buckets through the edits of defaults and plans that they missed. */
 void ledger_replay(struct ledger *ledger, struct holder *holder);
 
 static inline bool ledger_is_behind(const struct ledger *ledger, const struct holder *holder)
@@ -63,12 +68,17 @@ void ledger_catch_up_bucket(struct ledger *ledger, struct bucket *bucket);
 /* Applies edit_apply, with the present rules, to a holder that has missed no edit. */
 void ledger_edit(struct ledger *ledger, struct holder *holder);
 
-/* Call it just before holder->rule changes. */
-void ledger_prepare_edit(struct ledger *ledger, struct holder *holder);
+/* Call it just before holder->rule changes. A default needs a version for its present rule, unless
+ * there are no buckets. The ledger owns that from here on. */
+void ledger_prepare_edit(struct ledger *ledger, struct holder *holder, struct version *version);
 
-/* Says that holder->rule has changed. A default needs a version, unless there are no buckets. The
- * ledger owns that from here on. */
-void ledger_note_edit(struct ledger *ledger, struct holder *holder, struct version *version);
+/* Says that holder->rule has changed. */
+void ledger_note_edit(struct ledger *ledger, struct holder *holder);
+
+/* The whole of an edit of a loan to subjects of this shape. It takes the new rule and a version for
+ * the old one, and returns the old one. */
+struct rule *ledger_renew_loan(struct ledger *ledger, struct loan *loan, struct shape shape,
+                               struct rule *rule, struct version *version);
 
 /* Looks at the next `count` buckets, and drops those that say nothing. With `gently`, full ones in
  * recent use stay. */

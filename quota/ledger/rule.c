@@ -12,6 +12,14 @@ const struct meter *rule_find_meter(const struct rule *rule, enum layer layer,
     return NULL;
 }
 
+struct rule *rule_copy(const struct rule *rule, void *memory)
+{
+    struct rule *copy = memcpy(memory, rule, rule_size(rule->count));
+    for (size_t i = 0; i < copy->count; i++)
+        copy->meters[i].rule = copy;
+    return copy;
+}
+
 uint32_t rule_types(const struct rule *rule, enum layer layer, bool only_blocks)
 {
     uint32_t types = 0;

@@ -3,17 +3,20 @@
 #include <assert.h>
 #include <stdlib.h>
 
-#define TABLE_COUNT (LEVEL_COUNT + 1)
+/* The tables of holders, one for each level and one of narrow ones, and then the plans. */
+#define TABLE_OF_PLANS (LEVEL_COUNT + 1)
+#define TABLE_COUNT (TABLE_OF_PLANS + 1)
 
 _Static_assert(offsetof(struct rule, count) == CACHE_LINE &&
                    sizeof(struct rule) + sizeof(struct meter) == 2 * (size_t)CACHE_LINE,
                "what a check reads of a rule with one limit is one cache line");
 
-void rules_init(struct rules *rules, struct ledger *ledger, struct signals *signals)
+bool rules_init(struct rules *rules, struct ledger *ledger, struct signals *signals)
 {
     rules->ledger = ledger;
     rules->signals = signals;
     rules->cells.cell_size = rule_size(1);
+    return table_init(&rules->plans);
 }
 
 static enum bucket_role role_of(const struct rule *rule, enum layer layer)
@@ -23,13 +26,6 @@ static enum bucket_role role_of(const struct rule *rule, enum layer layer)
     if (layer == LAYER_LIMITS || rule->override_replaces)
         return BUCKET_MAIN;
     return rule->is_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
-}
-
-/* By level, type and period, and then the supplier before an override. */
-static uint16_t rank_of(const struct rule *rule, const struct limit *limit)
-{
-    unsigned rank = (rule->level * TYPE_COUNT + limit->type) * PERIOD_COUNT + limit->period;
-    return (uint16_t)(rank * LAYER_COUNT + limit->layer);
 }
 
 static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
@@ -44,7 +40,6 @@ static bool add_meters(struct rules *rules, struct rule *rule, const struct limi
                  .period = limit->period,
                  .role = role_of(rule, limit->layer),
                  .place = rule_place(rule, limit->scope == SCOPE_CLUSTER)},
-        .rank = rank_of(rule, limit),
         .layer = (uint8_t)limit->layer,
         .scope = limit->scope,
         .fair = limit->fair,
@@ -84,8 +79,21 @@ static void free_rule(struct rules *rules, struct rule *rule)
     pool_return(&rules->cells, rule, rule->size);
 }
 
+static struct plan *obtain_plan(struct rules *rules, const char *name)
+{
+    return plan_obtain(&rules->plans, rules->ledger->holders.seed, name);
+}
+
+static bool take_loan(struct rules *rules, struct rule *rule, const char *name)
+{
+    struct plan *plan = obtain_plan(rules, name);
+    rule->loan = plan != NULL ? plan_lend(plan, rule_shape(rule)) : NULL;
+    rule->has_plan = rule->loan != NULL;
+    return rule->has_plan;
+}
+
 /* Takes all the memory that the rule will need. *out is NULL if nothing of it is in force. */
-static bool build(struct rules *rules, struct holder *holder, const struct document *document,
+static bool build(struct rules *rules, struct shape shape, const struct document *document,
                   struct rule **out)
 {
     bool has_override =
@@ -97,21 +105,22 @@ static bool build(struct rules *rules, struct holder *holder, const struct docum
          limits++)
         meters += 1 + (document->limits[limits].reduce.signal != NULL);
     *out = NULL;
-    if (meters == 0 && !document->bypass && document->weight == 0)
+    if (meters == 0 && !document->bypass && document->weight == 0 && document->plan == NULL)
         return true;
 
     struct rule *rule = *out = pool_take(&rules->cells, rule_size(meters));
     if (rule == NULL)
         return false;
-    *rule = (struct rule){.holder = holder,
-                          .override_until_ms = document->override_until_ms,
+    *rule = (struct rule){.override_until_ms = document->override_until_ms,
                           .size = rule_size(meters),
                           .reload = rules->reload,
                           .weight = (uint16_t)document->weight,
-                          .level = holder->level,
-                          .within = holder->within_level,
-                          .is_default = holder->is_default,
+                          .level = shape.level,
+                          .within = shape.within,
+                          .is_default = shape.is_default,
                           .override_replaces = has_override && document->override_replaces};
+    if (document->plan != NULL && !take_loan(rules, rule, document->plan))
+        return false;
     for (size_t i = 0; i < limits; i++) {
         if (!add_meters(rules, rule, &document->limits[i]))
             return false;
@@ -119,20 +128,34 @@ static bool build(struct rules *rules, struct holder *holder, const struct docum
     if (!rule_has(rule, LAYER_OVERRIDE))
         return true;
     if (rule->is_default)
-        rule->ending = ledger_new_version(meters);
+        rule->ending = ledger_new_version(rule);
     return (!rule->is_default || rule->ending != NULL) && deadlines_reserve(&rules->override_ends);
 }
 
-/* A limit that is edited keeps its count of refusals and, under the same threshold, its episode. */
-static void inherit(struct rules *rules, struct rule *rule, struct rule *old)
+/* The meter of `old` that an edit made this one of, or NULL. A reduction goes with its limit. */
+static struct meter *forerunner(const struct meter *meter, struct rule *old)
 {
-    for (struct meter *meter = rule->meters; meter < rule->meters + rule->count; meter++) {
-        const struct meter *found = rule_find_meter(old, meter->layer, meter->kind);
-        if (found == NULL || meter->kind.is_reduction)
-            continue;
-        struct meter *before = &old->meters[found - old->meters];
-        struct watch *kept = before->watch;
-        tally_move(&rules->tallies, before, meter);
+    const struct meter *found = rule_find_meter(old, meter->layer, meter->kind);
+    return found != NULL && !meter->kind.is_reduction ? &old->meters[found - old->meters] : NULL;
+}
+
+/* A limit that is edited keeps its count of refusals. Either rule may be NULL. */
+static void inherit_tallies(struct rules *rules, struct rule *rule, struct rule *old)
+{
+    for (size_t i = 0; rule != NULL && i < rule->count; i++) {
+        struct meter *before = forerunner(&rule->meters[i], old);
+        if (before != NULL)
+            tally_move(&rules->tallies, before, &rule->meters[i]);
+    }
+}
+
+/* Under the same threshold it keeps its episode too. The two rules swap those watches. */
+static void inherit_watches(struct rule *rule, struct rule *old)
+{
+    for (size_t i = 0; rule != NULL && i < rule->count; i++) {
+        struct meter *meter = &rule->meters[i];
+        struct meter *before = forerunner(meter, old);
+        struct watch *kept = before != NULL ? before->watch : NULL;
         if (kept != NULL && meter->watch != NULL && kept->threshold == meter->watch->threshold) {
             before->watch = meter->watch;
             meter[0].watch = meter[1].watch = kept;
@@ -141,11 +164,21 @@ static void inherit(struct rules *rules, struct rule *rule, struct rule *old)
     }
 }
 
-static void note_edit(struct rules *rules, struct holder *holder, struct version *version)
+static void end_edit(struct rules *rules)
 {
-    ledger_note_edit(rules->ledger, holder, version);
     if (!rules->is_changing)
         rules_end_change(rules);
+}
+
+/* Counts `rule` in place of `old`, which it frees. Either may be NULL. */
+static void count_replacement(struct rules *rules, const struct rule *rule, struct rule *old)
+{
+    rules->count += rule != NULL;
+    if (old != NULL) {
+        rules->count--;
+        rules->stale -= old->reload != rules->reload;
+        free_rule(rules, old);
+    }
 }
 
 void rules_end_change(struct rules *rules)
@@ -159,7 +192,7 @@ static void replace(struct rules *rules, struct holder *holder, struct rule *rul
                     struct version *version)
 {
     struct rule *old = holder->rule;
-    ledger_prepare_edit(rules->ledger, holder);
+    ledger_prepare_edit(rules->ledger, holder, version);
     if (rule_has(old, LAYER_OVERRIDE))
         deadlines_remove(&rules->override_ends, old->deadline_place);
     if (rule_has(rule, LAYER_OVERRIDE))
@@ -167,31 +200,63 @@ static void replace(struct rules *rules, struct holder *holder, struct rule *rul
             &rules->override_ends,
             (struct deadline){rate_after_ms(0, rule->override_until_ms), &rule->deadline_place});
     if (rule != NULL) {
-        inherit(rules, rule, old);
+        inherit_watches(rule, old);
+        inherit_tallies(rules, rule, old);
+        rule->holder = holder;
         holder->references++;
-        rules->count++;
     }
     holder->rule = rule;
     holder->has_bypass = false;
-    note_edit(rules, holder, version);
-    if (old != NULL) {
-        rules->count--;
-        rules->stale -= old->reload != rules->reload;
-        free_rule(rules, old);
+    ledger_note_edit(rules->ledger, holder);
+    end_edit(rules);
+    count_replacement(rules, rule, old);
+    if (old != NULL)
         holder_release(&rules->ledger->holders, holder);
+}
+
+/* The same for a plan, which can fail for lack of memory. */
+static bool replace_plan(struct rules *rules, struct plan *plan, struct rule *rule)
+{
+    struct rule *old = plan->rule;
+    if (rule != NULL) {
+        rule->is_lent = true;
+        rule->plan = plan;
+        inherit_watches(rule, old);
     }
+    if (!plan_replace(plan, rule, rules->ledger)) {
+        inherit_watches(old, rule);
+        return false;
+    }
+    inherit_tallies(rules, rule, old);
+    end_edit(rules);
+    count_replacement(rules, rule, old);
+    return true;
+}
+
+static bool put_plan(struct rules *rules, const struct subject *subject,
+                     const struct document *document)
+{
+    struct plan *plan = obtain_plan(rules, subject->name);
+    struct rule *rule = NULL;
+    if (plan != NULL && build(rules, subject->shape, document, &rule) &&
+        replace_plan(rules, plan, rule))
+        return true;
+    free_rule(rules, rule);
+    return false;
 }
 
 bool rules_put(struct rules *rules, const struct subject *subject, const struct document *document)
 {
+    if (subject_is_plan(subject))
+        return put_plan(rules, subject, document);
     struct holders *holders = &rules->ledger->holders;
     struct holder *holder = holder_acquire_subject(holders, subject);
     struct version *version = NULL;
     struct rule *rule = NULL;
 
-    bool has_memory = holder != NULL && build(rules, holder, document, &rule);
+    bool has_memory = holder != NULL && build(rules, subject->shape, document, &rule);
     if (has_memory && holder->is_default) {
-        version = ledger_new_version(rule != NULL ? rule->count : 0);
+        version = ledger_new_version(holder->rule);
         has_memory = version != NULL;
     }
     if (has_memory) {
@@ -209,17 +274,19 @@ static void end_override(struct rules *rules, struct rule *rule)
     struct holder *holder = rule->holder;
     struct version *version = rule->ending;
     rule->ending = NULL;
-    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass && rule->weight == 0) {
+    if (rule->layers == 1U << LAYER_OVERRIDE && !holder->has_bypass && rule->weight == 0 &&
+        !rule->has_plan) {
         replace(rules, holder, NULL, version);
         return;
     }
-    ledger_prepare_edit(rules->ledger, holder);
+    ledger_prepare_edit(rules->ledger, holder, version);
     deadlines_remove(&rules->override_ends, rule->deadline_place);
     while (rule->count > 0 && rule->meters[rule->count - 1].layer == LAYER_OVERRIDE)
         remove_last_meter(rules, rule);
     rule->layers &= ~(1U << LAYER_OVERRIDE);
     rule->override_replaces = false;
-    note_edit(rules, holder, version);
+    ledger_note_edit(rules->ledger, holder);
+    end_edit(rules);
 }
 
 bool rules_end_overrides(struct rules *rules, int64_t by_ns, int steps)
@@ -247,23 +314,43 @@ static bool remove_if_stale(struct rules *rules, struct holder *holder)
     if (holder->rule == NULL || holder->rule->reload == rules->reload)
         return false;
     bool needs_version = holder->is_default && rules->ledger->buckets.count > 0;
-    struct version *version = needs_version ? ledger_new_version(0) : NULL;
+    struct version *version = needs_version ? ledger_new_version(holder->rule) : NULL;
     if (needs_version && version == NULL)
         return false;
     replace(rules, holder, NULL, version);
     return true;
 }
 
+static void remove_stale_plans(struct rules *rules, struct entry *chain)
+{
+    for (struct entry *at = chain; at != NULL; at = at->next) {
+        struct plan *plan = OWNER_OF(at, struct plan, entry);
+        if (plan->rule != NULL && plan->rule->reload != rules->reload)
+            (void)replace_plan(rules, plan, NULL);
+    }
+}
+
+static const struct table *table_at(const struct rules *rules, size_t number)
+{
+    const struct holders *holders = &rules->ledger->holders;
+    if (number == TABLE_OF_PLANS)
+        return &rules->plans;
+    return number < LEVEL_COUNT ? &holders->by_level[number] : &holders->narrow;
+}
+
 bool rules_remove_stale(struct rules *rules, struct rules_place *place, size_t steps)
 {
     struct holders *holders = &rules->ledger->holders;
     for (; steps > 0 && rules->stale > 0 && place->table < TABLE_COUNT; steps--) {
-        const struct table *table =
-            place->table < LEVEL_COUNT ? &holders->by_level[place->table] : &holders->narrow;
+        const struct table *table = table_at(rules, place->table);
         if (place->slot == table->slots) {
             if (place->table < LEVEL_COUNT)
                 (void)remove_if_stale(rules, holders->defaults[place->table]);
             *place = (struct rules_place){.table = place->table + 1};
+            continue;
+        }
+        if (place->table == TABLE_OF_PLANS) {
+            remove_stale_plans(rules, *table_slot(table, place->slot++));
             continue;
         }
         struct entry *at = *table_slot(table, place->slot);
@@ -275,21 +362,46 @@ bool rules_remove_stale(struct rules *rules, struct rules_place *place, size_t s
     return rules->stale == 0 || place->table == TABLE_COUNT;
 }
 
+static void free_plan(void *item)
+{
+    struct plan *plan = item;
+    for (int i = 0; i < PLAN_LOANS; i++)
+        free(plan->loans[i].rule);
+    free(plan);
+}
+
+/* Nothing here may need memory, so plans are not replaced but freed as they are. */
+static void free_plans_rules(struct rules *rules)
+{
+    for (size_t slot = 0; slot < rules->plans.slots; slot++) {
+        for (struct entry *at = *table_slot(&rules->plans, slot); at != NULL; at = at->next) {
+            struct plan *plan = OWNER_OF(at, struct plan, entry);
+            count_replacement(rules, NULL, plan->rule);
+            plan->rule = NULL;
+        }
+    }
+}
+
 void rules_destroy(struct rules *rules)
 {
-    if (rules->count > 0) {
-        buckets_drop_all(&rules->ledger->buckets);
-        rules_begin_reload(rules);
-        (void)rules_remove_stale(rules, &(struct rules_place){0}, SIZE_MAX);
-    }
+    buckets_drop_all(&rules->ledger->buckets);
+    ledger_drop_versions(rules->ledger);
+    rules_begin_reload(rules);
+    free_plans_rules(rules);
+    (void)rules_remove_stale(rules, &(struct rules_place){0}, SIZE_MAX);
     assert(rules->count == 0);
+    table_destroy(&rules->plans, free_plan);
     free(rules->override_ends.heap);
     pool_destroy(&rules->cells);
 }
 
 void meter_key(const struct meter *meter, struct limit_key *out)
 {
-    holder_subject(meter->rule->holder, false, &out->subject);
+    const struct rule *rule = meter->rule;
+    if (rule->is_lent)
+        (void)subject_of_plan(text_of(rule->plan->name), &out->subject, &(struct quota_error){0});
+    else
+        holder_subject(rule->holder, false, &out->subject);
     out->layer = meter->layer;
     out->type = meter->kind.type;
     out->period = meter->kind.period;

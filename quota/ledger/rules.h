@@ -3,7 +3,7 @@
 #define QUOTA_LEDGER_RULES_H
 
 #include "quota/base/deadline.h"
-#include "quota/ledger/ledger.h"
+#include "quota/ledger/plan.h"
 #include "quota/ledger/signal.h"
 #include "quota/ledger/tally.h"
 #include "quota/model/document.h"
@@ -12,6 +12,7 @@ struct rules {
     struct ledger *ledger;
     struct signals *signals;
     struct deadlines override_ends; /* by the system's clock */
+    struct table plans;
     struct pool cells;
     size_t count;
     bool is_changing; /* the edits so far, and those to come, are one change */
@@ -26,8 +27,9 @@ struct rules_place {
 };
 
 /* For one that is zeroed. */
-void rules_init(struct rules *rules, struct ledger *ledger, struct signals *signals);
+bool rules_init(struct rules *rules, struct ledger *ledger, struct signals *signals);
 
+/* Accepts one that failed to start. */
 void rules_destroy(struct rules *rules);
 
 /* An empty document removes the rule. A failure, for lack of memory, changes nothing. */
@@ -45,7 +47,8 @@ bool rules_remove_stale(struct rules *rules, struct rules_place *place, size_t s
  * says whether that was all. */
 bool rules_end_overrides(struct rules *rules, int64_t by_ns, int steps);
 
-/* For a meter of a rule in force. The limit borrows its signal's name. */
+/* For a meter of a rule in force. The key is of where the limit is written, which may be a plan.
+ * The limit borrows its signal's name. */
 void meter_key(const struct meter *meter, struct limit_key *out);
 void meter_limit(const struct meter *meter, struct limit *out);
 

@@ -1,15 +1,27 @@
-/* Which limit each of a holder's buckets is under. Only two rules have a say in that. */
+/* Which limit each of a holder's buckets is under. Only its own quota and its default have a say
+ * in that. */
 #ifndef QUOTA_LEDGER_SUPPLY_H
 #define QUOTA_LEDGER_SUPPLY_H
 
 #include "quota/ledger/rule.h"
 
-/* Either may be NULL. A default, as a holder, has no rule of its own. */
-struct supply {
-    const struct rule *own, *fallback;
+/* A subject's rule, and the one that it has from its plan. Either may be NULL. */
+struct source {
+    const struct rule *rule, *lent;
 };
 
-/* The kind of bucket that a meter of one of the two rules draws on. `own` is the holder's rule. */
+/* A default, as a holder, has no rule of its own. */
+struct supply {
+    struct source own, fallback;
+};
+
+/* The supply of these rules, with their plans as they are now. */
+static inline struct supply supply_of(const struct rule *own, const struct rule *fallback)
+{
+    return (struct supply){{own, rule_borrowed(own)}, {fallback, rule_borrowed(fallback)}};
+}
+
+/* The kind of bucket that a meter of a present supply draws on. `own` is the holder's rule. */
 union bucket_kind supply_kind(const struct rule *own, const struct meter *meter);
 
 /* The limit on a bucket of this kind, in whatever place, or NULL. */

@@ -1,6 +1,6 @@
 #include "quota/ledger/tally.h"
 
-#include "quota/ledger/holder.h"
+#include "quota/ledger/plan.h"
 
 static void list(struct tallies *tallies, struct meter *meter)
 {
@@ -14,11 +14,13 @@ static void list(struct tallies *tallies, struct meter *meter)
 
 void tally_count(struct tallies *tallies, const struct meter *meter, bool is_shadow)
 {
-    if (meter->kind.is_reduction)
-        meter--;
-    if (meter->tally == 0 && tallies->count < METRICS_MAX_TALLIES)
-        list(tallies, &meter->rule->holder->rule->meters[meter - meter->rule->meters]);
-    struct tally *tally = meter->tally == 0 ? &tallies->rest : &tallies->listed[meter->tally - 1];
+    const struct rule *copy = meter->rule;
+    struct rule *rule = copy->is_lent ? copy->plan->rule : copy->holder->rule;
+    struct meter *counted = &rule->meters[meter - copy->meters - meter->kind.is_reduction];
+    if (counted->tally == 0 && tallies->count < METRICS_MAX_TALLIES)
+        list(tallies, counted);
+    struct tally *tally =
+        counted->tally == 0 ? &tallies->rest : &tallies->listed[counted->tally - 1];
     tally->refusals += !is_shadow;
     tally->shadow_refusals += is_shadow;
 }

@@ -19,7 +19,7 @@ struct tallies {
     struct tally rest;
 };
 
-/* A reduction counts toward its limit. */
+/* A reduction counts toward its limit, and all holders of a plan toward the plan's. */
 void tally_count(struct tallies *tallies, const struct meter *meter, bool is_shadow);
 
 /* An edit made `to` of `from`, whose count goes on. */

@@ -46,9 +46,15 @@ static enum quota_status read_request(const void *theirs, size_t size, struct ch
     return check_prepare(check, err);
 }
 
-/* A rule is its shape, as the digits of one number. The request has the names. */
-static uint64_t rule_of(struct shape shape)
+/* A rule is its shape, as the digits of one number. The request has the names. For a plan it is
+ * the address of the plan's path, which is above all of those numbers. */
+#define SHAPE_COUNT (2 * (uint64_t)LEVEL_COUNT * LEVEL_COUNT)
+
+static uint64_t rule_of(const struct quote *quote)
 {
+    struct shape shape = quote->shape;
+    if (quote->plan != NULL)
+        return (uintptr_t)quote->plan;
     return ((uint64_t)shape.is_default * LEVEL_COUNT + shape.within) * LEVEL_COUNT + shape.level;
 }
 
@@ -68,7 +74,7 @@ static struct quotad_quote quote_of(const struct quote *quote)
         .per = quote->period != PERIOD_NONE ? limit_period_names[quote->period] : NULL,
         .amount = quote->amount,
         .remaining = quote->remaining,
-        .rule = rule_of(quote->shape),
+        .rule = rule_of(quote),
     };
 }
 
@@ -195,6 +201,11 @@ size_t quotad_subject(const struct quotad_request *request, const struct quotad_
     size_t request_size = 0;
     size_t length = 0;
 
+    if (quote != NULL && quote->type != NULL && quote->rule >= SHAPE_COUNT) {
+        const char *plan =
+            (const char *)(uintptr_t)quote->rule; // NOLINT(performance-no-int-to-ptr)
+        return (size_t)snprintf(out, size, "%s", plan);
+    }
     if (quote != NULL && quote->type != NULL &&
         boundary_size(&request_layout, request, &request_size, &ignored) == QUOTA_OK &&
         read_request(request, request_size, &check, &ignored) == QUOTA_OK &&

@@ -56,9 +56,8 @@ void quotad_upkeep(struct quotad *quotad);
 /* NULL or 0 takes a field's default. */
 struct quotad_limit {
     size_t size;
-    const char *type; /* "request_number", "read_size", "concurrency", ..., "bypass" or "weight" */
-    const char
-        *rate; /* "100/sec", "10M/min", "unlimited"; "4" slots or weight; NULL for a bypass */
+    const char *type;   /* "request_number", "read_size", ..., "bypass", "weight" or "plan" */
+    const char *rate;   /* "100/sec", "10M/min", "unlimited"; "4" slots or weight; a plan's name */
     const char *burst;  /* "200", "1G" */
     const char *scope;  /* "machine" or "cluster" */
     const char *window; /* "smooth" or "fixed" */
@@ -70,6 +69,7 @@ struct quotad_limit {
 };
 
 /* Replaces all the limits of a subject, a path such as "users/alice"; none deletes its quota.
+ * One that holds a plan has the limits of "plans/NAME" whenever that is set.
  * What was used stays used. A failure changes nothing. */
 enum quotad_status quotad_set_quota(struct quotad *quotad, const char *subject,
                                     const struct quotad_limit *limits, size_t count,
@@ -113,7 +113,7 @@ struct quotad_quote {
     const char *type; /* NULL when there is no limit to name */
     const char *per;  /* NULL for concurrency */
     int64_t amount, remaining;
-    uint64_t rule; /* opaque: quotad_subject spells it */
+    uint64_t rule; /* opaque: quotad_subject spells it, until quotad_destroy */
 };
 
 struct quotad_ticket {

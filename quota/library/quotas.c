@@ -85,6 +85,12 @@ static enum quota_status add_limit(const void *theirs, size_t size, struct docum
     }
     if (text_is_word(text_of(given.type), "weight"))
         return read_weight(&given, document, err);
+    if (text_is_word(text_of(given.type), "plan")) {
+        if (given.rate == NULL || given.shadow || document->plan != NULL)
+            return quota_fail(err, QUOTA_INVALID,
+                              "a subject holds one plan, named in rate, and not as a shadow");
+        return document_set_plan(document, given.rate, err);
+    }
 
     struct limit limit = {0};
     TRY(read_limit(&given, &limit, err));

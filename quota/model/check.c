@@ -99,3 +99,11 @@ __attribute__((flatten)) enum quota_status check_prepare(struct check *check,
         return quota_fail(err, QUOTA_INVALID, "ttl_ms must be from 1 to %d", CHECK_MAX_TTL_MS);
     return prepare_work(check, err);
 }
+
+size_t quote_path(const struct quote *quote, const struct text names[LEVEL_COUNT],
+                  char out[SUBJECT_PATH_SIZE])
+{
+    if (quote->plan == NULL)
+        return subject_path_for(quote->shape, names, out);
+    return (size_t)(stpcpy(out, quote->plan) - out);
+}

@@ -52,14 +52,19 @@ enum reason { REASONS(AS_ENUM) REASON_COUNT };
 
 extern const char *const check_reason_names[REASON_COUNT];
 
-/* A limit as an answer quotes it. subject_path_for spells the rule from the check's names. */
+/* A limit as an answer quotes it.  */
 struct quote {
     bool present;
-    struct shape shape;
+    struct shape shape; /* of the subject that has the limit, or holds the plan that has it */
+    const char *plan;   /* that plan's path, which lasts as long as the engine; or NULL */
     enum type type;
     enum period period;
     int64_t amount, remaining;
 };
+
+/* Writes the path of the subject where the limit is written, and returns its length. */
+size_t quote_path(const struct quote *quote, const struct text names[LEVEL_COUNT],
+                  char out[SUBJECT_PATH_SIZE]);
 
 struct ticket_id {
     unsigned char bytes[TICKET_ID_BYTES];

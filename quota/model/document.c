@@ -30,9 +30,12 @@ enum quota_status document_copy(const struct document *document, struct document
     *out = *document;
     out->limits = NULL;
     out->count = 0;
+    out->plan = NULL;
     enum quota_status status = QUOTA_OK;
     if (document->path != NULL && (out->path = strdup(document->path)) == NULL)
         status = out_of_memory(err);
+    if (status == QUOTA_OK)
+        status = document_set_plan(out, document->plan, err);
     for (size_t i = 0; i < document->count && status == QUOTA_OK; i++)
         status = document_put(out, &document->limits[i], err);
     if (status != QUOTA_OK)
@@ -46,6 +49,7 @@ void document_clear(struct document *document)
         free_signal(&document->limits[i]);
     free(document->limits);
     free(document->path);
+    free(document->plan);
     *document = (struct document){0};
 }
 
@@ -96,6 +100,43 @@ enum quota_status document_put(struct document *document, const struct limit *li
     return QUOTA_OK;
 }
 
+enum quota_status document_set_plan(struct document *document, const char *name,
+                                    struct quota_error *err)
+{
+    char *copy = NULL;
+    if (name != NULL && (copy = strdup(name)) == NULL)
+        return out_of_memory(err);
+    free(document->plan);
+    document->plan = copy;
+    return QUOTA_OK;
+}
+
+uint32_t document_types(const struct document *document, enum layer layer)
+{
+    uint32_t types = 0;
+    for (size_t i = 0; i < document->count; i++) {
+        if (document->limits[i].layer == layer)
+            types |= 1U << document->limits[i].type;
+    }
+    return types;
+}
+
+enum quota_status document_fill(struct document *document, const struct document *plan,
+                                struct quota_error *err)
+{
+    uint32_t own_types[LAYER_COUNT];
+    for (enum layer layer = 0; layer < LAYER_COUNT; layer++)
+        own_types[layer] = document_types(document, layer);
+    for (size_t i = 0; i < plan->count; i++) {
+        const struct limit *limit = &plan->limits[i];
+        if ((own_types[limit->layer] & 1U << limit->type) == 0)
+            TRY(document_put(document, limit, err));
+    }
+    if (document->weight == 0)
+        document->weight = plan->weight;
+    return QUOTA_OK;
+}
+
 const struct limit *document_find(const struct document *document, const struct limit *key)
 {
     size_t place = place_of(document, key);
@@ -104,11 +145,7 @@ const struct limit *document_find(const struct document *document, const struct 
 
 bool document_has_layer(const struct document *document, enum layer layer)
 {
-    for (size_t i = 0; i < document->count; i++) {
-        if (document->limits[i].layer == layer)
-            return true;
-    }
-    return false;
+    return document_types(document, layer) != 0;
 }
 
 void document_remove_type(struct document *document, enum layer layer, enum type type)
@@ -139,6 +176,8 @@ void document_remove_all(struct document *document)
         document_remove_layer(document, layer);
     document->bypass = false;
     document->weight = 0;
+    free(document->plan);
+    document->plan = NULL;
 }
 
 bool document_expire(struct document *document, int64_t now_ms)
@@ -151,7 +190,8 @@ bool document_expire(struct document *document, int64_t now_ms)
 
 bool document_is_empty(const struct document *document)
 {
-    return document->count == 0 && !document->bypass && document->weight == 0;
+    return document->count == 0 && !document->bypass && document->weight == 0 &&
+           document->plan == NULL;
 }
 
 static bool is_one_user(const struct document *document)
@@ -159,6 +199,21 @@ static bool is_one_user(const struct document *document)
     struct subject subject;
     document_subject(document, &subject);
     return subject.shape.within == LEVEL_USER && !subject.shape.is_default;
+}
+
+static enum quota_status check_plans(const struct document *document, struct quota_error *err)
+{
+    if (!text_starts_with(text_of(document->path), "plans/"))
+        return document->plan != NULL ? subject_check_name("plan", text_of(document->plan), err)
+                                      : QUOTA_OK;
+    if (document->plan != NULL)
+        return quota_fail(err, QUOTA_INVALID,
+                          "a plan cannot hold another; give %s limits of its own", document->path);
+    if (document_has_layer(document, LAYER_OVERRIDE))
+        return quota_fail(err, QUOTA_INVALID,
+                          "a plan has only limits, shadow and weight; give the override to a "
+                          "subject that holds it, or to a default such as users/*");
+    return QUOTA_OK;
 }
 
 enum quota_status document_validate(const struct document *document, struct quota_error *err)
@@ -180,5 +235,5 @@ enum quota_status document_validate(const struct document *document, struct quot
         (document->override_until_ms <= 0 || document->override_until_ms > INSTANT_MAX_MS))
         return quota_fail(err, QUOTA_INVALID,
                           "an override needs an end before the year 10000: give `until` or `for`");
-    return QUOTA_OK;
+    return check_plans(document, err);
 }

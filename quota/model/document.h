@@ -12,6 +12,7 @@ struct document {
     char *path;           /* canonical */
     struct limit *limits; /* of all layers, in key order; the document owns their signal names */
     size_t count;
+    char *plan; /* the name of the plan that it holds, or NULL */
     int64_t revision;
     int64_t override_until_ms; /* 0 when there are no override limits */
     int weight;                /* in fair shares; 0 when unset */
@@ -36,6 +37,18 @@ void document_subject(const struct document *document, struct subject *out);
 enum quota_status document_put(struct document *document, const struct limit *limit,
                                struct quota_error *err);
 
+/* Names the plan that it holds, or with NULL none. A failure changes nothing. */
+enum quota_status document_set_plan(struct document *document, const char *name,
+                                    struct quota_error *err);
+
+/* Adds what the document gets from its plan: the weight unless it has one, and in each layer the
+ * limits of the types that it does not limit there. */
+enum quota_status document_fill(struct document *document, const struct document *plan,
+                                struct quota_error *err);
+
+/* A bit for each type that the layer limits. */
+uint32_t document_types(const struct document *document, enum layer layer);
+
 /* The limit with key's layer, type and period, or NULL. */
 const struct limit *document_find(const struct document *document, const struct limit *key);
 
@@ -52,10 +65,11 @@ void document_remove_all(struct document *document);
 /* Removes the override if it is over at now_ms, and says whether it did. */
 bool document_expire(struct document *document, int64_t now_ms);
 
-/* Whether it has no limits, bypass or weight. Writing an empty document deletes the quota. */
+/* Whether it has no limits, bypass, plan or weight. Writing an empty document deletes the quota. */
 bool document_is_empty(const struct document *document);
 
-/* Validates each limit, that only `users/U` has a bypass, and that an override has an end. */
+/* Validates each limit, that only `users/U` has a bypass, that an override has an end, and that a
+ * plan has neither an override nor a plan. */
 enum quota_status document_validate(const struct document *document, struct quota_error *err);
 
 #endif

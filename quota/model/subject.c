@@ -1,11 +1,11 @@
 #include "quota/model/subject.h"
 
 #define AS_INFO(id, name, folder, column) {name, folder, column},
-const struct level_info level_table[LEVEL_COUNT] = {LEVELS(AS_INFO)};
+const struct level_info level_table[LEVEL_PLAN + 1] = {LEVELS(AS_INFO){"plan", "plans", "plan"}};
 
 static const char known_paths[] =
     "a subject is users/U, users/U/tables/T, users/U/namespaces/N, groups/G, tables/T, "
-    "namespaces/N or servers/S";
+    "namespaces/N, servers/S or plans/P";
 
 static bool is_star(struct text name)
 {
@@ -140,12 +140,17 @@ static enum quota_status store_name(enum level level, struct text name, char out
 static enum quota_status start_subject(enum level level, struct text name, struct subject *out,
                                        struct quota_error *err)
 {
-    out->shape = (struct shape){level, level, is_star(name)};
+    out->shape = (struct shape){level, level, is_star(name) && level != LEVEL_PLAN};
     out->within[0] = '\0';
     if (!out->shape.is_default)
         return store_name(level, name, out->name, err);
     text_copy(out->name, name);
     return QUOTA_OK;
+}
+
+enum quota_status subject_of_plan(struct text name, struct subject *out, struct quota_error *err)
+{
+    return start_subject(LEVEL_PLAN, name, out, err);
 }
 
 static enum quota_status narrow_subject(enum level level, struct text name, struct subject *subject,
@@ -196,9 +201,9 @@ static enum quota_status take_step(struct text path, struct text *rest, enum lev
 {
     struct text folder = text_take_until(rest, "/");
     int found = 0;
-    while (found < LEVEL_COUNT && !text_equal(folder, text_of(level_table[found].folder)))
+    while (found <= LEVEL_PLAN && !text_equal(folder, text_of(level_table[found].folder)))
         found++;
-    if (found == LEVEL_COUNT || rest->length == 0)
+    if (found > LEVEL_PLAN || rest->length == 0)
         return quota_fail(err, QUOTA_INVALID,
                           "\"%.*s\" is not a subject; %s, and a / inside a name is written %%2F",
                           TEXT_SHOWN(path), known_paths);

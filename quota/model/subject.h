@@ -23,14 +23,15 @@
 /* clang-format on */
 
 #define AS_ENUM(id, ...) LEVEL_##id,
-enum level { LEVELS(AS_ENUM) LEVEL_COUNT };
+/* A plan is a subject too, but no check names one, so it is outside every array of levels. */
+enum level { LEVELS(AS_ENUM) LEVEL_COUNT, LEVEL_PLAN = LEVEL_COUNT };
 #undef AS_ENUM
 
 struct level_info {
     const char *name, *folder, *column;
 };
 
-extern const struct level_info level_table[LEVEL_COUNT];
+extern const struct level_info level_table[LEVEL_PLAN + 1];
 
 /* A subject without its names. `users/ * /tables/T` is {LEVEL_USER, LEVEL_TABLE, true}. */
 struct shape {
@@ -44,6 +45,14 @@ struct subject {
     char name[NAME_SIZE];   /* "*" for a default; a table is in its long form */
     char within[NAME_SIZE]; /* "" unless shape.within differs from shape.level */
 };
+
+static inline bool subject_is_plan(const struct subject *subject)
+{
+    return subject->shape.level == LEVEL_PLAN;
+}
+
+/* The subject `plans/NAME`. Refuses a bad name. */
+enum quota_status subject_of_plan(struct text name, struct subject *out, struct quota_error *err);
 
 /* Checks the rules for any name but a table's. `what` names the field in the message. */
 enum quota_status subject_check_name(const char *what, struct text name, struct quota_error *err);

@@ -10,7 +10,7 @@
 struct listing {
     struct document_visitor visitor;
     struct text names[LEVEL_COUNT];
-    const char *after;
+    const char *plan, *after;
 };
 
 static enum quota_status show_if_wanted(void *context, struct gathered *gathered)
@@ -18,6 +18,9 @@ static enum quota_status show_if_wanted(void *context, struct gathered *gathered
     struct listing *listing = context;
 
     if (gathered->document.path == NULL)
+        return QUOTA_OK;
+    const char *held = gathered->document.plan;
+    if (listing->plan != NULL && (held == NULL || strcmp(held, listing->plan) != 0))
         return QUOTA_OK;
     for (enum level level = 0; level < LEVEL_COUNT; level++) {
         struct text wanted = listing->names[level];
@@ -55,6 +58,16 @@ static enum quota_status walk_holder(struct listing *listing, enum level level)
                 (struct text){path, length});
 }
 
+static enum quota_status walk_holders_of_plan(struct listing *listing)
+{
+    struct cursor paths =
+        cursor_start(listing->visitor.db,
+                     "SELECT subject FROM quota INDEXED BY quota_by_plan "
+                     "WHERE type = 'plan' AND plan = ? AND subject > ? ORDER BY subject",
+                     DB_ARGS(db_string(listing->plan), db_string(listing->after)));
+    return gather_each(&paths, show_if_wanted, listing, listing->visitor.err);
+}
+
 static enum quota_status walk_by_index(struct listing *listing)
 {
     static const enum level holders[] = {LEVEL_USER, LEVEL_GROUP, LEVEL_SERVER};
@@ -69,6 +82,8 @@ static enum quota_status walk_by_index(struct listing *listing)
     if (names[LEVEL_NAMESPACE].length > 0)
         return walk(listing, ROWS_WHERE("subject_namespace = ?2"), listing->after,
                     names[LEVEL_NAMESPACE]);
+    if (listing->plan != NULL)
+        return walk_holders_of_plan(listing);
     return walk(listing, ROWS_WHERE("?2 = ''"), listing->after, text_of(""));
 }
 
@@ -77,6 +92,7 @@ enum quota_status quotas_list(struct store *store, const struct quota_filter *fi
 {
     struct listing listing = {
         .visitor = {&store->db, TRAIL_END, visit, context, err},
+        .plan = filter->plan,
         .after = filter->after == NULL ? "" : filter->after,
     };
     struct subject table;

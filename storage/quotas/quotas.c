@@ -35,7 +35,8 @@ static bool compare_row(const struct document *document, const struct row *row,
     if (row->kind != ROW_LIMIT) {
         struct row wanted;
         bool is_wanted = row_for_field(document, row->kind, &wanted);
-        stored->fields[row->kind] = wanted.weight == row->weight;
+        stored->fields[row->kind] = is_wanted && wanted.weight == row->weight &&
+                                    (row->kind != ROW_PLAN || strcmp(wanted.plan, row->plan) == 0);
         return is_wanted;
     }
     const struct limit *limit = document_find(document, &row->limit);
@@ -128,7 +129,7 @@ static enum quota_status delete_rows(struct store *store, const char *sql, struc
 enum quota_status quotas_delete(struct store *store, const struct subject *subject, bool cascade,
                                 int64_t *deleted, struct quota_error *err)
 {
-    static const char *const cascade_sql[LEVEL_COUNT] = {
+    static const char *const cascade_sql[LEVEL_PLAN + 1] = {
         [LEVEL_USER] = "DELETE FROM quota WHERE user = ?",
         [LEVEL_TABLE] = "DELETE FROM quota WHERE subject_table = ?",
         [LEVEL_NAMESPACE] = "DELETE FROM quota WHERE subject_namespace = ?",
@@ -209,11 +210,18 @@ enum quota_status quotas_prune(struct store *store, bool spare_overrides, quotas
     return cursor_end(&cursor, status, err);
 }
 
+/* The servers' subjects, and the plans that they hold. */
+#define OF_SERVERS "subject > 'servers/' AND subject < 'servers0'"
+#define SERVER_SOURCES                                           \
+    "SELECT subject FROM quota WHERE " OF_SERVERS                \
+    " UNION ALL SELECT subject FROM quota WHERE " ROW_IS_OF_PLAN \
+    " AND plan IN (SELECT plan FROM quota INDEXED BY quota_by_subject WHERE " OF_SERVERS ")"
+
 enum quota_status quotas_have_server_rate(struct store *store, bool *out, struct quota_error *err)
 {
     struct cursor cursor = cursor_start(&store->db,
                                         "SELECT " ROW_COLUMNS " FROM quota "
-                                        "WHERE subject > 'servers/' AND subject < 'servers0' "
+                                        "WHERE subject IN (" SERVER_SOURCES ") "
                                         "AND layer = 'limits' AND per != ''",
                                         DB_NO_ARGS);
 

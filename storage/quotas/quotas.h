@@ -48,6 +48,7 @@ enum quota_status quotas_prune(struct store *store, bool spare_overrides, quotas
 struct quota_filter {
     /* Each is empty, or a plain name that a subject must have. A table may be short. */
     struct text names[LEVEL_COUNT];
+    const char *plan;  /* only the holders of this plan; or NULL */
     const char *after; /* only paths that sort after this one; or NULL */
 };
 

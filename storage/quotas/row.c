@@ -6,6 +6,7 @@ static const struct {
 } fields[ROW_KIND_COUNT] = {
     [ROW_BYPASS] = {"limits", "bypass"},
     [ROW_WEIGHT] = {"tier", "weight"},
+    [ROW_PLAN] = {"tier", "plan"},
 };
 
 static enum quota_status read_choice(struct cursor *cursor, enum row_column column,
@@ -89,6 +90,12 @@ static enum quota_status read_field(struct cursor *cursor, const struct subject 
             return quota_fail(err, QUOTA_INVALID, "a bypass names just one user");
         return QUOTA_OK;
     }
+    if (out->kind == ROW_PLAN) {
+        if (subject_is_plan(subject))
+            return quota_fail(err, QUOTA_INVALID, "a plan cannot hold another");
+        out->plan = cursor_text(cursor, COLUMN_TIER).bytes;
+        return subject_check_name("plan", cursor_text(cursor, COLUMN_TIER), err);
+    }
     bool is_whole = sqlite3_column_type(cursor->statement, COLUMN_TIER) == SQLITE_INTEGER;
     int64_t weight = cursor_int(cursor, COLUMN_TIER);
     if (!is_whole || weight < 1 || weight > DOCUMENT_MAX_WEIGHT)
@@ -117,6 +124,8 @@ enum quota_status row_read(struct cursor *cursor, const struct subject *subject,
     if (out->limit.layer != LAYER_OVERRIDE)
         return QUOTA_OK;
 
+    if (subject_is_plan(subject))
+        return quota_fail(err, QUOTA_INVALID, "a plan has no override");
     out->until_ms = cursor_int(cursor, COLUMN_UNTIL_MS);
     out->replaces = cursor_int(cursor, COLUMN_REPLACE) != 0;
     if (out->until_ms <= 0 || out->until_ms > INSTANT_MAX_MS)
@@ -155,6 +164,10 @@ bool row_for_field(const struct document *document, enum row_kind kind, struct r
     *out = (struct row){.kind = kind};
     if (kind == ROW_BYPASS)
         return document->bypass;
+    if (kind == ROW_PLAN) {
+        out->plan = document->plan;
+        return out->plan != NULL;
+    }
     out->weight = document->weight;
     return out->weight != 0;
 }
@@ -166,6 +179,8 @@ enum quota_status row_add_to(const struct row *row, struct document *document,
         document->bypass = true;
     if (row->kind == ROW_WEIGHT)
         document->weight = row->weight;
+    if (row->kind == ROW_PLAN)
+        return document_set_plan(document, row->plan, err);
     if (row->kind != ROW_LIMIT)
         return QUOTA_OK;
     /* Edits in SQL can give an override's rows different ends. It lasts until the latest, and
@@ -213,12 +228,13 @@ enum quota_status row_write(struct db *db, const struct subject *subject, const 
         db_string(overrides ? until : NULL),
         DB_INT(overrides && row->replaces),
         db_string(limit->fair != FAIR_NONE ? limit_fair_names[limit->fair] : NULL),
+        row->kind == ROW_PLAN ? db_string(row->plan) : name_column(subject, LEVEL_PLAN),
     };
     return db_run(db,
                   "REPLACE INTO quota (layer, type, per, user, user_group, namespace, table_name, "
                   "server, amount, burst, scope, window, queue_ms, reduce_signal, reduce_at, "
-                  "reduce_to, reduce_clear, until, replace, fair) "
-                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+                  "reduce_to, reduce_clear, until, replace, fair, plan) "
+                  "VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
                   (struct db_args){values, COUNT_OF(values)}, err);
 }
 

@@ -27,6 +27,9 @@
     ROW_FIELD(json, "fair") ", CASE layer WHEN 'tier' THEN json_extract(" json ", '$') END"
 /* clang-format on */
 
+/* Selects the rows of plans by the start of the table's key, which goes on with `plan`. */
+#define ROW_IS_OF_PLAN "(user, user_group, namespace, table_name, server) = ('', '', '', '', '')"
+
 enum row_column {
     COLUMN_SUBJECT,
     COLUMN_LAYER,
@@ -49,18 +52,19 @@ enum row_column {
 };
 
 /* A row holds a limit, or one of the other fields of a document. */
-enum row_kind { ROW_LIMIT, ROW_BYPASS, ROW_WEIGHT, ROW_KIND_COUNT };
+enum row_kind { ROW_LIMIT, ROW_BYPASS, ROW_WEIGHT, ROW_PLAN, ROW_KIND_COUNT };
 
 struct row {
     enum row_kind kind;
     int weight;
+    const char *plan; /* borrowed */
     struct limit limit;
     int64_t until_ms; /* this and `replaces` only in LAYER_OVERRIDE */
     bool replaces;
 };
 
 /* Reads the cursor's current row, and fails with QUOTA_INVALID if it cannot be used. The row
- * borrows its signal's name from the cursor. */
+ * borrows its signal's or plan's name from the cursor. */
 enum quota_status row_read(struct cursor *cursor, const struct subject *subject, struct row *out,
                            struct quota_error *err);
 

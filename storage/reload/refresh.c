@@ -10,10 +10,28 @@
 #include "storage/audit/trail.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/gather.h"
+#include "storage/quotas/plans.h"
 #include "storage/quotas/stored_settings.h"
 #include "storage/reload/counter_versions.h"
 #include "storage/reload/replay.h"
 #include "storage/sqlite/format.h"
+
+/* Where a missing plan is reported. It is no subject's path. */
+#define MISSING_PLANS "plans"
+
+/* clang-format off */
+/* Checks go on during a reload, so a plan must come before its holders and go after them. */
+#define IS_PLAN "subject > 'plans/' AND subject < 'plans0'"
+#define CHANGED "SELECT subject FROM quota_audit AS entry NOT INDEXED WHERE id > ?1 AND "
+#define IS_STORED "EXISTS (SELECT 1 FROM quota WHERE subject = entry.subject)"
+static const char changed_sql[] =
+    CHANGED IS_PLAN " AND " IS_STORED " UNION ALL " CHANGED "NOT (" IS_PLAN ") UNION ALL "
+    CHANGED IS_PLAN " AND NOT " IS_STORED;
+static const char *const everything_sql[] = {
+    "SELECT " ROW_COLUMNS " FROM quota WHERE " IS_PLAN " ORDER BY subject",
+    "SELECT " ROW_COLUMNS " FROM quota WHERE NOT (" IS_PLAN ") ORDER BY subject",
+};
+/* clang-format on */
 
 struct refresh {
     struct store *store;
@@ -144,6 +162,17 @@ static enum quota_status take_settings(struct pass *pass)
                         pass->err);
 }
 
+/* `after_id` is the entry that the engine was at, or 0 after a full reload. */
+static enum quota_status note_missing_plan(struct pass *pass, int64_t after_id)
+{
+    struct refresh *refresh = pass->refresh;
+    struct quota_error fault = {""};
+    if (tfind(&(struct invalid_subject){.path = MISSING_PLANS}, &refresh->invalid, by_path) != NULL)
+        after_id = 0;
+    TRY(plans_find_missing(refresh->store, after_id, &fault, pass->err));
+    return note_invalid(refresh, MISSING_PLANS, fault.message[0] != '\0', fault.message, pass->err);
+}
+
 static enum quota_status take_everything(struct pass *pass)
 {
     struct refresh *refresh = pass->refresh;
@@ -157,9 +186,10 @@ static enum quota_status take_everything(struct pass *pass)
     refresh->invalid_rows = 0;
     refresh->is_invalid_changed = true;
     engine_reload_begin(refresh->engine);
-    struct cursor cursor =
-        cursor_start(pass->db, "SELECT " ROW_COLUMNS " FROM quota ORDER BY subject", DB_NO_ARGS);
-    TRY(gather_all(&cursor, take_subject, pass, pass->err));
+    for (size_t i = 0; i < COUNT_OF(everything_sql); i++) {
+        struct cursor cursor = cursor_start(pass->db, everything_sql[i], DB_NO_ARGS);
+        TRY(gather_all(&cursor, take_subject, pass, pass->err));
+    }
     TRY(take_settings(pass));
     engine_reload_end(refresh->engine, pass->now_ns);
     return QUOTA_OK;
@@ -186,8 +216,7 @@ static enum quota_status take_changes(struct pass *pass, int64_t after_id)
     inspect_metrics(replay.engine, pass->now_ns, &metrics);
     if (metrics.buckets > 0) /* or else the way that the quotas went makes no difference */
         TRY(replay_all_but_last(&replay, &replayed_id));
-    struct cursor paths = cursor_start(pass->db, "SELECT subject FROM quota_audit WHERE id > ?",
-                                       DB_ARGS(DB_INT(after_id)));
+    struct cursor paths = cursor_start(pass->db, changed_sql, DB_ARGS(DB_INT(after_id)));
     engine_change_begin(replay.engine);
     TRY(gather_each(&paths, take_change, pass, pass->err));
     engine_change_end(replay.engine);
@@ -230,6 +259,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     TRY(counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
                               pass->err));
     TRY(full ? take_everything(pass) : take_changes(pass, report->position.id));
+    TRY(note_missing_plan(pass, full ? 0 : report->position.id));
     struct replay replay = replay_of(pass);
     if (full && on_trail)
         TRY(replay_resets(&replay, report->position.id, TRAIL_END));

@@ -53,6 +53,8 @@ static bool is_hbase_table(struct text table)
 /* Why HBase cannot have a quota for the subject, or NULL. */
 static const char *subject_obstacle(const struct subject *subject)
 {
+    if (subject_is_plan(subject))
+        return "HBase has no plans";
     if (subject->shape.level == LEVEL_SERVER)
         return subject->shape.is_default ? NULL : "HBase has no quota for one server";
     if (subject->shape.level == LEVEL_GROUP)
@@ -172,6 +174,9 @@ void script_write_quota(struct script *script, const struct document *document)
         if (subject.shape.level == LEVEL_SERVER)
             note_server_limit(script, limit);
     }
+    if (document->plan != NULL)
+        buffer_printf(script->out, "# %s plan %s: HBase has no plans.\n", document->path,
+                      document->plan);
     if (document->weight != 0)
         buffer_printf(script->out, "# %s weight %d: HBase has no fair shares.\n", document->path,
                       document->weight);

@@ -10,8 +10,10 @@
  * namespace. */
 #define MODEL_NAMES 2
 #define MODEL_RULES 8
-#define MODEL_RULE_LIMITS 4
-#define MODEL_ACCOUNTS 192
+#define MODEL_PLANS 2
+#define MODEL_DOCUMENT_LIMITS 4
+#define MODEL_RULE_LIMITS (2 * (size_t)MODEL_DOCUMENT_LIMITS) /* with those of its plan */
+#define MODEL_ACCOUNTS 384
 #define MODEL_USES (MODEL_RULES * MODEL_RULE_LIMITS * 2)
 #define MODEL_TICKETS 6
 #define MODEL_SIGNAL "lag"
@@ -31,6 +33,7 @@ struct model_holder {
 struct model_limit {
     struct limit limit;
     bool is_reduced;
+    int plan; /* the number, from 1, of the plan that it was copied from; or 0 */
 };
 
 struct model_rule {
@@ -40,6 +43,7 @@ struct model_rule {
     size_t count;
     int64_t until_ms;
     bool replaces;
+    int plan; /* the one that it holds, or 0 */
 };
 
 enum model_role { MODEL_MAIN, MODEL_SHADOW, MODEL_OWN_OVERRIDE, MODEL_DEFAULT_OVERRIDE };
@@ -84,6 +88,8 @@ enum model_sight {
     MODEL_SAW_WAIT_MOVED,
     MODEL_SAW_OLD_SIZE,
     MODEL_SAW_SHORT_LAPSE,
+    MODEL_SAW_PLAN_EDIT,
+    MODEL_SAW_PLAN_OUTRANKED,
     MODEL_SIGHT_COUNT
 };
 
@@ -124,6 +130,7 @@ struct model {
     bool bypass[MODEL_NAMES + 1];
     bool is_changing; /* several subjects are being put as one change */
     struct model_rule rules[MODEL_RULES];
+    struct model_rule plans[1 + MODEL_PLANS]; /* the first is always empty */
     struct model_ticket tickets[MODEL_TICKETS];
     struct model_region regions[MODEL_NAMES + 1][MODEL_NAMES + 1][MODEL_NAMES + 1];
     struct {

@@ -8,7 +8,7 @@
 #define BLOCKED_WAIT INT64_MAX
 
 struct use {
-    const struct model_rule *rule;
+    const char *path; /* where the limit is written */
     struct limit limit;
     struct model_account *account;
     struct model_bucket *bucket;
@@ -102,9 +102,11 @@ static bool is_in_force(struct model *model, const struct subjects *subjects,
 }
 
 static void add_use(struct model *model, const struct model_check *check,
-                    const struct model_rule *rule, const struct limit *limit, bool is_reduction,
-                    int position, struct uses *uses)
+                    const struct model_rule *rule, const struct model_limit *written,
+                    bool is_reduction, int position, struct uses *uses)
 {
+    const struct limit *limit = &written->limit;
+    const char *path = written->plan != 0 ? model->plans[written->plan].path : rule->path;
     enum level level = rule->holder.level;
     struct model_account *account =
         model_account_for(model, rule, limit, is_reduction, check->names[level]);
@@ -112,7 +114,7 @@ static void add_use(struct model *model, const struct model_check *check,
     int rank = ((int)level * TYPE_COUNT + (int)limit->type) * PERIOD_COUNT + (int)limit->period;
     rank = ((rank * LAYER_COUNT + (int)limit->layer) * 6 + position) * 2 + is_reduction;
     uses->items[uses->count++] = (struct use){
-        rule, is_reduction ? model_reduction(limit) : *limit, account, bucket, *bucket, rank, level,
+        path, is_reduction ? model_reduction(limit) : *limit, account, bucket, *bucket, rank, level,
         0};
 }
 
@@ -130,10 +132,10 @@ static void find_uses(struct model *model, const struct model_check *check, stru
             if (!model_applies(limit->type, &check->work) ||
                 !is_in_force(model, &subjects, rule, limit))
                 continue;
-            add_use(model, check, rule, limit, false, position, uses);
+            add_use(model, check, rule, &rule->limits[i], false, position, uses);
             struct limit reduction = model_reduction(limit);
             if (rule->limits[i].is_reduced && is_in_force(model, &subjects, rule, &reduction))
-                add_use(model, check, rule, limit, true, position, uses);
+                add_use(model, check, rule, &rule->limits[i], true, position, uses);
         }
     }
 }
@@ -273,7 +275,7 @@ static const char *quote(const struct use *use, struct quote *out)
                           .amount = limit->amount, .remaining = (int64_t)whole};
     if (is_slot(use))
         out->remaining = limit->amount - use->bucket->slots_held;
-    return use->rule->path;
+    return use->path;
 }
 
 static void charge(const struct model *model, struct uses *uses, const struct model_check *check,

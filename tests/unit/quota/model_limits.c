@@ -86,16 +86,20 @@ int64_t model_signal(const struct model *model)
     return value;
 }
 
+static void follow_value(struct model_rule *rule, int64_t value)
+{
+    for (struct model_limit *at = rule->limits; at < rule->limits + rule->count; at++) {
+        const struct reduce *reduce = &at->limit.reduce;
+        at->is_reduced = reduce->at > 0 && value >= (at->is_reduced ? reduce->clear : reduce->at);
+    }
+}
+
 static void follow_signal(struct model *model)
 {
-    int64_t value = model_signal(model);
-    for (struct model_rule *rule = model->rules; rule < model->rules + MODEL_RULES; rule++) {
-        for (struct model_limit *at = rule->limits; at < rule->limits + rule->count; at++) {
-            const struct reduce *reduce = &at->limit.reduce;
-            at->is_reduced =
-                reduce->at > 0 && value >= (at->is_reduced ? reduce->clear : reduce->at);
-        }
-    }
+    for (size_t i = 0; i < MODEL_RULES; i++)
+        follow_value(&model->rules[i], model_signal(model));
+    for (size_t i = 0; i <= MODEL_PLANS; i++)
+        follow_value(&model->plans[i], model_signal(model));
 }
 
 void model_read(struct model *model, int source, int64_t value)
@@ -157,34 +161,97 @@ static bool stays_reduced(const struct model_rule *before, const struct limit *l
 {
     for (const struct model_limit *at = before->limits; at < before->limits + before->count; at++) {
         const struct limit *old = &at->limit;
-        if (old->layer == limit->layer && old->type == limit->type && old->period == limit->period)
+        if (at->plan == 0 && old->layer == limit->layer && old->type == limit->type &&
+            old->period == limit->period)
             return at->is_reduced && old->reduce.at == limit->reduce.at &&
                    old->reduce.clear == limit->reduce.clear;
     }
     return false;
 }
 
-void model_put(struct model *model, const struct document *document)
+static void take_limits(struct model_rule *rule, const struct document *document)
+{
+    const struct model_rule before = *rule;
+    assert_true(document->count <= MODEL_DOCUMENT_LIMITS);
+    (void)snprintf(rule->path, sizeof rule->path, "%s", document->path);
+    rule->count = document->count;
+    for (size_t i = 0; i < document->count; i++) {
+        struct limit limit = document->limits[i];
+        limit.reduce.signal = limit.reduce.signal != NULL ? MODEL_SIGNAL : NULL;
+        rule->limits[i] = (struct model_limit){limit, stays_reduced(&before, &limit), 0};
+    }
+}
+
+static bool sets_type(const struct model_rule *rule, const struct limit *limit)
+{
+    for (const struct model_limit *at = rule->limits; at < rule->limits + rule->count; at++) {
+        if (at->plan == 0 && at->limit.layer == limit->layer && at->limit.type == limit->type)
+            return true;
+    }
+    return false;
+}
+
+/* A holder simply has copies of its plan's limits. They go first, since overrides must be last. */
+static void copy_plan(struct model *model, struct model_rule *rule)
+{
+    const struct model_rule before = *rule;
+    const struct model_rule *plan = &model->plans[rule->plan];
+    rule->count = 0;
+    for (const struct model_limit *at = plan->limits; at < plan->limits + plan->count; at++) {
+        if (sets_type(&before, &at->limit))
+            model->sights[MODEL_SAW_PLAN_OUTRANKED]++;
+        else
+            rule->limits[rule->count++] =
+                (struct model_limit){at->limit, at->is_reduced, rule->plan};
+    }
+    for (size_t i = 0; i < before.count; i++) {
+        if (before.limits[i].plan == 0)
+            rule->limits[rule->count++] = before.limits[i];
+    }
+}
+
+static int plan_number(const char *name)
+{
+    return name != NULL ? name[0] - '0' : 0;
+}
+
+/* It is one change that edits each holder, the defaults last. */
+static void put_plan(struct model *model, const struct document *document)
+{
+    int number = plan_number(document->path + strlen("plans/"));
+    bool was_changing = model->is_changing;
+    take_limits(&model->plans[number], document);
+    model->is_changing = true;
+    for (size_t turn = 0; turn < 2 * (size_t)MODEL_RULES; turn++) {
+        struct model_rule *rule = &model->rules[turn % MODEL_RULES];
+        if (rule->plan == number && (rule->holder.name == MODEL_SHARED) == (turn >= MODEL_RULES)) {
+            model->sights[MODEL_SAW_PLAN_EDIT]++;
+            copy_plan(model, rule);
+            model_follow_rules(model);
+        }
+    }
+    model->is_changing = was_changing;
+}
+
+static void put_rule(struct model *model, const struct document *document)
 {
     struct model_rule *rule = model->rules;
     while (rule->path[0] != '\0' && strcmp(rule->path, document->path) != 0)
         rule++;
-    const struct model_rule before = *rule;
-
-    assert_true(document->count <= MODEL_RULE_LIMITS);
-    *rule = (struct model_rule){.holder = model_holder_of(document->path),
-                                .count = document->count,
-                                .until_ms = document->override_until_ms,
-                                .replaces = document->override_replaces};
-    (void)snprintf(rule->path, sizeof rule->path, "%s", document->path);
-    for (size_t i = 0; i < document->count; i++) {
-        struct limit limit = document->limits[i];
-        limit.reduce.signal = limit.reduce.signal != NULL ? MODEL_SIGNAL : NULL;
-        rule->limits[i] = (struct model_limit){limit, stays_reduced(&before, &limit)};
-    }
+    take_limits(rule, document);
+    rule->holder = model_holder_of(document->path);
+    rule->until_ms = document->override_until_ms;
+    rule->replaces = document->override_replaces;
+    rule->plan = plan_number(document->plan);
+    copy_plan(model, rule);
     if (rule->holder.within == LEVEL_USER && rule->holder.name != MODEL_SHARED)
         model->bypass[rule->holder.name] = document->bypass;
     drop_ended_overrides(model);
+}
+
+void model_put(struct model *model, const struct document *document)
+{
+    (text_starts_with(text_of(document->path), "plans/") ? put_plan : put_rule)(model, document);
     model_follow_rules(model);
     follow_signal(model);
 }

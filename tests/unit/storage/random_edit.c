@@ -40,6 +40,8 @@ void random_edit(struct rng *rng, struct document *document)
         document->override_until_ms = rng_between(rng, START_MS + 1, INSTANT_MAX_MS);
         document->override_replaces = rng_percent(rng, 50);
     }
+    assert_ok(
+        document_set_plan(document, rng_percent(rng, 50) ? "\\\"/\xc3\xa9" : NULL, &fixture.err));
     document->weight = (int)rng_below(rng, 3);
     struct shape shape = subject_at(document->path).shape;
     document->bypass = shape.within == LEVEL_USER && !shape.is_default && rng_percent(rng, 50);

@@ -24,6 +24,7 @@ enum sight {
     SAW_CUT,
     SAW_DEBT_AT_SETTLE,
     SAW_SATURATION,
+    SAW_PLAN,
     SAW_BY_MODEL,
     SIGHT_COUNT = SAW_BY_MODEL + MODEL_SIGHT_COUNT
 };
@@ -33,7 +34,8 @@ struct world {
     struct rng rng;
     struct engine *engine;
     struct model model;
-    struct document documents[SUBJECTS];
+    struct document documents[SUBJECTS], plans[MODEL_PLANS];
+    bool has_plans;
     enum type types[3];
     /* The model does not follow the bucket of all servers through a server's own rule, or through
      * an override that starts or stops replacing; unit/storage/use bounds those. So `servers/ *`
@@ -105,10 +107,14 @@ static struct limit any_limit(struct world *world)
     return limit;
 }
 
+static const char *const plan_names[] = {"1", "2", NULL};
+
 static void edit(struct world *world)
 {
     struct rng *rng = &world->rng;
-    struct document *document = &world->documents[rng_below(rng, world->subject_count)];
+    bool is_plan = world->has_plans && rng_percent(rng, 35);
+    struct document *document = is_plan ? &PICK(world, world->plans)
+                                        : &world->documents[rng_below(rng, world->subject_count)];
     struct quota_error err;
     int64_t now_ms = world->model.now_ns / NS_PER_MS;
     struct limit limit = any_limit(world);
@@ -119,13 +125,17 @@ static void edit(struct world *world)
             limit = any_limit(world);
         limit.layer = old->layer;
         limit.scope = rng_percent(rng, 60) ? old->scope : limit.scope;
-    } else if (document->count >= MODEL_RULE_LIMITS || rng_percent(rng, 15)) {
+    } else if (document->count >= MODEL_DOCUMENT_LIMITS || rng_percent(rng, 15)) {
         document_remove_layer(document, limit.layer);
     }
-    if (world->has_server_rule && strcmp(document->path, "servers/*") == 0)
+    if (world->has_server_rule && (is_plan || strcmp(document->path, "servers/*") == 0))
         limit.scope = SCOPE_MACHINE;
+    if (is_plan && limit.layer == LAYER_OVERRIDE)
+        limit.layer = LAYER_LIMITS;
+    if (!is_plan && world->has_plans && rng_percent(rng, 40))
+        assert_int_equal(document_set_plan(document, PICK(world, plan_names), &err), QUOTA_OK);
     if (rng_percent(rng, 85) &&
-        (document->count < MODEL_RULE_LIMITS || document_find(document, &limit) != NULL))
+        (document->count < MODEL_DOCUMENT_LIMITS || document_find(document, &limit) != NULL))
         assert_int_equal(document_put(document, &limit, &err), QUOTA_OK);
     if (document_has_layer(document, LAYER_OVERRIDE) &&
         (document->override_until_ms == 0 || rng_percent(rng, 50))) {
@@ -134,7 +144,7 @@ static void edit(struct world *world)
         if (!world->has_server_rule && strcmp(document->path, "servers/*") == 0)
             document->override_replaces = world->servers_replace;
     }
-    document->bypass = strlen(document->path) == strlen("users/a") &&
+    document->bypass = !is_plan && strlen(document->path) == strlen("users/a") &&
                        document->path[strlen("users/")] != '*' && rng_percent(rng, 20);
 
     if (document_validate(document, &err) != QUOTA_OK)
@@ -226,7 +236,7 @@ static void same_quote(const struct world *world, const struct check *check,
     if (!got->present)
         return;
     char path[SUBJECT_PATH_SIZE];
-    (void)subject_path_for(got->shape, check->names, path);
+    (void)quote_path(got, check->names, path);
     SAME(world, strcmp(path, wanted_path), 0);
     SAME(world, got->type, wanted->type);
     SAME(world, got->period, wanted->period);
@@ -237,6 +247,7 @@ static void same_quote(const struct world *world, const struct check *check,
 static void note_sights(struct world *world, const struct check *check, const struct decision *got)
 {
     world->sights[got->reason]++;
+    world->sights[SAW_PLAN] += got->limit.present && got->limit.plan != NULL;
     world->sights[SAW_DELAY] += got->delay_ms > 0;
     world->sights[SAW_BORROWING] += got->exceeded;
     world->sights[SAW_SHADOW] += got->shadow.present;
@@ -375,6 +386,17 @@ static void choose_subjects(struct world *world)
     }
 }
 
+static void choose_plans(struct world *world)
+{
+    world->has_plans = rng_percent(&world->rng, 50);
+    for (size_t i = 0; i < MODEL_PLANS; i++) {
+        struct subject subject;
+        struct quota_error err;
+        assert_int_equal(subject_of_plan(text_of(plan_names[i]), &subject, &err), QUOTA_OK);
+        assert_int_equal(document_init(&world->plans[i], &subject, &err), QUOTA_OK);
+    }
+}
+
 /* With every quota deleted and all time passed, nothing may be left. */
 static void expect_empty(struct world *world)
 {
@@ -425,6 +447,7 @@ static void run_world(struct world *world)
     world->type_count = 1 + rng_below(&world->rng, COUNT_OF(world->types));
     world->usual_period = any_period(world);
     choose_subjects(world);
+    choose_plans(world);
 
     for (world->step = 0; world->step < STEPS; world->step++) {
         if (rng_percent(&world->rng, 2))
@@ -438,6 +461,8 @@ static void run_world(struct world *world)
     expect_empty(world);
     for (size_t i = 0; i < SUBJECTS; i++)
         document_clear(&world->documents[i]);
+    for (size_t i = 0; i < MODEL_PLANS; i++)
+        document_clear(&world->plans[i]);
     engine_destroy(world->engine);
 }
 
