@@ -6,6 +6,7 @@
 #include "quota/base/bounds.h"
 #include "storage/audit/history.h"
 #include "storage/quotas/change.h"
+#include "storage/quotas/plans.h"
 
 struct ceiling {
     const struct request *request;
@@ -35,6 +36,7 @@ static enum quota_status judge_table_default(void *context, struct document *doc
     if (subject.shape.within != LEVEL_TABLE ||
         token_scope_is_above(defaults->ceiling->request->scope, &subject))
         return QUOTA_OK;
+    TRY(plans_fill(defaults->ceiling->request->store, document, defaults->ceiling->err));
     return defaults->judge(defaults->ceiling, document);
 }
 
@@ -63,7 +65,9 @@ static enum quota_status judge_outside(struct ceiling *ceiling, bool shows_all, 
 
         struct document outside;
         TRY(quotas_get(ceiling->request->store, &broad, &outside, ceiling->err));
-        enum quota_status status = judge(ceiling, &outside);
+        enum quota_status status = plans_fill(ceiling->request->store, &outside, ceiling->err);
+        if (status == QUOTA_OK)
+            status = judge(ceiling, &outside);
         is_last = !shows_all && (document_has_layer(&outside, LAYER_LIMITS) || outside.bypass);
         document_clear(&outside);
         TRY(status);
@@ -261,6 +265,8 @@ static enum quota_status judge_edit(void *context, struct document *before, stru
 {
     struct ceiling *ceiling = context;
     document_subject(after, &ceiling->subject);
+    TRY(plans_fill(ceiling->request->store, before, ceiling->err));
+    TRY(plans_fill(ceiling->request->store, after, ceiling->err));
     ceiling->before = before;
     ceiling->after = after;
 
