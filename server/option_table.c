@@ -14,7 +14,7 @@ const struct option_row option_table[] = {
     {"data", OPTION_PATH, AT(data), "./quotad-data",
      .help = "The folder for quota.db and usage.db. Made if missing."},
     {"listen", OPTION_ADDRESSES, AT(listen), "127.0.0.1:8420",
-     .help = "HOST:PORT, [IPV6]:PORT or unix:PATH. Repeatable."},
+     .help = "HOST:PORT, unix:PATH, redis://HOST:PORT or grpc://HOST:PORT. Repeatable."},
     {"tokens", OPTION_PATH, AT(tokens), NULL,
      .help = "A file with lines of: name role secret. Reread on SIGHUP."},
     {"insecure", OPTION_SWITCH, AT(insecure), "off",

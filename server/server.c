@@ -8,6 +8,7 @@
 #include "server/auth/credentials.h"
 #include "server/auth/redis_credentials.h"
 #include "server/cluster/cluster.h"
+#include "server/grpc/frontend.h"
 #include "server/http/frontend.h"
 #include "server/jobs/lanes.h"
 #include "server/jobs/reload.h"
@@ -16,12 +17,15 @@
 #include "server/os/folder.h"
 #include "server/os/system.h"
 #include "server/redis/redis_thread.h"
+#include "server/resp/frontend.h"
 
 #define UPKEEP_MS 100
 #define MERGE_MS 1000
 
 static const struct frontend_type *const frontend_types[PROTOCOL_COUNT] = {
     [PROTOCOL_HTTP] = &http_frontend_type,
+    [PROTOCOL_RESP] = &resp_frontend_type,
+    [PROTOCOL_GRPC] = &grpc_frontend_type,
 };
 
 struct server {
@@ -109,6 +113,7 @@ static enum quota_status open_listeners(struct server *server, struct quota_erro
     const struct options *options = server->server_context.options;
     struct origin_check *origin_check = &server->server_context.origin_check;
     bool only_local = options->tokens == NULL && !options->insecure;
+    bool is_public = false;
 
     *origin_check =
         (struct origin_check){.listen = &options->listen, .allowed_hosts = options->allowed_hosts};
@@ -116,11 +121,14 @@ static enum quota_status open_listeners(struct server *server, struct quota_erro
     for (size_t i = 0; i < options->listen.count; i++) {
         TRY(listener_open(&options->listen.items[i], only_local, &server->listeners[i], err));
         server->listener_count++;
-        origin_check->is_public |= !server->listeners[i].is_loopback;
+        is_public |= !server->listeners[i].is_loopback;
+        if (options->listen.items[i].protocol == PROTOCOL_HTTP)
+            origin_check->is_public |= !server->listeners[i].is_loopback;
     }
-    if (origin_check->is_public && options->tokens == NULL)
-        log_write(EVENT_insecure, "there are no --tokens: anyone who can connect is an admin");
-    else if (origin_check->is_public && options->tls_cert == NULL)
+    if (is_public && options->tokens == NULL)
+        log_write(EVENT_insecure, "there are no --tokens: anyone who can connect is %s",
+                  origin_check->is_public ? "an admin" : "a caller");
+    else if (is_public && options->tls_cert == NULL)
         log_write(EVENT_insecure, "there is no --tls-cert: tokens cross the network as plain text");
     return QUOTA_OK;
 }

@@ -1,5 +1,5 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-pkg_check_modules(test_libraries REQUIRED IMPORTED_TARGET jansson sqlite3)
+pkg_check_modules(test_libraries REQUIRED IMPORTED_TARGET jansson sqlite3 libnghttp2)
 
 add_compile_definitions(
     QUOTAD_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

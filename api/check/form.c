@@ -2,6 +2,7 @@
 
 #include "api/check/ticket_text.h"
 #include "api/json/input.h"
+#include "quota/model/limit_parse.h"
 
 #define MAX_LIST_ITEMS 1000
 
@@ -185,20 +186,35 @@ enum quota_status form_read_json(const struct form *form, const json_t *object, 
     return QUOTA_OK;
 }
 
-static enum quota_status read_parameter(const struct field *field, const char *given, void *out,
-                                        struct quota_error *err)
+enum quota_status form_read_text(const struct field *field, struct text given, void *item,
+                                 struct quota_error *err)
 {
-    if (field->kind == FIELD_TEXT) {
-        *(struct text *)out = text_of(given);
-        return QUOTA_OK;
-    }
+    const char *name = field->name.bytes;
+    void *out = (char *)item + field->offset;
+    int mode = 0;
 
-    json_t *value = json_string_nocheck(given);
-    if (value == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to read %s", field->name.bytes);
-    enum quota_status status = read_value(field, value, out, err);
-    json_decref(value);
-    return status;
+    switch (field->kind) {
+    case FIELD_TEXT:
+        *(struct text *)out = given;
+        break;
+    case FIELD_NUMBER:
+    case FIELD_LEAST:
+        return input_digits(name, given, field->min, field->max, out, err);
+    case FIELD_FLAG:
+        *(bool *)out = text_is_among(given, "1 true");
+        if (!*(bool *)out && !text_is_among(given, "0 false"))
+            return quota_fail(err, QUOTA_INVALID, "%s must be true, false, 1 or 0, not '%.*s'",
+                              name, TEXT_SHOWN(given));
+        break;
+    case FIELD_MODE:
+        TRY(limit_parse_choice(name, given, check_mode_names, MODE_COUNT, &mode, err));
+        *(enum mode *)out = mode;
+        break;
+    case FIELD_TICKET:
+        ticket_text_read(given, out);
+        break;
+    }
+    return QUOTA_OK;
 }
 
 enum quota_status form_read_query(const struct form *form, const struct query *query, void *item,
@@ -213,7 +229,7 @@ enum quota_status form_read_query(const struct form *form, const struct query *q
         if (field->kind == FIELD_FLAG)
             TRY(query_bool(query, field->name.bytes, out, err));
         else if (given != NULL && given[0] != '\0')
-            TRY(read_parameter(field, given, out, err));
+            TRY(form_read_text(field, text_of(given), item, err));
         else if (i == 0 && form->needs_first_field)
             return fail_missing(form, err);
     }

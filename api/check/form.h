@@ -54,6 +54,10 @@ enum quota_status form_read_json(const struct form *form, const json_t *object, 
 enum quota_status form_read_query(const struct form *form, const struct query *query, void *item,
                                   struct quota_error *err);
 
+/* Sets one field of an item from a value that was sent as plain text, which it may borrow. */
+enum quota_status form_read_text(const struct field *field, struct text given, void *item,
+                                 struct quota_error *err);
+
 static inline enum quota_status form_prepare(const struct form *form, void *item,
                                              struct quota_error *err)
 {

@@ -1,5 +1,6 @@
 /* PUT /v1/signals/NAME and GET /v1/signals. */
-#include "api/check/form.h"
+#include "api/check/signals.h"
+
 #include "api/check/service.h"
 #include "api/core/handlers.h"
 #include "api/json/input.h"
@@ -8,20 +9,25 @@
 /* The longest name, with every byte percent-encoded. */
 #define MAX_RAW_NAME ((size_t)3 * NAME_MAX_BYTES)
 
+enum quota_status signals_report(const struct host *host, struct text name,
+                                 const struct signal_report *report, int64_t now_ns, int64_t *value,
+                                 struct quota_error *err)
+{
+    TRY(engine_signal(host->engine, name, report->source, report->value, now_ns, value, err));
+    if (host->redis.share_signal != NULL)
+        host->redis.share_signal(host->redis.context, name, report->source, report->value, now_ns);
+    return QUOTA_OK;
+}
+
 static enum quota_status take_reading(const struct request *request, const char *name, json_t *body,
                                       struct buffer *out, struct quota_error *err)
 {
-    const struct redis_host *redis = &request->host->redis;
     struct signal_report report;
     int64_t value = 0;
 
     TRY(form_read_json(&form_signal, body, &report, err));
     TRY(form_prepare(&form_signal, &report, err));
-    TRY(engine_signal(request->host->engine, text_of(name), report.source, report.value,
-                      request->now_ns, &value, err));
-    if (redis->share_signal != NULL)
-        redis->share_signal(redis->context, text_of(name), report.source, report.value,
-                            request->now_ns);
+    TRY(signals_report(request->host, text_of(name), &report, request->now_ns, &value, err));
 
     buffer_put(out, "{\"name\":");
     buffer_string(out, name);

@@ -5,6 +5,11 @@
 #include "api/json/buffer.h"
 #include "quota/model/check.h"
 
+#define TICKET_TEXT_BYTES ((size_t)2 * TICKET_ID_BYTES)
+
+/* Writes it with no NUL, and returns what it wrote. */
+struct text ticket_text_spell(const struct ticket_id *ticket, char out[TICKET_TEXT_BYTES]);
+
 /* Appends it as a JSON string. */
 void ticket_text_write(const struct ticket_id *ticket, struct buffer *out);
 

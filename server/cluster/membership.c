@@ -20,7 +20,7 @@ void membership_init(struct membership *membership, const struct options *option
 {
     const struct listener *tcp = NULL;
     for (size_t i = options->listen.count; i-- > 0;) {
-        if (!listeners[i].address.is_unix)
+        if (!listeners[i].address.is_unix && listeners[i].address.protocol == PROTOCOL_HTTP)
             tcp = &listeners[i];
     }
 

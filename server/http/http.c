@@ -5,8 +5,7 @@
 
 #include "server/http/exchange.h"
 #include "server/http/head.h"
-
-#define TLS_VERSIONS "NORMAL:-VERS-TLS1.1:-VERS-TLS1.0"
+#include "server/net/transport.h"
 
 /* A path is routed as it was sent, or a name with %2F in it would fall in two. */
 static size_t leave_escaped(void *context, struct MHD_Connection *http, char *text)
@@ -63,7 +62,7 @@ enum quota_status http_start(bool has_tls, MHD_NotifyConnectionCallback notify, 
         MHD_OPTION_CONNECTION_LIMIT, UINT_MAX, /* the acceptor counts */
         MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1,
         has_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, offer_no_certificate,
-        MHD_OPTION_HTTPS_PRIORITIES, TLS_VERSIONS,
+        MHD_OPTION_HTTPS_PRIORITIES, TRANSPORT_TLS_VERSIONS,
         MHD_OPTION_END);
     /* clang-format on */
     if (*out == NULL)

@@ -8,13 +8,23 @@ static size_t share_of(size_t capacity)
     return capacity > BODY_FREE_BYTES ? capacity : 0;
 }
 
+bool body_budget_change(struct body_budget *budget, size_t from, size_t to)
+{
+    if (to < from)
+        atomic_fetch_sub(&budget->used, from - to);
+    if (to <= from || atomic_fetch_add(&budget->used, to - from) + to - from <= budget->limit)
+        return true;
+    atomic_fetch_sub(&budget->used, to - from);
+    return false;
+}
+
 static bool grow(struct body *body, size_t capacity, struct body_budget *budget)
 {
-    size_t extra = share_of(capacity) - share_of(body->capacity);
-    bool fits = extra == 0 || atomic_fetch_add(&budget->used, extra) + extra <= budget->limit;
-    char *bytes = fits ? realloc(body->bytes, capacity) : NULL;
+    if (!body_budget_change(budget, share_of(body->capacity), share_of(capacity)))
+        return false;
+    char *bytes = realloc(body->bytes, capacity);
     if (bytes == NULL) {
-        atomic_fetch_sub(&budget->used, extra);
+        (void)body_budget_change(budget, share_of(capacity), share_of(body->capacity));
         return false;
     }
     body->bytes = bytes;
@@ -40,8 +50,7 @@ bool body_append(struct body *body, struct text piece, size_t most, struct body_
 
 void body_clear(struct body *body, struct body_budget *budget)
 {
-    if (share_of(body->capacity) > 0)
-        atomic_fetch_sub(&budget->used, body->capacity);
+    (void)body_budget_change(budget, share_of(body->capacity), 0);
     free(body->bytes);
     *body = (struct body){0};
 }

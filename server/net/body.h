@@ -14,6 +14,9 @@ struct body_budget {
     atomic_size_t used;
 };
 
+/* Changes one holder's share. Returns false, and changes nothing, if a larger one does not fit. */
+bool body_budget_change(struct body_budget *budget, size_t from, size_t to);
+
 /* A zeroed body is empty. */
 struct body {
     char *bytes;

@@ -2,7 +2,11 @@
 
 #include <sys/un.h>
 
-#define UNIX_PREFIX "unix:"
+const struct scheme address_schemes[PROTOCOL_COUNT] = {
+    [PROTOCOL_HTTP] = {"http://", "https://", "unix:"},
+    [PROTOCOL_RESP] = {"redis://", "rediss://", "redis+unix:"},
+    [PROTOCOL_GRPC] = {"grpc://", "grpcs://", "grpc+unix:"},
+};
 
 static enum quota_status parse_path(struct text path, struct address *out, struct quota_error *err)
 {
@@ -10,7 +14,6 @@ static enum quota_status parse_path(struct text path, struct address *out, struc
     if (path.length == 0 || path.length > longest)
         return quota_fail(err, QUOTA_INVALID, "a socket's path must have 1 to %zu bytes, not %zu",
                           longest, path.length);
-    out->is_unix = true;
     text_copy(out->name, path);
     return QUOTA_OK;
 }
@@ -18,8 +21,22 @@ static enum quota_status parse_path(struct text path, struct address *out, struc
 enum quota_status address_parse(struct text text, struct address *out, struct quota_error *err)
 {
     *out = (struct address){0};
-    if (text_starts_with(text, UNIX_PREFIX))
-        return parse_path(text_after(text, strlen(UNIX_PREFIX)), out, err);
+    if (text_contains(text, "://") && text_contains(text, "@"))
+        return quota_fail(err, QUOTA_INVALID, "an address takes no password: use --tokens");
+    for (enum protocol protocol = 0; protocol < PROTOCOL_COUNT; protocol++) {
+        const struct scheme *scheme = &address_schemes[protocol];
+        if (text_starts_with(text, scheme->with_tls))
+            return quota_fail(err, QUOTA_INVALID,
+                              "write %s for %s, since it is --tls-cert that turns TLS on",
+                              scheme->plain, scheme->with_tls);
+        out->is_unix = text_take(&text, scheme->unix_socket);
+        if (out->is_unix || text_take(&text, scheme->plain)) {
+            out->protocol = protocol;
+            break;
+        }
+    }
+    if (out->is_unix)
+        return parse_path(text, out, err);
 
     const char *colon = memrchr(text.bytes, ':', text.length);
     struct text host = {text.bytes, colon == NULL ? 0 : (size_t)(colon - text.bytes)};
@@ -31,7 +48,8 @@ enum quota_status address_parse(struct text text, struct address *out, struct qu
         memchr(host.bytes, '/', host.length) != NULL ||
         (!is_bracketed && memchr(host.bytes, ':', host.length) != NULL))
         return quota_fail(err, QUOTA_INVALID,
-                          "\"%.*s\" is no address: write 127.0.0.1:8420, [::1]:8420 or unix:PATH",
+                          "\"%.*s\" is no address: write 127.0.0.1:8420, [::1]:8420, "
+                          "unix:PATH, redis://HOST:PORT or grpc://HOST:PORT",
                           TEXT_SHOWN(text));
     uint32_t port = 0;
     if (!text_to_number(text_after(text, (size_t)(colon - text.bytes) + 1), 10, &port) ||

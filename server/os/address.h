@@ -1,4 +1,5 @@
-/* Where to listen, as people write it: `HOST:PORT`, `[IPV6]:PORT` or `unix:PATH`. */
+/* Where to listen, as people write it: `HOST:PORT`, `[IPV6]:PORT` or `unix:PATH` for HTTP, and
+ * `redis://HOST:PORT` or `redis+unix:PATH` and the like for the other protocols. */
 #ifndef SERVER_OS_ADDRESS_H
 #define SERVER_OS_ADDRESS_H
 
@@ -7,7 +8,14 @@
 
 #define ADDRESS_NAME_SIZE 256
 
-enum protocol { PROTOCOL_HTTP, PROTOCOL_COUNT };
+enum protocol { PROTOCOL_HTTP, PROTOCOL_RESP, PROTOCOL_GRPC, PROTOCOL_COUNT };
+
+/* What an address starts with, for each protocol. Only URLs that we write have `with_tls`. */
+struct scheme {
+    const char *plain, *with_tls, *unix_socket;
+};
+
+extern const struct scheme address_schemes[PROTOCOL_COUNT];
 
 struct address {
     enum protocol protocol;

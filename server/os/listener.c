@@ -27,7 +27,8 @@ static void format_address(const struct address *address, const char *scheme,
                            char out[LISTENER_URL_SIZE])
 {
     if (address->is_unix)
-        (void)snprintf(out, LISTENER_URL_SIZE, "unix:%s", address->name);
+        (void)snprintf(out, LISTENER_URL_SIZE, "%s%s",
+                       address_schemes[address->protocol].unix_socket, address->name);
     else
         (void)snprintf(out, LISTENER_URL_SIZE, strchr(address->name, ':') ? "%s[%s]:%u" : "%s%s:%u",
                        scheme, address->name, address->port);
@@ -145,8 +146,10 @@ enum quota_status listener_open(const struct address *address, bool only_local,
     out->is_loopback = status == QUOTA_OK && is_loopback(&endpoint);
     if (status == QUOTA_OK && only_local && !out->is_loopback)
         status = quota_fail(err, QUOTA_INVALID,
-                            "it is not loopback, so anyone on the network could change quotas: "
-                            "give --tokens FILE, or --insecure to accept that");
+                            "it is not loopback, so anyone on the network could %s: "
+                            "give --tokens FILE, or --insecure to accept that",
+                            address->protocol == PROTOCOL_HTTP ? "change quotas"
+                                                               : "spend any tenant's quota");
     if (status == QUOTA_OK && address->is_unix)
         status = clear_stale_socket(&endpoint, err);
     if (status == QUOTA_OK)
@@ -169,5 +172,6 @@ void listener_close(struct listener *listener)
 
 void listener_url(const struct listener *listener, bool has_tls, char out[LISTENER_URL_SIZE])
 {
-    format_address(&listener->address, has_tls ? "https://" : "http://", out);
+    const struct scheme *scheme = &address_schemes[listener->address.protocol];
+    format_address(&listener->address, has_tls ? scheme->with_tls : scheme->plain, out);
 }

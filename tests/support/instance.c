@@ -76,6 +76,18 @@ struct instance *instance_start(const struct instance_options *options)
     return instance;
 }
 
+const char *instance_endpoint(struct instance *instance, const char *scheme)
+{
+    static char endpoint[256];
+
+    process_await(instance->process, scheme);
+    const char *found = strstr(process_output(instance->process), scheme);
+    assert_non_null(found);
+    found += strlen(scheme);
+    snprintf(endpoint, sizeof endpoint, "%.*s", (int)strcspn(found, "\n"), found);
+    return endpoint;
+}
+
 struct process *instance_detach(struct instance *instance)
 {
     struct process *process = instance->process;

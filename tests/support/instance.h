@@ -39,6 +39,9 @@ struct instance *instance_start(const struct instance_options *options);
 /* Only starts the program, for tests of how it refuses to run. */
 struct process *instance_spawn(const struct instance_options *options);
 
+/* What follows a scheme such as "redis://" where it listens. It lasts until the next call. */
+const char *instance_endpoint(struct instance *instance, const char *scheme);
+
 /* Sends SIGTERM, requires exit status 0 and no sanitizer's report, and frees. */
 void instance_stop(struct instance *instance);
 
