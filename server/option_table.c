@@ -12,7 +12,7 @@ _Static_assert(ENGINE_DEFAULT_QUARANTINE_MS == 2000 && ENGINE_DEFAULT_SIGNAL_TTL
 /* clang-format off */
 const struct option_row option_table[] = {
     {"data", OPTION_PATH, AT(data), "./quotad-data",
-     .help = "The folder for quota.db and usage.db. Made if missing."},
+     .help = "The folder for the databases. Made if missing."},
     {"listen", OPTION_ADDRESSES, AT(listen), "127.0.0.1:8420",
      .help = "HOST:PORT, unix:PATH, redis://HOST:PORT or grpc://HOST:PORT. Repeatable."},
     {"tokens", OPTION_PATH, AT(tokens), NULL,
@@ -56,6 +56,12 @@ const struct option_row option_table[] = {
      .help = "Sources of one signal."},
     {"top", OPTION_SWITCH, AT(top), "on",
      .help = "Count the heaviest users, for /v1/top."},
+    {"history", OPTION_SWITCH, AT(history), "on",
+     .help = "Keep each name's totals and refusals in history.db."},
+    {"history-mib", OPTION_NUMBER, AT(history_mib), "2048", .min = 1, .max = 1 << 24,
+     .help = "MiB for history.db. Past it, the oldest detail goes."},
+    {"history-names", OPTION_NUMBER, AT(history_names), "100000", .min = 1, .max = 10000000,
+     .help = "Names a level and a day in history. Past it, newcomers count under *."},
     {"primary", OPTION_NODE_URL, AT(primary), NULL,
      .help = "Follow the quotad at this URL, which has the quotas."},
     {"node-id", OPTION_NODE_ID, AT(node_id), NULL,

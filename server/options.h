@@ -26,7 +26,8 @@ struct options {
     int64_t threads, max_connections, max_body_mib, request_timeout_ms;
     int64_t refresh_ms;
     struct engine_options engine;
-    bool top;
+    bool top, history;
+    int64_t history_mib, history_names;
     const char *primary, *node_id, *advertise, *node_token_file, *node_ca;
     bool promote, ephemeral;
     int64_t push_backoff_ms, push_timeout_ms, poll_slots;

@@ -11,6 +11,7 @@
 #include "server/grpc/frontend.h"
 #include "server/http/frontend.h"
 #include "server/jobs/lanes.h"
+#include "server/jobs/recorder.h"
 #include "server/jobs/reload.h"
 #include "server/jobs/saver.h"
 #include "server/net/acceptor.h"
@@ -18,6 +19,7 @@
 #include "server/os/system.h"
 #include "server/redis/redis_thread.h"
 #include "server/resp/frontend.h"
+#include "storage/history/archive.h"
 
 #define UPKEEP_MS 100
 #define MERGE_MS 1000
@@ -36,6 +38,7 @@ struct server {
     struct store *writer;
     struct reload *reload;
     struct saver saver;
+    struct recorder recorder;
     struct top *top;
     struct chore upkeep, merger;
     struct event_loop *loops[OPTIONS_MAX_THREADS];
@@ -83,6 +86,9 @@ static void run_upkeep(void *context)
     if (clock_follow_system(&server_context->clock)) {
         engine_set_wall_offset(server_context->host.engine, server_context->clock.wall_offset_ns,
                                now_ns);
+        if (server_context->host.archive != NULL)
+            totals_set_wall_offset(archive_totals(server_context->host.archive),
+                                   server_context->clock.wall_offset_ns, now_ns);
         log_write(EVENT_clock_stepped, "the system's clock was moved by %+.3f s",
                   (double)(server_context->clock.wall_offset_ns - offset_ns) / NS_PER_SEC);
     }
@@ -155,8 +161,11 @@ static enum quota_status create_host(struct server *server, struct quota_error *
         TRY(top_create(seed, &server->top, err));
     TRY(metrics_create(&server_context->host.metrics, err));
     TRY(engine_create(&options->engine, &server_context->host.engine, err));
+    TRY(recorder_open(&server->recorder, server_context, err));
     struct check_service_parts parts = {server_context->host.engine, server_context->host.metrics,
-                                        server->top, chore_hasten, &server->merger};
+                                        server->top, chore_hasten, .context = &server->merger};
+    if (options->history)
+        parts.totals = archive_totals(server_context->host.archive);
     return check_service_create(parts, &server_context->host.checks, err);
 }
 
@@ -172,6 +181,7 @@ static enum quota_status start_background(struct server *server, struct quota_er
     TRY(cluster_open(server_context, server->writer, reload_report(server->reload),
                      &server_context->cluster, err));
     TRY(saver_start(&server->saver, server_context, server->reload, err));
+    TRY(recorder_start(&server->recorder, err));
     TRY(redis_thread_start(server_context->redis_thread, err));
 
     /* Upkeep holds the engine's lock for nearly all of its time, so it must not be kept waiting. */
@@ -297,6 +307,7 @@ void server_stop(struct server *server)
     lanes_stop(server_context->lanes);
     chore_stop(&server->upkeep);
     chore_stop(&server->merger);
+    recorder_stop(&server->recorder);
     redis_thread_close(server_context->redis_thread);
     saver_stop(&server->saver);
     cluster_close(server_context->cluster);
@@ -305,6 +316,7 @@ void server_stop(struct server *server)
     check_service_destroy(server_context->host.checks);
     engine_destroy(server_context->host.engine);
     metrics_destroy(server_context->host.metrics);
+    recorder_close(&server->recorder);
     top_destroy(server->top);
     shared_ref_clear(&server_context->tokens);
     shared_ref_clear(&server_context->certificate);

@@ -22,7 +22,10 @@ struct check_service {
 static void take_use(void *context, const struct use_event *events, size_t count)
 {
     const struct check_service *service = context;
-    top_count(service->parts.top, events, count);
+    if (service->parts.top != NULL)
+        top_count(service->parts.top, events, count);
+    if (service->parts.totals != NULL)
+        totals_count(service->parts.totals, events, count);
 }
 
 static void ask_for_merge(void *context)
@@ -39,7 +42,7 @@ enum quota_status check_service_create(struct check_service_parts parts, struct 
         return quota_fail(err, QUOTA_NOMEM, "no memory to start");
     *service = (struct check_service){parts, .mutex = PTHREAD_MUTEX_INITIALIZER};
     list_init(&service->waiting_threads);
-    if (parts.top == NULL)
+    if (parts.top == NULL && parts.totals == NULL)
         return QUOTA_OK;
 
     service->buffers = use_buffers_create((struct use_consumer){take_use, ask_for_merge, service});

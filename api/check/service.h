@@ -9,6 +9,7 @@
 #include "api/core/metrics.h"
 #include "quota/base/list.h"
 #include "quota/counting/top.h"
+#include "quota/counting/totals.h"
 #include "quota/engine/lease.h"
 #include "quota/model/token_scope.h"
 
@@ -21,6 +22,7 @@ struct check_service_parts {
     /* Asks for check_service_merge to be called soon, by a thread that decides no checks. */
     void (*ask_for_merge)(void *context);
     void *context;
+    struct totals *totals; /* NULL if history is off */
 };
 
 struct check_service;
@@ -74,7 +76,7 @@ void check_service_settle(struct check_service *service, const struct token_scop
 enum quota_status check_service_admit_signal(const struct token_scope *scope,
                                              struct quota_error *err);
 
-/* Moves what the threads have counted into top. */
+/* Moves what the threads have counted into top and the totals. */
 void check_service_merge(struct check_service *service);
 
 /* top_report, over all that has been decided so far. It fails if top is off. */

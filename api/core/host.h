@@ -6,6 +6,7 @@
 #include "api/core/cluster.h"
 #include "quota/engine/engine.h"
 
+struct archive;
 struct check_service;
 struct metrics;
 
@@ -22,6 +23,7 @@ struct host {
     struct engine *engine;
     struct check_service *checks;
     struct metrics *metrics;
+    struct archive *archive; /* NULL if history is off */
     int64_t started_ms;
     struct cluster_host cluster;
     struct redis_host redis;

@@ -31,7 +31,9 @@
     X(poll_timeouts_total,       COUNTER, "Polls of a follower that timed out.")                   \
     X(redis_calls_total,         COUNTER, "Script calls for leases and signals, sent or not.")     \
     X(unshared_signals_total,    COUNTER, "Readings kept from other nodes, since too many wait.")  \
-    X(storage_errors_total,      COUNTER, "Failures to read or write either database.")
+    X(history_bytes,             GAUGE,   "The size of history.db.")                               \
+    X(history_failing,           GAUGE,   "1 while history.db cannot be written.")                 \
+    X(storage_errors_total,      COUNTER, "Failures to read or write a database.")
 /* clang-format on */
 
 #define AS_ENUM(name, kind, help) METRIC_##name,

@@ -15,6 +15,8 @@
 #define BODY ROUTE_MAX_BODY
 #define WRITE (ROUTE_PRIMARY_ONLY | ROUTE_FENCED)
 #define TOP_QUERY "by type window order limit nodes"
+#define HISTORY_QUERY "by name from to step format page_size after"
+#define REFUSALS_QUERY "user from to page_size after"
 #define USAGE_QUERY "user group table namespace regex page_size after nodes"
 
 /* The search is in order, so the busiest come first. */
@@ -33,6 +35,10 @@ const struct route routes_table[] = {
      "region atomic background mode hold ttl_ms", handle_explain, 0, SCOPED_NARROWED},
     {"GET",    "/v1/top",              ROLE_READER, LANE_READER,
      BODY, TOP_QUERY, handle_top, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/history",          ROLE_READER, LANE_READER,
+     BODY, HISTORY_QUERY, handle_history, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/refusals",         ROLE_READER, LANE_READER,
+     BODY, REFUSALS_QUERY, handle_refusals, 0, SCOPED_NARROWED},
     {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR,
      BODY, "", handle_metrics, 0, SCOPED_REFUSED},
     {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,

@@ -1,5 +1,6 @@
 /* Which release is running, and how its copy of the quota table stands. */
 #include "api/core/handlers.h"
+#include "storage/history/archive.h"
 
 static const char *or_null(const struct quota_error *error)
 {
@@ -57,6 +58,18 @@ static void write_redis(struct buffer *out, const struct redis_host *redis)
     buffer_put(out, "}");
 }
 
+static void write_history(struct buffer *out, struct archive *archive)
+{
+    struct archive_report report;
+    archive_read_report(archive, &report);
+
+    buffer_put(out, ",\"history\":{");
+    buffer_integer_member(out, "bytes", report.bytes);
+    buffer_string_member(out, "error", or_null(&report.failure));
+    buffer_string_member(out, "damage", or_null(&report.damage));
+    buffer_put(out, "}");
+}
+
 enum quota_status handle_status(const struct request *request, struct reply *reply,
                                 struct quota_error *err)
 {
@@ -70,6 +83,8 @@ enum quota_status handle_status(const struct request *request, struct reply *rep
     write_role(out, &host->cluster);
     if (host->redis.is_up != NULL)
         write_redis(out, &host->redis);
+    if (host->archive != NULL)
+        write_history(out, host->archive);
     buffer_key(out, "revision");
     buffer_integer(out, reload.revision);
     buffer_key(out, "started");

@@ -102,14 +102,12 @@ struct entries {
 static void find_entries(struct top *top, const struct use_event *event, struct entries *out)
 {
     struct text names[LEVEL_COUNT];
-    const char *bytes = event->names;
     size_t count = 0;
 
-#pragma GCC unroll 8
-    for (int level = 0; level < LEVEL_COUNT; level++) {
-        names[level] = (struct text){bytes, event->lengths[level]};
-        bytes += event->lengths[level];
-    }
+    out->count = 0;
+    if (event->kind == USE_ESTIMATED || event->kind == USE_SHADOW_REFUSED)
+        return;
+    use_event_names(event, names);
     /* A table's name is unique only in its namespace, whose hash therefore seeds the table's. */
     struct text namespace = names[LEVEL_NAMESPACE];
     uint64_t namespace_hash = XXH3_64bits_withSeed(namespace.bytes, namespace.length, top->seed);

@@ -81,19 +81,20 @@ static void stop_writing(const struct writer *writer)
         writer->buffers->consumer.ask_for_merge(writer->buffers->consumer.context);
 }
 
-/* Makes room for a check, or for both events of a settle. */
+/* Makes room for two events, which is the most that a check or a settle has. */
 static inline void make_room(struct writer *writer)
 {
     while (writer->page->count > PAGE_EVENTS - 2 ||
-           writer->page->name_bytes > PAGE_NAME_BYTES - (size_t)LEVEL_COUNT * NAME_MAX_BYTES) {
+           writer->page->name_bytes > PAGE_NAME_BYTES - (size_t)2 * LEVEL_COUNT * NAME_MAX_BYTES) {
         pthread_mutex_unlock(&writer->buffer->mutex);
         use_buffers_merge(writer->buffers);
         *writer = start_writing(writer->buffers, writer->now_ns);
     }
 }
 
-static inline void add_event(const struct writer *writer, enum use_kind kind,
-                             const struct work *work, const struct text names[LEVEL_COUNT])
+/* The caller fills in the work or the refusal. */
+static inline struct use_event *add_event(const struct writer *writer, enum use_kind kind,
+                                          const struct text names[LEVEL_COUNT])
 {
     struct page *page = writer->page;
     struct use_event *event = &page->events[page->count++];
@@ -101,7 +102,6 @@ static inline void add_event(const struct writer *writer, enum use_kind kind,
 
     event->order = writer->order;
     event->now_ns = writer->now_ns;
-    event->work = *work;
     event->names = at;
     event->kind = (uint8_t)kind;
 #pragma GCC unroll 8
@@ -111,6 +111,31 @@ static inline void add_event(const struct writer *writer, enum use_kind kind,
             at = mempcpy(at, names[level].bytes, names[level].length);
     }
     page->name_bytes = (size_t)(at - page->names);
+    return event;
+}
+
+static void add_refusal(const struct writer *writer, enum use_kind kind, const struct check *check,
+                        enum reason reason, const struct quote *limit)
+{
+    struct use_event *event = add_event(writer, kind, check->names);
+
+    event->refusal.reason = reason;
+    event->refusal.limit = *limit;
+}
+
+static inline void add_admission(const struct writer *writer, const struct check *check,
+                                 const struct decision *decision)
+{
+    if (check->mode != MODE_PARTIAL || !decision->has_ticket) {
+        struct use_event *event = add_event(writer, USE_ADMITTED, check->names);
+
+        event->work = decision->work;
+        /* A refund must find the minute again, and its settlement has only the engine's time. */
+        if (decision->has_ticket)
+            event->now_ns = decision->issued_ns;
+    }
+    if (decision->shadow_reason != REASON_NONE)
+        add_refusal(writer, USE_SHADOW_REFUSED, check, decision->shadow_reason, &decision->shadow);
 }
 
 void use_buffers_add_checks(struct use_buffers *buffers, const struct check *checks,
@@ -119,13 +144,13 @@ void use_buffers_add_checks(struct use_buffers *buffers, const struct check *che
     struct writer writer = start_writing(buffers, now_ns);
 
     for (size_t i = 0; i < count; i++) {
-        bool is_lease = checks[i].mode == MODE_PARTIAL && decisions[i].has_ticket;
-
-        if (checks[i].mode == MODE_PEEK || is_lease)
+        if (checks[i].mode == MODE_PEEK)
             continue;
         make_room(&writer);
-        add_event(&writer, decisions[i].reason == REASON_NONE ? USE_ADMITTED : USE_REFUSED,
-                  &decisions[i].work, checks[i].names);
+        if (decisions[i].reason == REASON_NONE)
+            add_admission(&writer, &checks[i], &decisions[i]);
+        else
+            add_refusal(&writer, USE_REFUSED, &checks[i], decisions[i].reason, &decisions[i].limit);
     }
     stop_writing(&writer);
 }
@@ -142,11 +167,14 @@ void use_buffers_add_settlements(struct use_buffers *buffers, const struct settl
         if (!each->settled)
             continue;
         make_room(&writer);
-        add_event(&writer, USE_ESTIMATED, each->is_lease && each->first ? &no_work : &each->before,
-                  names);
+        struct use_event *estimated = add_event(&writer, USE_ESTIMATED, names);
+        estimated->work = each->is_lease && each->first ? no_work : each->before;
+        estimated->now_ns = each->issued_ns;
+        estimated->is_final = each->is_final;
+        memcpy(&estimated->ticket, each->ticket.bytes, sizeof estimated->ticket);
         for (int level = 0; level < LEVEL_COUNT; level++)
             names[level] = text_of(each->names[level]);
-        add_event(&writer, USE_SETTLED, &each->after, names);
+        add_event(&writer, USE_SETTLED, names)->work = each->after;
     }
     stop_writing(&writer);
 }

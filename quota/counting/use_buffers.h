@@ -11,6 +11,7 @@
 enum use_kind {
     USE_ADMITTED,
     USE_REFUSED,
+    USE_SHADOW_REFUSED, /* it follows the check's USE_ADMITTED */
     /* A settle is these two in a row: the work that was counted before, which has no names, and
      * the work that was really done. */
     USE_ESTIMATED,
@@ -19,12 +20,34 @@ enum use_kind {
 
 struct use_event {
     uint64_t order;
-    int64_t now_ns;
-    struct work work;
-    const char *names; /* by level, end to end */
+    int64_t now_ns; /* for USE_ESTIMATED, that of the ticket's check */
+    union {
+        struct work work;
+        struct {
+            enum reason reason;
+            struct quote limit;
+        } refusal;
+    };
+    union {
+        const char *names; /* by level, end to end */
+        uint64_t ticket;   /* of USE_ESTIMATED: part of the id, which is random */
+    };
     uint8_t lengths[LEVEL_COUNT];
-    uint8_t kind; /* an enum use_kind */
+    uint8_t kind;  /* an enum use_kind */
+    bool is_final; /* of USE_ESTIMATED: the ticket has ended */
 };
+
+/* Gives the names of an event of any kind but USE_ESTIMATED, as its check had them. */
+static inline void use_event_names(const struct use_event *event, struct text out[LEVEL_COUNT])
+{
+    const char *bytes = event->names;
+
+#pragma GCC unroll 8
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        out[level] = (struct text){bytes, event->lengths[level]};
+        bytes += event->lengths[level];
+    }
+}
 
 _Static_assert(NAME_MAX_BYTES <= UINT8_MAX, "a name's length fits a byte");
 

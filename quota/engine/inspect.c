@@ -168,6 +168,23 @@ void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *conte
     visit(context, &(struct tally_view){NULL, rest.refusals, rest.shadow_refusals});
 }
 
+bool inspect_has_own_quota(struct engine *engine, const struct text texts[LEVEL_COUNT],
+                           enum level level)
+{
+    struct names names;
+    names_init(&names, engine->ledger.holders.seed, texts);
+
+    state_lock_politely(engine, 0);
+    const struct holder *holder = holder_find(&engine->ledger.holders, &names, level);
+    bool has_quota = holder != NULL && holder->rule != NULL;
+    for (const struct narrow_holder *at = holder != NULL && level == LEVEL_USER ? holder->narrower
+                                                                                : NULL;
+         at != NULL && !has_quota; at = at->next)
+        has_quota = holder_of_narrow(at)->rule != NULL;
+    state_unlock(engine);
+    return has_quota;
+}
+
 void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metrics *out)
 {
     state_lock_politely(engine, now_ns);

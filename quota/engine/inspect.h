@@ -80,6 +80,11 @@ typedef void inspect_tally_fn(void *context, const struct tally_view *tally);
 /* Shows refusals by the limit that was quoted for them. */
 void inspect_tallies(struct engine *engine, inspect_tally_fn *visit, void *context);
 
+/* Whether a subject names the holder at this level of a check's names: its own, or for a user one
+ * within a table or namespace. */
+bool inspect_has_own_quota(struct engine *engine, const struct text texts[LEVEL_COUNT],
+                           enum level level);
+
 void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metrics *out);
 
 #endif

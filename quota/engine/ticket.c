@@ -78,6 +78,7 @@ void ticket_issue(struct tickets *tickets, struct ticket *ticket, struct decisio
     }
     ticket->id = tickets->spare_ids[--tickets->spare_count];
     ticket->work = decision->work;
+    ticket->issued_ns = decision->issued_ns = now_of(tickets)->ns;
     table_insert(&tickets->all, &ticket->entry, half_of(&ticket->id, 0));
 
     int64_t ends_ns = rate_after_ms(now_of(tickets)->ns, decision->delay_ms + ticket->ttl_ms);
@@ -218,6 +219,9 @@ static void describe(const struct ticket *ticket, const struct settle *settle,
 {
     settlement->first = !ticket->was_settled;
     settlement->is_lease = ticket->is_lease;
+    settlement->is_final = settle->final;
+    settlement->ticket = ticket->id;
+    settlement->issued_ns = ticket->issued_ns;
     settlement->before = settlement->after = ticket->work;
     for (int field = 0; field < WORK_FIELD_COUNT; field++) {
         if (settle->amounts[field] != WORK_UNSTATED)

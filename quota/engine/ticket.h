@@ -20,7 +20,7 @@ struct ticket {
     struct entry entry;
     struct ticket_id id;
     size_t deadline_place;
-    int64_t ttl_ms;
+    int64_t issued_ns, ttl_ms;
     struct work work; /* as charged so far */
     struct estimate_key estimate_key;
     struct region_watch watch;

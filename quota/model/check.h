@@ -85,6 +85,7 @@ struct decision {
     bool is_outside_scope; /* of the caller's token, so it was not decided. It is also `blocked`. */
     struct work work;      /* with estimates filled in, and cut down to what was granted */
     struct ticket_id ticket;
+    int64_t issued_ns; /* only with a ticket: the engine's time, which its settlements repeat */
     int64_t
         leasable; /* only with a ticket: such operations that a lease may take; -1 with a slot */
     int64_t signal_value;            /* only if reduced */
@@ -106,6 +107,9 @@ struct settlement {
     /* The rest is set only if settled, for those who account for the work. */
     bool first;    /* no settle of this ticket came before */
     bool is_lease; /* its check was partial */
+    bool is_final;
+    struct ticket_id ticket;
+    int64_t issued_ns;
     struct work before, after;
     char names[LEVEL_COUNT][NAME_MAX_BYTES + 1]; /* as in its check; "" if not given */
 };

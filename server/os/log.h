@@ -32,6 +32,8 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(expiry_failed,  ERROR, false)   \
     X(balances_lost,  WARN,  false)   \
     X(save_failed,    ERROR, false)   \
+    X(history_lost,   ERROR, false)   \
+    X(history_failed, ERROR, false)   \
     X(recovered,      INFO,  false)   \
     X(node_joined,    INFO,  false)   \
     X(node_stopped,   INFO,  false)   \

@@ -240,6 +240,9 @@ static int bind_value(sqlite3_stmt *statement, int index, const struct db_value 
         return sqlite3_bind_null(statement, index);
     if (value->kind == DB_INTEGER)
         return sqlite3_bind_int64(statement, index, value->integer);
+    if (value->kind == DB_BLOB)
+        return sqlite3_bind_blob64(statement, index, value->text.bytes, value->text.length,
+                                   SQLITE_STATIC);
     return sqlite3_bind_text64(statement, index, value->text.length > 0 ? value->text.bytes : "",
                                value->text.length, SQLITE_STATIC, SQLITE_UTF8);
 }

@@ -62,13 +62,14 @@ void db_rollback(struct db *db);
 
 /* A parameter. Text is borrowed until its cursor ends, and a NULL string is SQL's NULL. */
 struct db_value {
-    enum { DB_NULL, DB_INTEGER, DB_TEXT } kind;
+    enum { DB_NULL, DB_INTEGER, DB_TEXT, DB_BLOB } kind;
     int64_t integer;
     struct text text;
 };
 
 #define DB_INT(value) ((struct db_value){.kind = DB_INTEGER, .integer = (value)})
 #define DB_SPAN(value) ((struct db_value){.kind = DB_TEXT, .text = (value)})
+#define DB_BYTES(value) ((struct db_value){.kind = DB_BLOB, .text = (value)})
 
 static inline struct db_value db_string(const char *string)
 {

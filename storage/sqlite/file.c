@@ -36,3 +36,25 @@ bool file_is_in_read_only_folder(const char *path)
     return faccessat(AT_FDCWD, dirname(copy), W_OK, AT_EACCESS) != 0 &&
            (errno == EROFS || errno == EACCES);
 }
+
+enum quota_status file_set_aside(const char *path, struct quota_error *err)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", ""};
+    char from[PATH_MAX];
+    char to[PATH_MAX];
+    int number = 0;
+
+    do
+        snprintf(to, sizeof to, "%s.damaged-%d", path, ++number);
+    while (access(to, F_OK) == 0);
+
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        snprintf(from, sizeof from, "%s%s", path, suffixes[i]);
+        snprintf(to, sizeof to, "%s.damaged-%d%s", path, number, suffixes[i]);
+        if (rename(from, to) != 0 && errno != ENOENT)
+            return quota_fail(err, QUOTA_STORAGE, "%s, and cannot be renamed to %s", err->message,
+                              to);
+    }
+    quota_describe(err, "%s; it was kept as %s", err->message, to);
+    return QUOTA_OK;
+}

@@ -1,10 +1,6 @@
 #include "storage/usage/balances.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "quota/base/instant.h"
 #include "quota/engine/inspect.h"
@@ -41,30 +37,6 @@ struct saving {
     struct quota_error *err;
 };
 
-/* Renames the file, with its log, to the first free PATH.damaged-N. */
-static enum quota_status set_aside(struct balances *balances, struct quota_error *err)
-{
-    static const char *const suffixes[] = {"-wal", "-shm", ""};
-    char from[PATH_MAX];
-    char to[PATH_MAX];
-    int number = 0;
-
-    do
-        snprintf(to, sizeof to, "%s.damaged-%d", balances->path, ++number);
-    while (access(to, F_OK) == 0);
-
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        snprintf(from, sizeof from, "%s%s", balances->path, suffixes[i]);
-        snprintf(to, sizeof to, "%s.damaged-%d%s", balances->path, number, suffixes[i]);
-        if (rename(from, to) != 0 && errno != ENOENT)
-            return quota_fail(err, QUOTA_STORAGE, "%s, and cannot be renamed to %s", err->message,
-                              to);
-    }
-    balances->report.set_aside++;
-    quota_describe(&balances->report.note, "%s; it was kept as %s", err->message, to);
-    return QUOTA_OK;
-}
-
 static enum quota_status open_as_it_is(struct db *db, struct quota_error *err)
 {
     enum quota_status status = db_open(db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err);
@@ -86,7 +58,9 @@ static enum quota_status open_file(struct balances *balances, struct quota_error
 
     if (status == QUOTA_OK || balances->db.fault != DB_FAULT_DAMAGED)
         return status;
-    TRY(set_aside(balances, err));
+    TRY(file_set_aside(balances->path, err));
+    balances->report.set_aside++;
+    balances->report.note = *err;
     return open_as_it_is(&balances->db, err);
 }
 

@@ -13,7 +13,8 @@ static struct instance *start(void)
 {
     const char *const *quick =
         WORDS("--manual-clock", INSTANCE_EPOCH, "--max-buckets", "10000", "--max-tickets", "10000",
-              "--max-estimates", "1000", "--max-regions", "1000", "--max-servers", "1000");
+              "--max-estimates", "1000", "--max-regions", "1000", "--max-servers", "1000",
+              "--history-names", "1000");
     const char *const *full = WORDS("--manual-clock", INSTANCE_EPOCH);
     return flood_start(NULL, size_is_full() ? full : quick);
 }

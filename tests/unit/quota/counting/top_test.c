@@ -63,11 +63,12 @@ static struct work reads(int64_t count, int64_t bytes)
 static void count(struct use use)
 {
     struct check check = {.names[LEVEL_USER] = text_of(use.user), .mode = use.mode};
-    struct decision decision;
+    struct decision decision = {0};
 
     decision.reason = use.reason;
     decision.work = use.work;
     decision.has_ticket = use.has_ticket;
+    decision.issued_ns = START_NS + use.at_ms * NS_PER_MS;
     if (use.table != NULL) {
         check.names[LEVEL_NAMESPACE] = text_of(use.namespace);
         check.names[LEVEL_TABLE] = text_of(use.table);
