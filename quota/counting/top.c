@@ -1,5 +1,6 @@
 /* Checks are counted in a summary of the current second. When that second is over it joins the
- * newest slice of each window, so a check costs the same however many windows there are. */
+ * summary of each window's newest slice, so a check costs the same however many windows there are.
+ * A slice is packed when the next begins. */
 #include "quota/counting/top.h"
 
 #include <assert.h>
@@ -21,9 +22,13 @@ const char *const top_window_names[TOP_WINDOW_COUNT] = {"1m", "1h", "1d"};
 static const int64_t slice_sec[TOP_WINDOW_COUNT] = {60 / SLICE_COUNT, 3600 / SLICE_COUNT,
                                                     86400 / SLICE_COUNT};
 
-struct slice {
-    int64_t number; /* its start, in slices since 1970 */
-    struct top_summary levels[LEVEL_COUNT];
+struct window_slices {
+    int64_t newest; /* a slice's number is its start, in slices since 1970 */
+    struct top_summary open[LEVEL_COUNT];
+    struct {
+        int64_t number;
+        struct top_slice levels[LEVEL_COUNT];
+    } closed[SLICE_COUNT];
 };
 
 struct top {
@@ -31,7 +36,7 @@ struct top {
     uint64_t seed;
     int64_t now_sec;
     struct top_summary second[LEVEL_COUNT];
-    struct slice slices[TOP_WINDOW_COUNT][SLICE_COUNT];
+    struct window_slices windows[TOP_WINDOW_COUNT];
 };
 
 enum quota_status top_create(uint64_t seed, struct top **out, struct quota_error *err)
@@ -52,8 +57,23 @@ void top_destroy(struct top *top)
 {
     if (top == NULL)
         return;
+    for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
+        for (int i = 0; i < SLICE_COUNT * LEVEL_COUNT; i++)
+            top_slice_clear(&top->windows[window].closed[i / LEVEL_COUNT].levels[i % LEVEL_COUNT]);
+    }
     pthread_mutex_destroy(&top->lock);
     free(top);
+}
+
+static void start_slice(struct window_slices *window, int64_t number)
+{
+    window->closed[window->newest % SLICE_COUNT].number = window->newest;
+    for (int level = 0; level < LEVEL_COUNT; level++) {
+        top_slice_pack(&window->closed[window->newest % SLICE_COUNT].levels[level],
+                       &window->open[level]);
+        top_summary_clear(&window->open[level]);
+    }
+    window->newest = number;
 }
 
 /* Closes the current second, if a later one has begun. */
@@ -64,14 +84,12 @@ static void advance_to(struct top *top, int64_t now_ns)
     assert(pthread_mutex_trylock(&top->lock) != 0);
     for (int window = 0; window < TOP_WINDOW_COUNT; window++) {
         int64_t number = top->now_sec / slice_sec[window];
-        struct slice *slice = &top->slices[window][number % SLICE_COUNT];
+        struct window_slices *slices = &top->windows[window];
 
-        for (int level = 0; level < LEVEL_COUNT; level++) {
-            if (slice->number != number)
-                top_summary_clear(&slice->levels[level]);
-            top_summary_absorb(&slice->levels[level], &top->second[level]);
-        }
-        slice->number = number;
+        if (slices->newest != number)
+            start_slice(slices, number);
+        for (int level = 0; level < LEVEL_COUNT; level++)
+            top_summary_absorb(&slices->open[level], &top->second[level]);
     }
     for (int level = 0; level < LEVEL_COUNT; level++)
         top_summary_clear(&top->second[level]);
@@ -188,22 +206,29 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
 {
     assert(query->type != TYPE_CONCURRENCY);
     *out = (struct top_report){0};
-    struct top_ranking *ranking = top_ranking_create(query, SLICE_COUNT + 1);
-    if (ranking == NULL)
-        return quota_fail(err, QUOTA_NOMEM, "no memory to rank the names in top");
+    const struct window_slices *window = &top->windows[query->window];
+    struct top_slice second = {0};
+    struct top_slice open = {0};
+    const struct top_slice *slices[SLICE_COUNT + 2] = {&second, &open};
+    size_t count = 2;
 
     pthread_mutex_lock(&top->lock);
     advance_to(top, now_ns);
     int64_t oldest = top->now_sec / slice_sec[query->window] - (SLICE_COUNT - 1);
-    top_ranking_take(ranking, &top->second[query->level]);
+    top_slice_pack(&second, &top->second[query->level]);
+    if (window->newest >= oldest)
+        top_slice_pack(&open, &window->open[query->level]);
     for (int i = 0; i < SLICE_COUNT; i++) {
-        const struct slice *slice = &top->slices[query->window][i];
-
-        if (slice->number >= oldest)
-            top_ranking_take(ranking, &slice->levels[query->level]);
+        if (window->closed[i].number >= oldest)
+            slices[count++] = &window->closed[i].levels[query->level];
     }
+    struct top_ranking *ranking = top_ranking_create(query, slices, count);
     pthread_mutex_unlock(&top->lock);
 
+    top_slice_clear(&second);
+    top_slice_clear(&open);
+    if (ranking == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to rank the names in top");
     out->since_ms = oldest > 0 ? oldest * slice_sec[query->window] * 1000 : 0;
     enum quota_status status = top_ranking_finish(ranking, out, err);
     free(ranking);

@@ -1,4 +1,4 @@
-/* The heaviest users, groups, tables, namespaces and servers of the recent past, in fixed memory.
+/* The heaviest users, groups, tables, namespaces and servers of the recent past, in bounded memory.
  *
  * It stands apart from the engine, behind its own lock, and any thread may call any function. It
  * keeps the latest time that it was given, so a caller that is late to the lock changes nothing.

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* Sums over the few summaries of a window stay far below 2^63, and are cut to QUOTA_MAX last. */
+/* Sums over the few slices of a window stay far below 2^63, and are cut to QUOTA_MAX last. */
 struct candidate {
     uint64_t hash;
     struct text name;
@@ -18,41 +18,50 @@ struct top_ranking {
     struct candidate candidates[];
 };
 
-struct top_ranking *top_ranking_create(const struct top_query *query, size_t summary_count)
-{
-    size_t capacity = summary_count * TOP_SUMMARY_NAMES;
-    struct top_ranking *ranking = malloc(sizeof *ranking + capacity * sizeof(struct candidate) +
-                                         summary_count * TOP_SUMMARY_NAME_BYTES);
-
-    if (ranking != NULL)
-        *ranking =
-            (struct top_ranking){.query = *query, .names = (char *)&ranking->candidates[capacity]};
-    return ranking;
-}
-
-void top_ranking_take(struct top_ranking *ranking, const struct top_summary *summary)
+static void take_slice(struct top_ranking *ranking, const struct top_slice *slice)
 {
     enum type type = ranking->query.type;
     enum type ranked = ranking->query.by_refusals ? TOP_REFUSED : type;
     char *names = ranking->names + ranking->name_bytes;
 
-    memcpy(names, summary->names, summary->name_bytes);
-    ranking->name_bytes += summary->name_bytes;
-    ranking->tolls += summary->tolls.of[ranked];
-    for (size_t i = 0; i < summary->count; i++) {
-        const uint64_t *sums = summary->sums[i].of;
-
-        if (sums[ranked] == 0 && sums[TOP_REFUSED] == 0 && sums[type] == 0)
-            continue;
-        ranking->candidates[ranking->count++] = (struct candidate){
-            .hash = summary->keys[i].hash,
-            .name = {names + summary->keys[i].offset, summary->keys[i].length},
-            .total = sums[type],
-            .peak = top_summary_peaks(summary, i)->of[type],
-            .refused = sums[TOP_REFUSED],
-            .paid = top_summary_paid(summary, i)->of[ranked],
+    if (slice->count > 0)
+        memcpy(names, slice->names, slice->name_bytes);
+    ranking->name_bytes += slice->name_bytes;
+    ranking->tolls += slice->tolls.of[ranked];
+    for (size_t i = 0; i < slice->count; i++) {
+        struct candidate candidate = {
+            .hash = slice->keys[i].hash,
+            .name = {names + slice->keys[i].offset, slice->keys[i].length},
+            .total = top_slice_get(slice, TOP_SUM, type, i),
+            .peak = top_slice_get(slice, TOP_PEAK, type, i),
+            .refused = top_slice_get(slice, TOP_SUM, TOP_REFUSED, i),
+            .paid = top_slice_get(slice, TOP_PAID, ranked, i),
         };
+
+        if (candidate.total != 0 || candidate.refused != 0)
+            ranking->candidates[ranking->count++] = candidate;
     }
+}
+
+struct top_ranking *top_ranking_create(const struct top_query *query,
+                                       const struct top_slice *const *slices, size_t count)
+{
+    size_t capacity = 0;
+    size_t name_bytes = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        capacity += slices[i]->count;
+        name_bytes += slices[i]->name_bytes;
+    }
+    struct top_ranking *ranking =
+        malloc(sizeof *ranking + capacity * sizeof(struct candidate) + name_bytes);
+    if (ranking == NULL)
+        return NULL;
+    *ranking =
+        (struct top_ranking){.query = *query, .names = (char *)&ranking->candidates[capacity]};
+    for (size_t i = 0; i < count; i++)
+        take_slice(ranking, slices[i]);
+    return ranking;
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)

@@ -1,18 +1,16 @@
-/* Turns the summaries of a window into a report. Copying from them is quick, so that their lock can
- * be let go before the sorting. */
+/* Turns the slices of a window into a report. Copying from them is quick, so that their lock can be
+ * let go before the sorting. */
 #ifndef QUOTA_COUNTING_TOP_RANKING_H
 #define QUOTA_COUNTING_TOP_RANKING_H
 
 #include "quota/counting/top.h"
-#include "quota/counting/top_summary.h"
+#include "quota/counting/top_slice.h"
 
 struct top_ranking;
 
-/* Makes room for so many summaries. Returns NULL when there is no memory. The caller frees the
- * result with free. */
-struct top_ranking *top_ranking_create(const struct top_query *query, size_t summary_count);
-
-void top_ranking_take(struct top_ranking *ranking, const struct top_summary *summary);
+/* Returns NULL when there is no memory. The caller frees the result with free. */
+struct top_ranking *top_ranking_create(const struct top_query *query,
+                                       const struct top_slice *const *slices, size_t count);
 
 /* Fills in all but since_ms. Call it once. */
 enum quota_status top_ranking_finish(struct top_ranking *ranking, struct top_report *out,

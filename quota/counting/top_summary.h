@@ -16,9 +16,9 @@
 #include "quota/model/subject.h"
 #include "quota/model/type.h"
 
-#define TOP_SUMMARY_NAMES 1024
-#define TOP_SUMMARY_NAME_BYTES (64 * TOP_SUMMARY_NAMES)
-#define TOP_SUMMARY_SLOTS (4 * TOP_SUMMARY_NAMES)
+#define TOP_SUMMARY_NAMES 10240
+#define TOP_SUMMARY_NAME_BYTES (128 * TOP_SUMMARY_NAMES)
+#define TOP_SUMMARY_SLOTS 32768
 
 /* A measure for each rate type. Concurrency has no total, so refusals take its place. */
 #define TOP_REFUSED TYPE_CONCURRENCY

@@ -200,22 +200,24 @@ static void a_settle_corrects_the_count(void **state)
     assert_rows(*state, by_size, 1000, "a 9000 9000 0;");
 }
 
-static void a_thousand_names_are_exact(void **state)
+static void ten_thousand_names_are_exact(void **state)
 {
     char name[16];
 
-    for (int round = 0; round < 3; round++) {
-        for (int i = 1; i <= 1000; i++) {
+    for (int round = 0; round < 4; round++) {
+        for (int i = 1; i <= 10000; i++) {
             snprintf(name, sizeof name, "%d", i);
-            count((struct use){name, .work = reads(i, 0), .at_ms = round * 3000});
+            count((struct use){name, .work = reads(i, 0), .at_ms = round * 4000});
         }
     }
 
-    struct top_report got = report(*state, by_number, 7000);
-    assert_int_equal(got.count, 1000);
+    struct top_report got = report(*state, (struct top_query){.limit = MILLION}, 12000);
+    assert_int_equal(got.count, 10000);
     assert_int_equal(got.max_error, 0);
-    for (size_t i = 0; i < got.count; i++)
-        assert_int_equal(got.rows[i].total, 3 * strtol(got.rows[i].name, NULL, 10));
+    for (size_t i = 0; i < got.count; i++) {
+        assert_int_equal(got.rows[i].total, 4 * strtol(got.rows[i].name, NULL, 10));
+        assert_int_equal(got.rows[i].peak_per_sec, got.rows[i].total / 4);
+    }
     free(got.rows);
 }
 
@@ -292,7 +294,7 @@ static void finds_the_top_ten_of_a_million(void **state)
 /* Long names fill a summary's bytes before its entries, and each measure has its own favourites. */
 static void bounds_hold_for_unlike_measures_and_long_names(void **state)
 {
-    enum { NAMES = 4000, KINDS = 4 };
+    enum { NAMES = 40000, KINDS = 4 };
     static const enum work_field fields[] = {WORK_READS, WORK_WRITE_BYTES, WORK_HANDLER_MS};
     static const struct top_query queries[KINDS] = {{.type = TYPE_READ_NUMBER},
                                                     {.type = TYPE_WRITE_SIZE},
@@ -303,11 +305,11 @@ static void bounds_hold_for_unlike_measures_and_long_names(void **state)
     struct rng rng = rng_seeded(2);
     char name[NAME_MAX_BYTES + 1];
 
-    for (int i = 0; i < 60000; i++) {
+    for (int i = 0; i < 150000; i++) {
         int user = (int)rng_below(&rng, 1 + rng_below(&rng, NAMES));
         int kind = user % KINDS;
         int64_t amount = kind < 3 ? rng_between(&rng, 1, 1000) : 1;
-        struct use use = {name, .at_ms = i / 4, .reason = kind < 3 ? REASON_NONE : REASON_NO_SLOT};
+        struct use use = {name, .at_ms = i / 10, .reason = kind < 3 ? REASON_NONE : REASON_NO_SLOT};
 
         snprintf(name, sizeof name, "%0*d", user % NAME_MAX_BYTES + 1, user);
         use.work.amounts[fields[kind % 3]] = amount;
@@ -392,7 +394,7 @@ int main(void)
         TEST(totals_saturate),
         TEST(a_lease_counts_what_was_used),
         TEST(a_settle_corrects_the_count),
-        TEST(a_thousand_names_are_exact),
+        TEST(ten_thousand_names_are_exact),
         TEST(finds_the_top_ten_of_a_million),
         TEST(bounds_hold_for_unlike_measures_and_long_names),
         TEST(threads_lose_nothing),
