@@ -17,6 +17,7 @@ struct continuation {
     struct node_query *node_query; /* to put to every node; the host owns it */
     /* While the checks lack a lease, the host keeps the body and later calls routes_resume. */
     struct check_progress checks;
+    int64_t delay_ms; /* how long the host holds the reply back; only on the inline lane */
     size_t answered, notes_answered; /* how far the reply has got, as in struct batch */
 };
 

@@ -4,7 +4,7 @@
 
 #include "api/core/request.h"
 
-handler_fn handle_check, handle_settle;
+handler_fn handle_check, handle_settle, handle_auth;
 handler_fn handle_put_signal, handle_get_signals;
 handler_fn handle_explain, handle_top, handle_metrics;
 handler_fn handle_history, handle_refusals;

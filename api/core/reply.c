@@ -25,24 +25,30 @@ void reply_no_content(struct reply *reply)
     buffer_reset(&reply->body);
 }
 
-void reply_header(struct reply *reply, const char *name, const char *format, ...)
+struct buffer *reply_header_begin(struct reply *reply, const char *name)
 {
     assert(reply->header_count < REPLY_MAX_HEADERS);
-    struct buffer *values = &reply->header_values;
-    size_t value_at = values->length;
+    reply->headers[reply->header_count].name = name;
+    reply->headers[reply->header_count].value_at = reply->header_values.length;
+    return &reply->header_values;
+}
 
+void reply_header_end(struct reply *reply)
+{
+    buffer_append(&reply->header_values, "", 1);
+    if (reply->header_values.failed)
+        reply->body.failed = true;
+    else
+        reply->header_count++;
+}
+
+void reply_header(struct reply *reply, const char *name, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(values, format, arguments);
+    buffer_vprintf(reply_header_begin(reply, name), format, arguments);
     va_end(arguments);
-    buffer_append(values, "", 1);
-
-    if (values->failed) {
-        reply->body.failed = true;
-        return;
-    }
-    reply->headers[reply->header_count].name = name;
-    reply->headers[reply->header_count++].value_at = value_at;
+    reply_header_end(reply);
 }
 
 const char *reply_header_value(const struct reply *reply, size_t index)

@@ -32,6 +32,11 @@ void reply_no_content(struct reply *reply);
 __attribute__((format(printf, 3, 4))) void reply_header(struct reply *reply, const char *name,
                                                         const char *format, ...);
 
+/* The same without a format, which is faster: append the value to the buffer that the first gives.
+ */
+struct buffer *reply_header_begin(struct reply *reply, const char *name);
+void reply_header_end(struct reply *reply);
+
 const char *reply_header_value(const struct reply *reply, size_t index);
 
 #endif

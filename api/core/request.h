@@ -38,8 +38,11 @@ struct request {
     struct text path;      /* not decoded, and without the query */
     struct text raw_query; /* not decoded, and without the `?` */
     struct text body;      /* need not end in a NUL */
-    /* NULL for one that was not sent. No route of the inline lane reads any. */
+    /* NULL for one that was not sent. Those of the inline lane have only find_header. */
     const char *headers[HEADER_COUNT];
+    /* Says how many headers have the name, and sets *value to the last one's if there is any. */
+    size_t (*find_header)(void *connection, struct text name, struct text *value);
+    void *connection;
 
     /* Set by routes_run. */
     struct text tail;          /* the part of the path that `{...}` matched, not decoded */

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/check/forward_auth.h"
 #include "api/cluster/node_message.h"
 #include "api/cluster/node_query.h"
 #include "api/core/continuation.h"
@@ -24,6 +25,8 @@
 const struct route routes_table[] = {
     {"POST",   "/v1/check",            ROLE_CALLER, LANE_INLINE,
      BODY, NULL, handle_check, ROUTE_NEEDS_QUOTAS | ROUTE_TIMED, SCOPED_NARROWED},
+    {"GET",    "/v1/auth",             ROLE_CALLER, LANE_INLINE, BODY, FORWARD_AUTH_QUERY,
+     handle_auth, ROUTE_NEEDS_QUOTAS | ROUTE_TIMED | ROUTE_SUBREQUEST, SCOPED_NARROWED},
     {"POST",   "/v1/settle",           ROLE_CALLER, LANE_INLINE,
      BODY, NULL, handle_settle, 0, SCOPED_NARROWED},
     {"PUT",    "/v1/signals/{name}",   ROLE_CALLER, LANE_INLINE,
@@ -121,7 +124,8 @@ const struct route *routes_find(const struct host *host, const char *method, str
     if (strcmp(method, "HEAD") == 0)
         method = "GET";
     for (const struct route *route = routes_table; route < routes_table + routes_count; route++) {
-        if (matches(host, route, path) && strcmp(route->method, method) == 0)
+        if (matches(host, route, path) &&
+            (strcmp(route->method, method) == 0 || route_has(route, ROUTE_SUBREQUEST)))
             return route;
     }
     return NULL;
@@ -288,9 +292,10 @@ void routes_run(const struct route *route, struct request *request, struct reply
 void routes_resume(const struct route *route, const struct request *request, struct reply *reply)
 {
     struct quota_error err;
-    enum quota_status status = route->parameters == NULL
-                                   ? run_without_query(route, request, reply, &err)
-                                   : run_with_query(route, *request, reply, &err);
+    enum quota_status status =
+        route_has(route, ROUTE_SUBREQUEST) ? route->handler(request, reply, &err)
+        : route->parameters == NULL        ? run_without_query(route, request, reply, &err)
+                                           : run_with_query(route, *request, reply, &err);
     if (status == QUOTA_OK && reply->body.failed)
         status = quota_fail(&err, QUOTA_NOMEM, "no memory for the reply");
     if (status == QUOTA_STORAGE)

@@ -32,6 +32,7 @@ enum route_flag {
     ROUTE_NEEDS_QUOTAS = 1 << 2, /* a node that lacks its cluster's quotas would mislead: 503 */
     ROUTE_TIMED = 1 << 3,        /* it counts in quotad_check_duration_seconds */
     ROUTE_MANUAL_CLOCK = 1 << 4, /* it exists only under --manual-clock */
+    ROUTE_SUBREQUEST = 1 << 5,   /* a proxy's: any method and body, and it reads its own query */
 };
 
 struct route {

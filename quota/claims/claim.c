@@ -192,6 +192,12 @@ void claim_weigh(struct claim *claim, const struct work *work, const struct time
             greater(timeline_wait_ms(time, rate, claim->balance, claim->cost), claim->pause_ms);
 }
 
+int64_t claim_full_in_ms(const struct claim *claim, const struct timeline *time)
+{
+    const struct rate *rate = &claim->meter->rate;
+    return claim_is_blocked(claim) ? 0 : timeline_wait_ms(time, rate, claim->balance, rate->burst);
+}
+
 bool claims_weigh(struct claims *claims, const struct work *work, const struct timeline *time)
 {
     int64_t waits = 0;

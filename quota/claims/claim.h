@@ -68,6 +68,9 @@ bool claim_obtain_bucket(struct claim *claim, struct ledger *ledger, const struc
 /* Sets cost and wait_ms. A limit of 0 has a wait of more than QUOTA_MAX. */
 void claim_weigh(struct claim *claim, const struct work *work, const struct timeline *time);
 
+/* How long until its bucket is full, if nothing more is charged. A limit of 0 gives 0. */
+int64_t claim_full_in_ms(const struct claim *claim, const struct timeline *time);
+
 /* Weighs each, and says whether all have room. */
 bool claims_weigh(struct claims *claims, const struct work *work, const struct timeline *time);
 

@@ -280,7 +280,10 @@ static bool decide(struct engine *engine, const struct check *check, const struc
         refuse(&context, &verdict);
         return true;
     }
-    quote(&decision->limit, verdict_tightest(&engine->claimer.enforced));
+    const struct claim *tightest = verdict_tightest(&engine->claimer.enforced);
+    quote(&decision->limit, tightest);
+    if (check->times_refill && tightest != NULL)
+        decision->full_in_ms = claim_full_in_ms(tightest, &engine->ledger.time);
     if (check->mode == MODE_PARTIAL)
         decision->granted =
             type_cost(TYPE_REQUEST_NUMBER, observes ? &check->work : &decision->work);

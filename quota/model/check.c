@@ -16,7 +16,7 @@ void check_init(struct check *check)
     for (int field = 0; field < WORK_FIELD_COUNT; field++)
         check->work.amounts[field] = WORK_UNSTATED;
     check->region = (struct text){0};
-    check->work.atomic = check->work.background = check->hold = false;
+    check->work.atomic = check->work.background = check->hold = check->times_refill = false;
     check->mode = MODE_CHARGE;
     check->ttl_ms = WORK_UNSTATED;
 }

@@ -26,7 +26,8 @@ struct check {
     struct work work;
     enum mode mode;
     bool hold;
-    int64_t ttl_ms; /* or WORK_UNSTATED */
+    bool times_refill; /* asks for the decision's full_in_ms, which takes a long division */
+    int64_t ttl_ms;    /* or WORK_UNSTATED */
 };
 
 /* Starts a check with nothing stated. */
@@ -76,6 +77,7 @@ struct decision {
     int64_t delay_ms;
     int64_t granted; /* 0 unless a partial check was admitted */
     struct quote limit;
+    int64_t full_in_ms; /* until the limit's bucket is full; only if admitted, with times_refill */
     /* Why a shadow limit, or enforcement under `observe`, would have refused an admitted check.
      * A quarantine or the cap on tickets has no limit to quote. */
     enum reason shadow_reason;

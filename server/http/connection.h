@@ -16,7 +16,7 @@ enum phase {
     PHASE_HEADERS,   /* the request line has come */
     PHASE_BODY,      /* the headers have come */
     PHASE_COMPLETE,  /* all of the request has come */
-    PHASE_SUSPENDED, /* a lane is answering it, or it waits for a lease */
+    PHASE_SUSPENDED, /* a lane is answering it, or it waits for a lease or a delay */
     PHASE_REPLYING,
     PHASE_CUT_OFF, /* we have said all that we will, and wait for libmicrohttpd to notice */
 };
@@ -32,6 +32,8 @@ struct exchange {
     size_t most_bytes;  /* that the body can have: as declared, or the route's limit if chunked */
     bool is_answered;   /* the reply is written, and any more of the body is discarded */
     int64_t started_ns; /* steady, when its handler was first run */
+    struct event_timer delay;
+    int64_t delay_ends_ms;
     struct job job;
     struct parked parked;
 };

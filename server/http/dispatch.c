@@ -10,6 +10,7 @@
 #include "api/core/problem.h"
 #include "api/json/parser.h"
 #include "server/cluster/cluster.h"
+#include "server/http/delay.h"
 #include "server/os/system.h"
 #include "storage/quotas/store.h"
 
@@ -52,9 +53,9 @@ static void prepare_to_wait(struct connection *connection)
     struct exchange *exchange = &connection->exchange;
     struct text body = exchange->request.body;
 
-    if (exchange->body.length > 0 ||
+    if (exchange->body.length > 0 || body.length == 0 ||
         body_append(&exchange->body, body, body.length, &connection->server_context->body_budget)) {
-        exchange->request.body.bytes = exchange->body.bytes;
+        exchange->request.body.bytes = body.length > 0 ? exchange->body.bytes : "";
         exchange->is_answered = false;
         return;
     }
@@ -75,6 +76,8 @@ void dispatch_inline(struct connection *connection, struct text body)
         prepare_to_wait(connection);
     else
         time_check(connection);
+    if (exchange->parked.continuation.delay_ms > 0)
+        exchange->is_answered = false;
 }
 
 static void retry(struct check_progress *progress)
@@ -90,6 +93,10 @@ static void retry(struct check_progress *progress)
     if (progress->lacks_lease)
         return;
     time_check(connection);
+    if (exchange->parked.continuation.delay_ms > 0) {
+        delay_reply(connection);
+        return;
+    }
     exchange->is_answered = true;
     connection_post(connection);
 }
@@ -99,8 +106,11 @@ void dispatch_to_wait(struct connection *connection)
     struct exchange *exchange = &connection->exchange;
 
     connection_suspend(connection);
-    event_loop_await_lease(connection->loop, &exchange->parked.continuation.checks,
-                           exchange->started_ns, retry);
+    if (exchange->parked.continuation.delay_ms > 0)
+        delay_reply(connection);
+    else
+        event_loop_await_lease(connection->loop, &exchange->parked.continuation.checks,
+                               exchange->started_ns, retry);
 }
 
 static int64_t revision_in_force(const struct host *host)

@@ -106,6 +106,8 @@ static enum MHD_Result take_head(struct connection *connection, const char *meth
     exchange->method = method;
     exchange->request = (struct request){.host = &connection->server_context->host,
                                          .actor = exchange->caller.name,
+                                         .find_header = head_find_header,
+                                         .connection = connection->http,
                                          .path = head.path,
                                          .raw_query = buffer_text(&exchange->query)};
 
@@ -160,7 +162,7 @@ static enum MHD_Result answer(struct connection *connection)
 
     if (exchange->is_answered)
         return response_queue(connection);
-    /* A request that has a continuation was begun already, and lacks a lease. */
+    /* A request that has a continuation was begun already, and lacks a lease or has a delay. */
     if (exchange->route->lane == LANE_INLINE && exchange->request.continuation == NULL) {
         dispatch_inline(connection, body);
         if (exchange->is_answered)

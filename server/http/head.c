@@ -98,3 +98,28 @@ enum quota_status head_read(struct MHD_Connection *connection, const char *targe
         out->length = strtoull(found.length.bytes, NULL, 10);
     return QUOTA_OK;
 }
+
+struct search {
+    struct text name, *value;
+    size_t count;
+};
+
+static enum MHD_Result note_if_named(void *context, enum MHD_ValueKind kind, const char *key,
+                                     size_t key_length, const char *bytes, size_t length)
+{
+    struct search *search = context;
+
+    (void)kind;
+    if (text_equal_in_any_case((struct text){key, key_length}, search->name)) {
+        *search->value = text_trim((struct text){bytes, length});
+        search->count++;
+    }
+    return MHD_YES;
+}
+
+size_t head_find_header(void *connection, struct text name, struct text *value)
+{
+    struct search search = {name, value, 0};
+    (void)MHD_get_connection_values_n(connection, MHD_HEADER_KIND, note_if_named, &search);
+    return search.count;
+}

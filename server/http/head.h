@@ -28,4 +28,7 @@ size_t head_url_pool_bytes(const char *url);
 enum quota_status head_read(struct MHD_Connection *connection, const char *target, struct head *out,
                             struct quota_error *err);
 
+/* The find_header of a request, whose `connection` is the struct MHD_Connection. */
+size_t head_find_header(void *connection, struct text name, struct text *value);
+
 #endif

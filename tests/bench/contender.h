@@ -22,6 +22,7 @@ struct contender {
     bool holds;      /* for start_engine: each check takes a ticket, and settles it */
     /* The rest is for start_quotad. */
     bool over_unix, with_tokens;
+    bool as_proxy; /* it asks /v1/auth */
     const char *const *flags;
 };
 

@@ -41,7 +41,8 @@ struct entrant start_quotad(const struct contender *contender, const struct work
 
     struct entrant entrant = {
         .endpoint = test_format("%s", contender->over_unix ? socket : server->url),
-        .load = load_create(workload, &protocol_quotad, contender->batch > 0 ? contender->batch : 1,
+        .load = load_create(workload, contender->as_proxy ? &protocol_auth : &protocol_quotad,
+                            contender->batch > 0 ? contender->batch : 1,
                             contender->with_tokens ? "Authorization: Bearer " SECRET "\r\n" : "")};
     entrant.server = instance_detach(server);
     free(socket);

@@ -95,6 +95,27 @@ static bool read_query(struct text input, struct verdicts *verdicts)
     return true;
 }
 
+static void write_auth(FILE *out, const struct workload_check *checks, size_t count,
+                       const char *extra)
+{
+    assert_int_equal(count, 1);
+    fprintf(out, "GET /v1/auth?user=%s&table=%s HTTP/1.1\r\nHost: localhost\r\n%s\r\n",
+            checks->names[TIER_USER], checks->names[TIER_TABLE], extra);
+}
+
+static bool read_auth(struct text input, struct verdicts *verdicts)
+{
+    if (!text_ends_with(input, "\r\n\r\n"))
+        return false;
+    if (!text_contains(input, "\r\nRateLimit: "))
+        reject(input);
+    if (text_starts_with(input, "HTTP/1.1 204"))
+        verdicts->admitted++;
+    else
+        verdicts->refused += !status_admits(input);
+    return true;
+}
+
 static void write_redis(FILE *out, const struct workload_check *checks, size_t count,
                         const char *extra)
 {
@@ -124,5 +145,6 @@ static bool read_redis(struct text input, struct verdicts *verdicts)
 }
 
 const struct protocol protocol_quotad = {write_quotad, read_quotad};
+const struct protocol protocol_auth = {write_auth, read_auth};
 const struct protocol protocol_query = {write_query, read_query};
 const struct protocol protocol_redis = {write_redis, read_redis};

@@ -24,6 +24,9 @@ struct protocol {
  * only if its answer quotes a limit. */
 extern const struct protocol protocol_quotad;
 
+/* GET /v1/auth, whose answer must have a RateLimit header. `extra` is more header lines. */
+extern const struct protocol protocol_auth;
+
 /* GET /check?user=&table=&namespace=, answered by 200 or 429. `extra` is more header lines. */
 extern const struct protocol protocol_query;
 

@@ -197,6 +197,8 @@ static void a_caller_checks_and_settles_only_within_it(void **state)
         assert_int_equal(field_boolean(answers, "settled"), i == 0);
         free(settle);
     }
+    scope_expect(server, "shop-app", 204, "GET", "/v1/auth?user=robot", NULL);
+    refused(server, "shop-app", "/v1/auth?user=alice");
     scope_expect(server, "shop-app", 403, "PUT", "/v1/signals/lag", "{\"value\":1}");
     scope_expect(server, "lead", 403, "POST", "/v1/check",
                  "{\"user\":\"bob\",\"namespace\":\"shop\",\"mode\":\"peek\"}");
