@@ -28,7 +28,7 @@ const struct option_row option_table[] = {
     {"threads", OPTION_NUMBER, AT(threads), NULL, .min = 1, .max = OPTIONS_MAX_THREADS,
      .help = "Network threads. By default the cores, at most 4."},
     {"max-connections", OPTION_NUMBER, AT(max_connections), "10000", .min = 1, .max = 1000000,
-     .help = "Open connections. One more gets a 503."},
+     .help = "Open connections. One more is turned away."},
     {"max-body-mib", OPTION_NUMBER, AT(max_body_mib), "256", .min = 1, .max = 1 << 20,
      .help = "MiB for the bodies of open requests, and as much for unread replies."},
     {"request-timeout", OPTION_DURATION, AT(request_timeout_ms), "10s", UP_TO_A_WEEK,
