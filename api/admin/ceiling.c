@@ -145,8 +145,8 @@ static enum quota_status refuse_looser(const struct ceiling *ceiling,
                           ceiling->after->path);
     return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
                       "%.300s would displace %.300s, and drop or loosen its %s limit of %" PRId64
-                      "%s%s; give it that limit too, as /v1/quotas shows it or with a lower amount "
-                      "and burst",
+                      "%s%s; give it that limit too, with the same terms, and no higher an amount "
+                      "or burst",
                       ceiling->after->path, outside->path, type_table[bound->type].name,
                       bound->amount, bound->period != PERIOD_NONE ? "/" : "",
                       limit_period_names[bound->period]);
@@ -214,6 +214,12 @@ static enum quota_status judge_displacement(struct ceiling *ceiling, const struc
                               "%.300s would displace %.300s with buckets of its own, and so add to "
                               "the ceiling; use an override, which displaces nothing",
                               ceiling->after->path, name_of(ceiling, outside));
+        /* The audit trail would not show how much was taken from such a rule. */
+        if (has_own_buckets && ceiling->after->plan != NULL)
+            return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
+                              "%.300s would displace %.300s, so it must have its limits written "
+                              "out, and no plan",
+                              ceiling->after->path, name_of(ceiling, outside));
         if (!holds(ceiling->after, bound))
             return refuse_looser(ceiling, outside, bound);
         needs_sums = has_own_buckets;
@@ -250,10 +256,11 @@ static enum quota_status judge_weight(const struct ceiling *ceiling)
     if (ceiling->after->weight <= ceiling->before->weight)
         return QUOTA_OK;
     TRY(quotas_get(ceiling->request->store, &fallback, &outside, ceiling->err));
+    enum quota_status status = plans_fill(ceiling->request->store, &outside, ceiling->err);
     int64_t most = greater(outside.weight, 1);
     document_clear(&outside);
-    if (ceiling->after->weight <= most)
-        return QUOTA_OK;
+    if (status != QUOTA_OK || ceiling->after->weight <= most)
+        return status;
     return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
                       "%.400s: a weight above the default's, %" PRId64
                       ", takes from other tenants' "

@@ -46,11 +46,9 @@ static enum quota_status list_quotas(const struct request *request, struct reply
     struct quota_filter narrowed = {.after = *listing.page.after ? listing.page.after : NULL};
     const char *plan = query_get(request->query, "plan");
     narrowed.plan = plan != NULL && *plan != '\0' ? plan : NULL;
-    for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        struct text name = filter_name(listing.filter, level);
-        narrowed.names[level] =
-            name.length > 0 ? name : token_scope_common_name(request->scope, level);
-    }
+    for (enum level level = 0; level < LEVEL_COUNT; level++)
+        narrowed.names[level] = filter_name(listing.filter, level);
+    token_scope_narrow(request->scope, narrowed.names);
     enum quota_status status = quotas_list(request->store, &narrowed, list_document, &listing, err);
     filter_destroy(listing.filter);
     page_end(&listing.page);

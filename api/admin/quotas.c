@@ -47,11 +47,43 @@ static void write_document(struct reply *reply, const struct document *document,
     buffer_put(&reply->body, "}");
 }
 
+struct holder_search {
+    const struct token_scope *scope;
+    bool is_found;
+};
+
+static enum quota_status find_seen_holder(void *context, struct document *document)
+{
+    struct holder_search *search = context;
+    struct subject holder;
+    document_subject(document, &holder);
+    search->is_found = token_scope_sees(search->scope, &holder);
+    return search->is_found ? STORE_STOP : QUOTA_OK;
+}
+
+/* A token with a scope sees a plan only if it sees a holder, since a plan may be another tenant's
+ * own. Those within the scope are tried first, which spares a walk over all the holders. */
+static enum quota_status require_seen_holder(const struct request *request,
+                                             const struct subject *plan, struct quota_error *err)
+{
+    struct holder_search search = {.scope = request->scope};
+    struct quota_filter within = {.plan = plan->name};
+
+    token_scope_narrow(request->scope, within.names);
+    TRY(quotas_list(request->store, &within, find_seen_holder, &search, err));
+    if (!search.is_found)
+        TRY(quotas_list(request->store, &(struct quota_filter){.plan = plan->name},
+                        find_seen_holder, &search, err));
+    return search.is_found ? QUOTA_OK : token_scope_require_covered(request->scope, plan, err);
+}
+
 static enum quota_status get_quota(const struct request *request, struct reply *reply,
                                    struct quota_error *err)
 {
     struct subject subject;
     TRY(request_subject(request, &subject, err));
+    if (request->scope != NULL && subject_is_plan(&subject))
+        TRY(require_seen_holder(request, &subject, err));
     struct document document;
     int64_t ended_rows = 0;
     TRY(read_current(request, &subject, &document, &ended_rows, err));

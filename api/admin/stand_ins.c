@@ -5,9 +5,11 @@
 #include "api/json/parser.h"
 #include "quota/base/bounds.h"
 #include "storage/audit/audit.h"
+#include "storage/quotas/plans.h"
 #include "storage/quotas/quotas.h"
 
 struct search {
+    struct store *store;
     const struct token_scope *scope;
     const struct limit *bound;
     struct subject outside;
@@ -24,11 +26,12 @@ static enum quota_status fail_no_memory(struct quota_error *err)
 static enum quota_status add_rule(void *context, struct document *document)
 {
     const struct search *search = context;
-    const struct limit *limit = document_find(document, search->bound);
     enum level within = search->outside.shape.within;
     struct subject rule;
 
     document_subject(document, &rule);
+    TRY(plans_fill(search->store, document, search->err));
+    const struct limit *limit = document_find(document, search->bound);
     if (limit == NULL || limit->amount == 0 || !token_scope_is_above(search->scope, &rule) ||
         (within != LEVEL_USER &&
          !text_equal(subject_name(&rule, within), subject_name(&search->outside, within))))
@@ -101,7 +104,8 @@ enum quota_status stand_ins_add_up(struct stand_ins *stand_ins, const char *user
 {
     const struct request *request = stand_ins->request;
     const struct quota_filter rules = {.names[LEVEL_USER] = text_of(user)};
-    struct search search = {.scope = request->scope, .bound = bound, .sum = out, .err = err};
+    struct search search = {
+        .store = request->store, .scope = request->scope, .bound = bound, .sum = out, .err = err};
 
     *out = (struct stand_in_sum){0};
     document_subject(outside, &search.outside);

@@ -191,8 +191,10 @@ __attribute__((noinline)) static enum quota_status admit_subject(const struct ro
     TRY(request_subject(&(struct request){.tail = tail_of(route, path)}, &subject, err));
     if (route->lane == LANE_WRITER)
         return token_scope_require_beneath(scope, &subject, err);
-    return token_scope_sees(scope, &subject) ? QUOTA_OK
-                                             : token_scope_require_covered(scope, &subject, err);
+    /* Who holds a plan is in the store, so its handler decides. */
+    return token_scope_sees(scope, &subject) || subject_is_plan(&subject)
+               ? QUOTA_OK
+               : token_scope_require_covered(scope, &subject, err);
 }
 
 enum quota_status routes_admit(const struct route *route, const struct request *request,

@@ -93,8 +93,7 @@ static enum quota_status write_quotas(struct dump *dump)
         return history_quotas(dump->store, dump->revision, write_quota, dump, dump->err);
 
     struct quota_filter narrowed = {0};
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
-        narrowed.names[level] = token_scope_common_name(dump->scope, level);
+    token_scope_narrow(dump->scope, narrowed.names);
     return quotas_list(dump->store, &narrowed, write_quota, dump, dump->err);
 }
 

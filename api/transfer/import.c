@@ -76,8 +76,7 @@ static enum quota_status count_prunable(const struct import *import, int64_t *ou
         return quotas_count(import->store, import->keeps_overrides, out, err);
 
     struct quota_filter narrowed = {0};
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
-        narrowed.names[level] = token_scope_common_name(import->scope, level);
+    token_scope_narrow(import->scope, narrowed.names);
     *out = 0;
     return quotas_list(import->store, &narrowed, count_quota, &(struct census){import, out}, err);
 }

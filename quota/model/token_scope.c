@@ -113,6 +113,14 @@ struct text token_scope_common_name(const struct token_scope *scope, enum level 
     return scope->subjects->at[level];
 }
 
+void token_scope_narrow(const struct token_scope *scope, struct text names[LEVEL_COUNT])
+{
+    for (enum level level = 0; level < LEVEL_COUNT; level++) {
+        if (names[level].length == 0)
+            names[level] = token_scope_common_name(scope, level);
+    }
+}
+
 /* Whether `narrow` has each name that `broad` has. A default's `*` stands for any, or none. */
 static bool encloses(const struct text broad[LEVEL_COUNT], const struct text narrow[LEVEL_COUNT])
 {

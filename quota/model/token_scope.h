@@ -30,6 +30,10 @@ const char *token_scope_paths(const struct token_scope *scope);
 /* The name that everything covered has at a level, or else an empty text. A table's is empty. */
 struct text token_scope_common_name(const struct token_scope *scope, enum level level);
 
+/* Sets each of a filter's names that is empty to the common name, so that a search uses an index.
+ */
+void token_scope_narrow(const struct token_scope *scope, struct text names[LEVEL_COUNT]);
+
 bool token_scope_covers(const struct token_scope *scope, const struct subject *subject);
 
 /* The same for a path. One that is no subject's, such as `settings`, is not covered. */

@@ -135,6 +135,43 @@ static void rules_for_a_user_do_not_multiply_their_limit(void **state)
     try_on_new_server(attempts, COUNT_OF(attempts));
 }
 
+static void a_plan_gives_no_more_than_its_limits_would(void **state)
+{
+#define PLANS "/v1/quotas/plans/"
+#define PLAN(name) "{\"plan\":\"" name "\"}"
+    static const struct attempt attempts[] = {
+        {"root", 200, "PUT", PLANS "small", LIMITS("\"10/day\""), NULL},
+        {"root", 200, "PUT", PLANS "base", LIMITS("\"50/day\""), NULL},
+        {"root", 200, "PUT", PLANS "large", LIMITS("\"90/day\""), NULL},
+        {"root", 200, "PUT", PLANS "heavy", "{\"weight\":9}", NULL},
+        {"root", 200, "PUT", PLANS "hidden", LIMITS("\"1/day\""), NULL},
+        {"root", 200, "PUT", "/v1/quotas/tables/*", PLAN("base"), NULL},
+        {"root", 200, "PUT", "/v1/quotas/users/bob", PLAN("large"), NULL},
+        {"lead", 403, "PUT", TABLE, PLAN("large"), "50/day"},
+        {"lead", 403, "PUT", TABLE, LIMITS("\"51/day\""), "50/day"},
+        {"lead", 403, "PUT", TABLE, PLAN("heavy"), "weight"},
+        {"lead", 400, "PUT", TABLE, PLAN("none"), "no such plan"},
+        {"lead", 403, "GET", PLANS "small", NULL, "outside"},
+        {"lead", 200, "PUT", TABLE, PLAN("small"), NULL},
+        {"lead", 403, "PATCH", TABLE, LIMITS("\"1/sec\""), "50/day"},
+        {"lead", 403, "PUT", PLANS "small", LIMITS("\"90/day\""), "outside"},
+        {"lead", 403, "POST", "/v1/import", FILE_OF(ONE("plans/own", "\"1/day\"")), "outside"},
+        {"lead", 403, "DELETE", "/v1/usage/tables/shop:t", NULL, "tables/*"},
+        {"lead", 403, "PUT", CAROL "tables/shop:a", PLAN("small"), "no plan"},
+        {"root", 200, "PUT", CAROL "tables/shop:a", PLAN("large"), NULL},
+        {"lead", 403, "PUT", CAROL "tables/shop:b", LIMITS("\"11/day\""), "add up"},
+        {"lead", 200, "GET", PLANS "small", NULL, NULL},
+        {"alice", 200, "GET", PLANS "base", NULL, NULL},
+        {"alice", 403, "GET", PLANS "large", NULL, "outside"},
+        {"alice", 403, "GET", PLANS "none", NULL, "outside"},
+        {"alice", 200, "GET", "/v1/quotas?plan=large", NULL, "\"quotas\":[]"},
+        {"lead", 200, "POST", "/v1/import?prune=true", FILE_OF(""), "3 of 3"},
+        {"root", 200, "GET", PLANS "small", NULL, NULL},
+    };
+    (void)state;
+    try_on_new_server(attempts, COUNT_OF(attempts));
+}
+
 static void a_warning_describes_no_other_tenant(void **state)
 {
     struct instance *server = scope_start();
@@ -225,6 +262,7 @@ int main(void)
         cmocka_unit_test(only_what_is_beneath_the_ceiling_is_written),
         cmocka_unit_test(a_displaced_limit_must_be_repeated),
         cmocka_unit_test(rules_for_a_user_do_not_multiply_their_limit),
+        cmocka_unit_test(a_plan_gives_no_more_than_its_limits_would),
         cmocka_unit_test(a_warning_describes_no_other_tenant),
         cmocka_unit_test(overrides_and_resets_give_nothing_back),
         cmocka_unit_test(an_import_and_a_revert_are_held_alike),
