@@ -1,7 +1,8 @@
 /* Runs the `console` blocks of the docs: each `$ command` must succeed and print what follows it.
  *
  * A page is one bash script with a server of its own, in a folder that has its `quotad-data`.
- * The server is on the manual clock, which `sleep SECONDS` moves. */
+ * The server is on the manual clock, which `sleep SECONDS` moves. If the page has a `tokens` block,
+ * that is its tokens file. */
 #include <glob.h>
 #include <stdio.h>
 
@@ -75,12 +76,27 @@ static void write_for_port(FILE *script, struct text text, int port)
     fprintf(script, "%.*s\n", (int)text.length, text.bytes);
 }
 
-static void run_steps(const char *path, const struct step *steps, size_t count)
+/* Gives the variable that names the page's tokens file, or NULL. The caller frees it. */
+static char *write_tokens(const char *folder, const char *page)
+{
+    struct text rest = text_of(page);
+    (void)text_take_until(&rest, "```tokens\n");
+    struct text block = text_take_until(&rest, "```");
+    if (block.length == 0)
+        return NULL;
+    return test_format("QUOTAD_TOKENS=%s",
+                       folder_write_bytes(folder, "tokens", block.bytes, block.length));
+}
+
+static void run_steps(const char *path, const char *page, const struct step *steps, size_t count)
 {
     const char *folder = folder_create();
-    struct instance *server = instance_start(
-        &(struct instance_options){.data = folder_path(folder, "quotad-data"),
-                                   .flags = WORDS("--manual-clock", INSTANCE_EPOCH)});
+    char *tokens = write_tokens(folder, page);
+    struct instance *server =
+        instance_start(&(struct instance_options){.data = folder_path(folder, "quotad-data"),
+                                                  .flags = WORDS("--manual-clock", INSTANCE_EPOCH),
+                                                  .environment = WORDS(tokens)});
+    free(tokens);
     FILE *script = test_allocated(fopen(folder_path(folder, "page.sh"), "w"));
     write_for_port(script, text_of(prelude), server->port);
     for (size_t i = 0; i < count; i++) {
@@ -114,7 +130,7 @@ static void every_page_does_what_it_shows(void **state)
         char *page = folder_read("", pages.gl_pathv[i], NULL);
         size_t count = read_steps(page, steps);
         if (count > 0)
-            run_steps(pages.gl_pathv[i], steps, count);
+            run_steps(pages.gl_pathv[i], page, steps, count);
         total += count;
         free(page);
     }
