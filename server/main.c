@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "server/os/system.h"
+#include "server/os/time_zone.h"
 #include "server/server.h"
 
 #define EXIT_USAGE 2
@@ -84,7 +85,8 @@ int main(int count, char **arguments)
     system_keep_files_private();
     return_large_blocks();
     sigset_t signals = claim_signals();
-    if (log_open(STDERR_FILENO, options.log_level, options.log_format, &err) != QUOTA_OK) {
+    if (time_zone_adopt(options.time_zone, &options.engine.time_zone, &err) != QUOTA_OK ||
+        log_open(STDERR_FILENO, options.log_level, options.log_format, &err) != QUOTA_OK) {
         (void)fprintf(stderr, "quotad: %s\n", err.message);
         return EXIT_FAILURE;
     }

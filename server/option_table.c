@@ -35,6 +35,8 @@ const struct option_row option_table[] = {
      .help = "The time to send a request's headers, and to start on a body."},
     {"refresh", OPTION_DURATION, AT(refresh_ms), "1s", UP_TO_A_WEEK,
      .help = "How often to look for edits made in SQL."},
+    {"time-zone", OPTION_TIME_ZONE, AT(time_zone), "UTC",
+     .help = "Where fixed days, weeks and months begin, such as Europe/Berlin. The same on all nodes."},
     {"quarantine", OPTION_DURATION, AT(engine.quarantine_ms), "2s", UP_TO_A_WEEK,
      .help = "How long a stuck region is refused before a trial."},
     {"signal-ttl", OPTION_DURATION, AT(engine.signal_ttl_ms), "60s", UP_TO_A_WEEK,

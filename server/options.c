@@ -7,6 +7,7 @@
 #include "quota/model/limit_parse.h"
 #include "server/os/clock.h"
 #include "server/os/system.h"
+#include "server/os/time_zone.h"
 #include "storage/redis/redis_url.h"
 
 #define MAX_DEFAULT_THREADS 4
@@ -89,6 +90,9 @@ static enum quota_status read_value(const struct option_row *row, const char *va
     case OPTION_REDIS_URL:
         *(const char **)field = value;
         return redis_url_parse(text_of(value), &(struct redis_url){0}, err);
+    case OPTION_TIME_ZONE:
+        *(const char **)field = value;
+        return time_zone_check(value, err);
     case OPTION_ADDRESSES:
         return read_addresses(value, field, err);
     case OPTION_NUMBER:
@@ -214,7 +218,7 @@ void options_print_help(FILE *out)
         [OPTION_PATH] = "PATH",         [OPTION_ADDRESSES] = "ADDRESS", [OPTION_NUMBER] = "N",
         [OPTION_DURATION] = "DURATION", [OPTION_INSTANT] = "TIME",      [OPTION_CHOICE] = "WORD",
         [OPTION_SWITCH] = "[on|off]",   [OPTION_NAMES] = "NAME,...",    [OPTION_NODE_ID] = "ID",
-        [OPTION_NODE_URL] = "URL",      [OPTION_REDIS_URL] = "URL",
+        [OPTION_NODE_URL] = "URL",      [OPTION_REDIS_URL] = "URL",     [OPTION_TIME_ZONE] = "ZONE",
     };
 
     (void)fputs("Usage: quotad [OPTION]...\n"

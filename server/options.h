@@ -25,6 +25,7 @@ struct options {
     bool insecure;
     int64_t threads, max_connections, max_body_mib, request_timeout_ms;
     int64_t refresh_ms;
+    const char *time_zone;
     struct engine_options engine;
     bool top, history;
     int64_t history_mib, history_names;
@@ -45,6 +46,7 @@ enum option_kind {
     OPTION_NODE_ID,
     OPTION_NODE_URL,
     OPTION_REDIS_URL,
+    OPTION_TIME_ZONE,
     OPTION_ADDRESSES,
     OPTION_NUMBER,
     OPTION_DURATION,

@@ -151,6 +151,7 @@ static enum quota_status create_host(struct server *server, struct quota_error *
         clock_start_manual(&server_context->clock, options->manual_clock_ms);
     server_context->host =
         (struct host){.started_ms = clock_now_ns(&server_context->clock) / NS_PER_MS,
+                      .time_zone = options->time_zone,
                       .context = server,
                       .advance_clock_ns = server_context->clock.is_manual ? advance_clock_ns : NULL,
                       .catch_up = catch_up,

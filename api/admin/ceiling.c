@@ -149,7 +149,7 @@ static enum quota_status refuse_looser(const struct ceiling *ceiling,
                       "or burst",
                       ceiling->after->path, outside->path, type_table[bound->type].name,
                       bound->amount, bound->period != PERIOD_NONE ? "/" : "",
-                      limit_period_names[bound->period]);
+                      period_name(bound->period).text);
 }
 
 static enum quota_status judge_sum(struct ceiling *ceiling, const struct document *outside,

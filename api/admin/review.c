@@ -23,8 +23,8 @@ struct review {
 
 static bool is_faster(const struct limit *a, const struct limit *b)
 {
-    return (long double)a->amount * limit_period_ns[b->period] >
-           (long double)b->amount * limit_period_ns[a->period];
+    return (long double)a->amount * period_ns(b->period) >
+           (long double)b->amount * period_ns(a->period);
 }
 
 /* Whether some limit of the document's override admits no more than `old` did. */
@@ -176,7 +176,7 @@ static void warn_of_dropped_periods(const struct document *holder, const struct 
                          "%s sets %s itself, so the limit per %s of %s does not apply to it; to "
                          "keep that limit, repeat it there",
                          holder->path, type_table[limit->type].name,
-                         limit_period_names[limit->period], plan->path);
+                         period_name(limit->period).text, plan->path);
     }
 }
 

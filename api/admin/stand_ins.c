@@ -62,7 +62,7 @@ static enum quota_status add_withdrawal(void *context, const struct audit_entry 
 
     if (entry->before == NULL || strcmp(entry->layer, limit_layer_names[LAYER_LIMITS]) != 0 ||
         strcmp(entry->type, type_table[search->bound->type].name) != 0 ||
-        strcmp(entry->per, limit_period_names[search->bound->period]) != 0 ||
+        strcmp(entry->per, period_name(search->bound->period).text) != 0 ||
         subject_parse(text_of(entry->subject), &rule, &ignored) != QUOTA_OK ||
         rule.shape.level != LEVEL_USER || !token_scope_is_above(search->scope, &rule))
         return QUOTA_OK;
@@ -93,8 +93,8 @@ static enum quota_status find_withdrawals(struct stand_ins *stand_ins, struct se
     if (json_object_set_new(stand_ins->withdrawn, key, search->by_user) != 0)
         return fail_no_memory(search->err);
 
-    const struct audit_filter last_period = {
-        .since_ms = request->instant_ms - limit_period_ns[bound->period] / NS_PER_MS + 1};
+    const struct audit_filter last_period = {.since_ms = request->instant_ms -
+                                                         period_ns(bound->period) / NS_PER_MS + 1};
     return audit_list(request->store, &last_period, add_withdrawal, search, search->err);
 }
 

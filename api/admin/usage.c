@@ -61,7 +61,7 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
     write_name(out, "server", bucket->key.server);
     write_name(out, "layer", limit_layer_names[limit->layer]);
     write_name(out, "type", type_table[limit->type].name);
-    write_name(out, "per", limit_period_names[limit->period]);
+    write_name(out, "per", period_name(limit->period).text);
     write_name(out, "scope", limit_scope_names[limit->scope]);
     buffer_integer_member(out, "amount", bucket->amount);
     buffer_integer_member(out, "burst", bucket->burst);

@@ -32,7 +32,7 @@ void answer_quote(const struct check *check, const struct quote *quote, struct b
     buffer_integer(out, quote->amount);
     if (quote->period != PERIOD_NONE) {
         buffer_put(out, ",\"per\":\"");
-        buffer_put(out, limit_period_names[quote->period]);
+        buffer_put(out, period_name(quote->period).text);
         buffer_put(out, "\"");
     }
     buffer_put(out, ",\"remaining\":");

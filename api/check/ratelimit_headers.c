@@ -43,7 +43,7 @@ static void write_policy(const struct quote *limit, struct reply *reply)
     if (limit->type == TYPE_CONCURRENCY)
         buffer_put(out, ";qu=\"concurrent-requests\"");
     else
-        put_integer(out, ";w=", limit_period_ns[limit->period] / NS_PER_MS / 1000);
+        put_integer(out, ";w=", period_ns(limit->period) / NS_PER_MS / 1000);
     reply_header_end(reply);
 }
 

@@ -84,7 +84,7 @@ static void write_reduced(const struct limit_key *key, struct buffer *out)
     buffer_key(out, "type");
     buffer_string(out, type_table[key->type].name);
     buffer_key(out, "per");
-    buffer_string(out, limit_period_names[key->period]);
+    buffer_string(out, period_name(key->period).text);
     buffer_put(out, "}");
 }
 

@@ -103,6 +103,25 @@ static enum quota_status read_id(const json_t *value, struct text *out, struct q
     return node_id_check(*out, err);
 }
 
+static void write_zone(struct buffer *out, const char *zone)
+{
+    if (*zone != '\0' && strcmp(zone, NODE_USUAL_ZONE) != 0)
+        buffer_string_member(out, "time_zone", zone);
+}
+
+static enum quota_status read_zone(const json_t *root, char out[NODE_ZONE_SIZE],
+                                   struct quota_error *err)
+{
+    const json_t *value = input_optional(root, "time_zone");
+    struct text zone = text_of("");
+    if (value != NULL)
+        TRY(input_text("time_zone", value, &zone, err));
+    if (zone.length >= NODE_ZONE_SIZE)
+        return quota_fail(err, QUOTA_INVALID, "time_zone is too long to name a zone");
+    text_copy(out, text_is_word(zone, NODE_USUAL_ZONE) ? text_of("") : zone);
+    return QUOTA_OK;
+}
+
 void join_write(struct buffer *out, const struct join *join)
 {
     char url[NODE_URL_SIZE];
@@ -112,6 +131,7 @@ void join_write(struct buffer *out, const struct join *join)
     write_number(out, "epoch", join->epoch);
     write_number(out, "key", join->key);
     write_identity(out, join->identity);
+    write_zone(out, join->time_zone);
     write_flag(out, "ephemeral", join->is_ephemeral);
     write_flag(out, "stopped", join->has_stopped);
     write_number(out, "refill_ms", join->refill_ms);
@@ -128,6 +148,7 @@ static enum quota_status read_join(const json_t *root, struct join *out, struct 
     TRY(node_url_parse(text, &out->url, err));
     TRY(read_number(root, "epoch", &out->epoch, err));
     TRY(read_identity(root, &out->identity, err));
+    TRY(read_zone(root, out->time_zone, err));
     TRY(read_flag(root, "ephemeral", &out->is_ephemeral, err));
     TRY(read_flag(root, "stopped", &out->has_stopped, err));
     TRY(read_optional_number(root, "refill_ms", &out->refill_ms, err));
@@ -194,6 +215,7 @@ void push_write_end(struct buffer *out, const struct push *push)
     write_number(out, "epoch", push->epoch);
     write_number(out, "key", push->key);
     write_number(out, "turn", push->turn);
+    write_zone(out, push->time_zone);
     if (push->followers != NULL)
         write_followers(out, push);
     buffer_put(out, "}");
@@ -277,6 +299,7 @@ enum quota_status push_read(struct text body, struct push *out, struct quota_err
     const json_t *root = out->source;
     TRY(read_number(root, "epoch", &out->epoch, err));
     TRY(read_number(root, "key", &out->key, err));
+    TRY(read_zone(root, out->time_zone, err));
     TRY(read_number(root, "turn", &out->turn, err));
     TRY(read_position("after", json_object_get(root, "after"), &out->batch.after, err));
     TRY(input_bool("last", json_object_get(root, "last"), &out->batch.is_last, err));

@@ -35,12 +35,17 @@ static inline bool node_is_foreign(int64_t identity, int64_t other)
     return identity > 0 && other > 0 && identity != other;
 }
 
+/* A message leaves out this zone, and so does every message of release 0.1. */
+#define NODE_USUAL_ZONE "UTC"
+#define NODE_ZONE_SIZE 65
+
 struct join {
     char id[NODE_ID_SIZE];
     struct node_url url;
     int64_t epoch;    /* the highest that it has followed; 0 if its copy is bound to no cluster */
     int64_t key;      /* random at each start; a push that lacks it is from someone else */
     int64_t identity; /* of its copy */
+    char time_zone[NODE_ZONE_SIZE]; /* "" for the usual one */
     bool is_ephemeral;
     bool has_stopped;  /* this is its last message, and no registration */
     int64_t refill_ms; /* if it has stopped, how long it should still count; see struct tenure */
@@ -48,7 +53,8 @@ struct join {
 
 struct push {
     int64_t epoch, key;
-    int64_t turn; /* from the latest receipt; 0 only asks for a receipt */
+    int64_t turn;                   /* from the latest receipt; 0 only asks for a receipt */
+    char time_zone[NODE_ZONE_SIZE]; /* as in a join */
     struct replica_batch batch;
     const char **followers; /* the ids of them all, or NULL if the receiver has those */
     struct tenure *tenures; /* one for each of those */

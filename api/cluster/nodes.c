@@ -75,6 +75,20 @@ enum quota_status handle_delete_node(const struct request *request, struct reply
     return cluster->forget(cluster->context, id, dry_run, err);
 }
 
+/* Nodes in different zones would begin the same tenant's day or month at different times. */
+static enum quota_status require_same_zone(const char *of_follower, const char *of_primary,
+                                           struct quota_error *err)
+{
+    of_follower = *of_follower != '\0' ? of_follower : NODE_USUAL_ZONE;
+    of_primary = *of_primary != '\0' ? of_primary : NODE_USUAL_ZONE;
+    if (strcmp(of_follower, of_primary) == 0)
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_CONFLICT,
+                      "the follower's time zone is %s and the primary's is %s; start every node "
+                      "with the same --time-zone",
+                      of_follower, of_primary);
+}
+
 enum quota_status handle_join(const struct request *request, struct reply *reply,
                               struct quota_error *err)
 {
@@ -82,6 +96,8 @@ enum quota_status handle_join(const struct request *request, struct reply *reply
     struct join join;
 
     TRY(join_read(request->body, &join, err));
+    if (!join.has_stopped)
+        TRY(require_same_zone(join.time_zone, request->host->time_zone, err));
     reply_no_content(reply);
     return cluster->join(cluster->context, &join, request->peer, err);
 }
@@ -94,6 +110,8 @@ enum quota_status handle_push(const struct request *request, struct reply *reply
     struct push push;
 
     enum quota_status status = push_read(request->body, &push, err);
+    if (status == QUOTA_OK)
+        status = require_same_zone(request->host->time_zone, push.time_zone, err);
     if (status == QUOTA_OK)
         status = cluster->receive(cluster->context, &push, &receipt, err);
     if (status == QUOTA_OK)

@@ -25,6 +25,7 @@ struct host {
     struct metrics *metrics;
     struct archive *archive; /* NULL if history is off */
     int64_t started_ms;
+    const char *time_zone; /* its name */
     struct cluster_host cluster;
     struct redis_host redis;
 

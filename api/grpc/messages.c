@@ -127,8 +127,11 @@ static Rls__Limit__Unit unit_of(enum period period)
         return RLS__LIMIT__UNIT__HOUR;
     case PERIOD_DAY:
         return RLS__LIMIT__UNIT__DAY;
+    case PERIOD_WEEK:
+        return RLS__LIMIT__UNIT__WEEK;
+    case PERIOD_MONTH:
+        return RLS__LIMIT__UNIT__MONTH;
     case PERIOD_NONE:
-    case PERIOD_COUNT:
         break;
     }
     return RLS__LIMIT__UNIT__UNKNOWN;

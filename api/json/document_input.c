@@ -16,7 +16,7 @@ static enum quota_status add_limit(json_t *value, enum layer layer, enum type ty
     if (type == TYPE_CONCURRENCY)
         return quota_fail(err, QUOTA_INVALID, "two limits are given; give one");
     return quota_fail(err, QUOTA_INVALID, "two limits are per %s; give one for each period",
-                      limit_period_names[limit.period]);
+                      period_name(limit.period).text);
 }
 
 static enum quota_status replace_type(json_t *value, enum layer layer, enum type type,

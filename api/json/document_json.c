@@ -41,7 +41,7 @@ static void write_limit(struct buffer *out, const struct limit *limit, bool is_e
     buffer_put(out, "{\"amount\":");
     buffer_integer(out, limit->amount);
     if (limit->type != TYPE_CONCURRENCY) {
-        buffer_string_member(out, "per", limit_period_names[limit->period]);
+        buffer_string_member(out, "per", period_name(limit->period).text);
     }
     write_terms(out, limit, is_export);
     buffer_put(out, "}");

@@ -54,12 +54,14 @@ static enum quota_status read_rate(enum type type, const json_t *object, struct 
         (strchr(spelled, '/') != NULL || text_is_word(text_trim(text_of(spelled)), "unlimited")))
         return limit_parse(type, text_of(spelled), out, err);
 
-    *out = (struct limit){.type = type};
-    TRY(read_quantity("amount", type, amount, &out->amount, err));
-    out->burst = out->amount;
+    int64_t quantity = 0;
+    enum period period = PERIOD_SEC;
+    TRY(read_quantity("amount", type, amount, &quantity, err));
     if (!json_is_string(per))
-        return input_mismatch("per", per, "sec, min, hour or day", err);
-    return limit_parse_period(text_of(json_string_value(per)), &out->period, err);
+        return input_mismatch("per", per, "a period such as \"sec\", \"5min\" or \"month\"", err);
+    TRY(period_parse(text_of(json_string_value(per)), &period, err));
+    *out = limit_of(type, quantity, period);
+    return QUOTA_OK;
 }
 
 static enum quota_status read_object(enum type type, json_t *object, struct limit *out,
@@ -74,13 +76,13 @@ static enum quota_status read_object(enum type type, json_t *object, struct limi
     if (value != NULL)
         TRY(read_quantity("burst", type, value, &out->burst, err));
 
-    int scope = SCOPE_MACHINE;
+    int scope = (int)out->scope;
     value = input_optional(object, "scope");
     if (value != NULL)
         TRY(input_choice("scope", value, limit_scope_names, SCOPE_COUNT, &scope, err));
     out->scope = scope;
 
-    int window = WINDOW_SMOOTH;
+    int window = (int)out->window;
     value = input_optional(object, "window");
     if (value != NULL)
         TRY(input_choice("window", value, limit_window_names, WINDOW_COUNT, &window, err));

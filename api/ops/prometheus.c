@@ -67,7 +67,7 @@ static void write_rule_labels(const struct limit_key *key, struct buffer *out)
     buffer_text_value(out, (struct text){path, length});
     buffer_printf(out, ",layer=\"%s\",type=\"%s\",per=\"%s\",scope=\"%s\"",
                   limit_layer_names[key->layer], type_table[key->type].name,
-                  limit_period_names[key->period], limit_scope_names[key->scope]);
+                  period_name(key->period).text, limit_scope_names[key->scope]);
 }
 
 static void write_by_rule(const char *name, const struct limit_key *key, int64_t value,

@@ -91,6 +91,7 @@ enum quota_status handle_status(const struct request *request, struct reply *rep
     buffer_instant(out, host->started_ms);
     buffer_key(out, "now");
     buffer_instant(out, request->instant_ms);
+    buffer_string_member(out, "time_zone", host->time_zone);
     buffer_key(out, "last_reload");
     write_reload(out, &reload);
     buffer_put(out, "}");

@@ -7,7 +7,7 @@
 #include "quota/ledger/signal.h"
 
 /* Every limit of one layer of one subject, each with a reduction. */
-#define CLAIMS_MAX_PER_RULE (2 * (size_t)TYPE_COUNT * PERIOD_NONE)
+#define CLAIMS_MAX_PER_RULE (2 * (size_t)TYPE_COUNT * LIMIT_MAX_PERIODS)
 /* An override on each subject that can cover a check, a supplier for each level, and the blocks of
  * a user whose rule is displaced. */
 #define CLAIMS_MAX \

@@ -3,10 +3,10 @@
 #define QUOTA_COUNTING_FIGURES_H
 
 #include "quota/base/bounds.h"
+#include "quota/base/calendar.h"
 
 #define SEC_PER_MINUTE INT64_C(60)
 #define SEC_PER_HOUR INT64_C(3600)
-#define SEC_PER_DAY INT64_C(86400)
 
 /* Each figure's field in a reply and column in SQL. All but the last are sums. */
 /* clang-format off */

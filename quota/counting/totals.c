@@ -257,6 +257,7 @@ static struct counted_refusal *create_refusal(const struct counting *counting,
 {
     const struct quote *limit = &event->refusal.limit;
     char path[SUBJECT_PATH_SIZE];
+    struct period_name per;
     struct refusal_key key = {minute_of(counting->second),
                               user != NULL ? user->text : "",
                               check_reason_names[event->refusal.reason],
@@ -267,9 +268,10 @@ static struct counted_refusal *create_refusal(const struct counting *counting,
 
     if (limit->present) {
         quote_path(limit, counting->texts, path);
+        per = period_name(limit->period);
         key.subject = path;
         key.type = type_table[limit->type].name;
-        key.per = limit_period_names[limit->period];
+        key.per = per.text;
         key.amount = limit->amount;
     }
     return refusal_create(&key);

@@ -114,11 +114,11 @@ static bool makes_sense(const struct balance *balance)
     bool of_servers = limit->subject.shape.level == LEVEL_SERVER;
     bool has_holder = key->holder[0] != '\0';
     bool has_server = key->server[0] != '\0';
-    if (limit->type == TYPE_CONCURRENCY || limit->period >= PERIOD_NONE ||
+    if (limit->type == TYPE_CONCURRENCY || limit->period == PERIOD_NONE ||
         (key->is_overflow ? has_holder || has_server : !has_holder && !of_servers) ||
         (has_server && (of_servers || limit->scope == SCOPE_CLUSTER)))
         return false;
-    int64_t most_fraction = limit_period_ns[limit->period] - 1;
+    int64_t most_fraction = period_ns(limit->period) - 1;
     return is_within(balance->amount, 0, QUOTA_MAX) && is_within(balance->burst, 0, QUOTA_MAX) &&
            is_within(balance->tokens.whole, -QUOTA_MAX, balance->burst) &&
            is_within(balance->tokens.fraction, 0, most_fraction) &&
@@ -139,8 +139,8 @@ static struct use use_of(const struct balance *balance, const struct timeline *t
         .excess = {amount_of(&rate, balance->excess),
                    .fade = {balance->fade_amount, 0, rate.period, balance->fade_window}},
     };
-    struct moment then = moment_at(balance->at_ns);
-    struct moment now = moment_at(timeline_saving_ns(time));
+    struct moment then = moment_at(rate.period, time->zone, balance->at_ns);
+    struct moment now = moment_at(rate.period, time->zone, timeline_saving_ns(time));
     use_set_date(&use, &then);
     use_advance(&use, &now);
     use_set_date(&use, &time->now);

@@ -41,7 +41,7 @@ bool state_init(struct engine *engine, const struct engine_options *options)
                                        .max_count = options->max_tickets,
                                        .random = options->random};
     return rules_init(&engine->rules, &engine->ledger, &engine->signals) &&
-           ledger_init(&engine->ledger, seed) &&
+           ledger_init(&engine->ledger, seed, options->time_zone) &&
            leases_init(&engine->leases, &engine->ledger, metrics) &&
            estimates_init(&engine->estimates) && signals_init(&engine->signals) &&
            table_init(&engine->regions.all) && table_init(&engine->tickets.all);

@@ -55,9 +55,13 @@ static bool is_real_slot(const struct bucket *bucket)
 void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, struct bucket *bucket,
                        int64_t cost)
 {
-    ticket->charges[ticket->charge_count++] = (struct charge){
-        bucket, bucket->life, bucket->resets, false, now_of(tickets)->windows[bucket->kind.period],
-        cost};
+    ticket->charges[ticket->charge_count++] =
+        (struct charge){bucket,
+                        bucket->life,
+                        bucket->resets,
+                        false,
+                        moment_windows(now_of(tickets), bucket->kind.period),
+                        cost};
     bucket->pins++;
     tickets->metrics->slots_in_use += is_real_slot(bucket);
 }
@@ -191,7 +195,8 @@ static int64_t pay_difference(struct tickets *tickets, struct charge *charge,
     struct rate rate = bucket_rate(bucket);
     int64_t difference = type_cost(type, &settlement->after) - type_cost(type, &settlement->before);
     bool is_reset = charge->resets != charge->bucket->resets;
-    if (is_reset || charge->window != ledger->time.now.windows[rate.period])
+    int64_t window = moment_windows(&ledger->time.now, rate.period);
+    if (is_reset || charge->window != window)
         charge->in_window = 0;
     charge->was_reset |= is_reset;
     charge->resets = charge->bucket->resets;
@@ -201,7 +206,7 @@ static int64_t pay_difference(struct tickets *tickets, struct charge *charge,
         difference < -charge->in_window)
         difference = -charge->in_window;
     charge->in_window = charge->in_window + difference > 0 ? charge->in_window + difference : 0;
-    charge->window = ledger->time.now.windows[rate.period];
+    charge->window = window;
 
     bool is_live = bucket->state == BUCKET_LIVE;
     if (difference != 0 && is_live && bucket->is_cluster)

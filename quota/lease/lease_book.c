@@ -67,7 +67,8 @@ struct lease *lease_obtain(struct leases *leases, struct bucket *bucket)
         .bucket = bucket,
         .counter = counter_of(bucket),
         .answered_ns = leases->ledger->time.now.ns,
-        .window = rate_window_at(&rate, timeline_wall_ns(&leases->ledger->time)),
+        .window = period_window_at(rate.period, leases->ledger->time.zone,
+                                   timeline_wall_ns(&leases->ledger->time)),
         .window_ends_ns = INT64_MAX,
     };
     list_init(&lease->stranded);

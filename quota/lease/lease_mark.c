@@ -6,7 +6,7 @@
 
 /* A counter takes a mark with the first order after it. One that has had no order for this long has
  * refilled and expired, unless it needs over a month to refill. */
-#define MARK_LASTS_US (32 * limit_period_ns[PERIOD_DAY] / NS_PER_US)
+#define MARK_LASTS_US (32 * period_ns(PERIOD_DAY) / NS_PER_US)
 
 /* A limit's mark is known by its hash alone. A refill's is filed under its subject's first name,
  * which is the name of the rule or of the holder of each bucket that it covers. */

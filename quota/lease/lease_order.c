@@ -136,17 +136,20 @@ static void follow_window(struct leases *leases, struct lease *lease,
 {
     const struct rate rate = bucket_rate(lease->bucket);
     int64_t at_ns = reply->at_us * NS_PER_US;
-    int64_t window = rate_window_at(&rate, at_ns);
+    int64_t window = period_window_at(rate.period, leases->ledger->time.zone, at_ns);
 
     if (window != lease->window)
         lease->held = lesser(lease->held, 0);
     lease->window = window;
-    lease->window_ends_ns =
-        leases->ledger->time.now.ns + (window + 1) * limit_period_ns[rate.period] - at_ns;
+    lease->window_ends_ns = leases->ledger->time.now.ns +
+                            timeline_boundary_after(&leases->ledger->time, rate.period, at_ns) -
+                            at_ns;
     lease->fresh_until_ns = lesser(lease->fresh_until_ns, lease->window_ends_ns);
 
     /* If our clock is in the next window already, the view would quote the wait for a third. */
-    int64_t ahead = rate_window_at(&rate, timeline_wall_ns(&leases->ledger->time)) - window;
+    int64_t ahead = period_window_at(rate.period, leases->ledger->time.zone,
+                                     timeline_wall_ns(&leases->ledger->time)) -
+                    window;
     if (reply->granted == 0 && lease->pending.most > 0 && ahead > 0) {
         *counter = rate_refill(&rate, *counter, ahead);
         lease->paused_until_ns = lease->window_ends_ns;

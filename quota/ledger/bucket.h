@@ -26,12 +26,12 @@ enum bucket_place {
 /* What tells a holder's buckets on one server apart. */
 union bucket_kind {
     struct {
-        uint16_t type : 4, period : 3, is_reduction : 1, role : 2, place : 2, unused : 4;
+        uint32_t type : 4, is_reduction : 1, role : 2, place : 2, period : PERIOD_BITS;
     };
-    uint16_t bits;
+    uint32_t bits;
 };
 
-_Static_assert(TYPE_COUNT <= 1 << 4 && PERIOD_COUNT <= 1 << 3, "a kind's fields are wide enough");
+_Static_assert(TYPE_COUNT <= 1 << 4 && sizeof(union bucket_kind) == 4, "a kind's fields fit");
 
 enum bucket_state {
     BUCKET_VOID,     /* as good as missing: forgotten, or merged into another */
@@ -45,10 +45,12 @@ struct bucket {
     struct holder *holder; /* NULL in a holder's first bucket while that is unused */
 
     /* A check reads only what follows. */
-    uint32_t pins;        /* tickets and leases that point to it */
-    uint16_t orphaned_in; /* the number of a change */
+    uint32_t pins; /* tickets and leases that point to it */
     union bucket_kind kind;
-    int64_t amount, burst;
+    int64_t amount : 56;
+    uint64_t life : 8; /* how often it was forgotten, so that older tickets leave it alone */
+    int64_t burst : 56;
+    uint64_t resets : 8; /* how often it was reset, so that older tickets refund nothing */
     struct holder *server;
     wide balance; /* for concurrency, the free slots */
     int64_t ticks;
@@ -59,9 +61,8 @@ struct bucket {
     uint64_t saved_too_low : 1; /* so it must stay until it is saved again, even if full */
     uint64_t recently_used : 1;
     uint64_t is_void_orphan : 1; /* orphaned while void, which matters only to its tickets */
-    uint64_t life : 8;   /* how often it was forgotten, so that older tickets leave it alone */
-    uint64_t resets : 8; /* how often it was reset, so that older tickets refund nothing */
     uint64_t refusals : 36;
+    uint16_t orphaned_in; /* the number of a change */
 };
 
 static inline struct rate bucket_rate(const struct bucket *bucket)

@@ -60,10 +60,12 @@ void bucket_sort_key(const struct bucket *bucket, char out[SORT_KEY_SIZE])
     *at++ = SORT_KEY_SEPARATOR;
     at = stpcpy(at, bucket->server != NULL ? bucket->server->name : "");
     *at++ = SORT_KEY_SEPARATOR;
-    const int rest[SORT_KEY_LETTERS] = {layer_of(bucket), kind.type, kind.period, kind.place,
-                                        kind.is_reduction};
-    for (size_t i = 0; i < COUNT_OF(rest); i++)
-        *at++ = (char)('a' + rest[i]);
+    *at++ = (char)('a' + layer_of(bucket));
+    *at++ = (char)('a' + kind.type);
+    for (int letter = SORT_KEY_PERIOD_LETTERS; letter-- > 0;)
+        *at++ = (char)('a' + (kind.period >> 4 * letter & 15));
+    *at++ = (char)('a' + kind.place);
+    *at++ = (char)('a' + kind.is_reduction);
     *at = '\0';
 }
 

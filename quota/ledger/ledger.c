@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <stdlib.h>
 
-bool ledger_init(struct ledger *ledger, uint64_t seed)
+bool ledger_init(struct ledger *ledger, uint64_t seed, time_zone_fn *zone)
 {
-    timeline_init(&ledger->time);
+    timeline_init(&ledger->time, zone);
     tree_cursor_open(&ledger->buckets.by_sort_key, &ledger->sweep, NULL);
     return holders_init(&ledger->holders, seed) && buckets_init(&ledger->buckets, &ledger->holders);
 }

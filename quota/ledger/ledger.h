@@ -36,7 +36,7 @@ struct ledger {
 };
 
 /* For one that is zeroed, and will not move. */
-bool ledger_init(struct ledger *ledger, uint64_t seed);
+bool ledger_init(struct ledger *ledger, uint64_t seed, time_zone_fn *zone);
 
 /* For when there are no buckets, so that nobody has any to replay. */
 void ledger_drop_versions(struct ledger *ledger);

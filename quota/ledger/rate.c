@@ -10,9 +10,20 @@ static wide divide_up(wide dividend, wide divisor)
     return dividend / divisor;
 }
 
+static wide lack_of(const struct rate *rate, wide balance, int64_t cost)
+{
+    return rate_scale(rate, cost < rate->burst ? cost : rate->burst) - balance;
+}
+
+wide rate_windows_lacking(const struct rate *rate, wide balance, int64_t cost)
+{
+    wide lack = lack_of(rate, balance, cost);
+    return lack > 0 ? divide_up(lack, rate_scale(rate, rate->amount)) : 0;
+}
+
 int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t opens_in_ns)
 {
-    wide lack = rate_scale(rate, cost < rate->burst ? cost : rate->burst) - balance;
+    wide lack = lack_of(rate, balance, cost);
     if (lack <= 0)
         return 0;
     if (rate->amount == 0)
@@ -20,8 +31,8 @@ int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_
 
     wide wait_ms;
     if (rate->window == WINDOW_FIXED) {
-        wide later_windows = divide_up(lack, rate_scale(rate, rate->amount)) - 1;
-        wait_ms = divide_up(opens_in_ns + later_windows * limit_period_ns[rate->period], NS_PER_MS);
+        wide later_windows = rate_windows_lacking(rate, balance, cost) - 1;
+        wait_ms = divide_up(opens_in_ns + later_windows * period_ns(rate->period), NS_PER_MS);
     } else {
         wait_ms = divide_up(lack, (wide)rate->amount * NS_PER_MS);
     }
@@ -30,17 +41,17 @@ int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_
 
 int64_t rate_tokens(const struct rate *rate, wide balance)
 {
-    int64_t period_ns = limit_period_ns[rate->period];
+    int64_t token = period_ns(rate->period);
     if (balance >= 0 && balance <= INT64_MAX) /* spares the slow 128-bit division */
-        return (int64_t)balance / period_ns;
-    return (int64_t)(balance < 0 ? -divide_up(-balance, period_ns) : balance / period_ns);
+        return (int64_t)balance / token;
+    return (int64_t)(balance < 0 ? -divide_up(-balance, token) : balance / token);
 }
 
 struct product {
     unsigned_wide high, low;
 };
 
-/* Both factors are below 2^102, so the middle terms cannot overflow. */
+/* Both factors are below 2^106, so the middle terms cannot overflow. */
 static struct product multiply(unsigned_wide a, unsigned_wide b)
 {
     unsigned_wide low = (unsigned_wide)(uint64_t)a * (uint64_t)b;

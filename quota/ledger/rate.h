@@ -2,11 +2,10 @@
  *
  * A balance counts tokens x nanoseconds of the period. At 3 a second one token is 10^9 and each
  * nanosecond adds 3, so no fraction of a refill is ever lost. The largest balance, 2^53 tokens a
- * day, takes 100 bits. */
+ * month, takes 105 bits. */
 #ifndef QUOTA_LEDGER_RATE_H
 #define QUOTA_LEDGER_RATE_H
 
-#include "quota/base/instant.h"
 #include "quota/model/limit.h"
 
 /* Aligned like a pointer, which keeps a bucket small. */
@@ -27,7 +26,7 @@ static inline bool rate_equal(const struct rate *a, const struct rate *b)
 
 static inline wide rate_scale(const struct rate *rate, int64_t tokens)
 {
-    return (wide)tokens * limit_period_ns[rate->period];
+    return (wide)tokens * period_ns(rate->period);
 }
 
 static inline wide rate_full(const struct rate *rate)
@@ -35,18 +34,12 @@ static inline wide rate_full(const struct rate *rate)
     return rate_scale(rate, rate->burst);
 }
 
-/* Which fixed window an instant is in. */
-static inline int64_t rate_window_at(const struct rate *rate, int64_t at_ns)
-{
-    return at_ns / limit_period_ns[rate->period];
-}
-
 /* What a balance that never gets full gains in so many ticks: nanoseconds for a smooth rate, and
  * windows for a fixed one. */
 static inline wide rate_gain(const struct rate *rate, int64_t ticks)
 {
     if (rate->window == WINDOW_FIXED)
-        ticks *= limit_period_ns[rate->period];
+        ticks *= period_ns(rate->period);
     return (wide)ticks * rate->amount;
 }
 
@@ -74,6 +67,9 @@ static inline bool rate_has_room(const struct rate *rate, wide balance, int64_t 
 /* The least whole milliseconds until there is room for cost: 0 if there is, at most QUOTA_MAX.
  * A fixed rate's next window opens in `opens_in_ns`. */
 int64_t rate_wait_ms(const struct rate *rate, wide balance, int64_t cost, int64_t opens_in_ns);
+
+/* How many windows of a fixed rate above 0 must open before there is room for cost. */
+wide rate_windows_lacking(const struct rate *rate, wide balance, int64_t cost);
 
 /* Whole tokens, rounded down. */
 int64_t rate_tokens(const struct rate *rate, wide balance);

@@ -1,5 +1,8 @@
 #include "quota/library/boundary.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
+
 #include <stdio.h>
 
 /* No struct will grow this far, so a larger size is memory that was never set. */
@@ -67,4 +70,37 @@ enum quotad_status boundary_result(enum quota_status status, const struct quota_
     if (status == QUOTA_NOMEM)
         return QUOTAD_NO_MEMORY;
     return status == QUOTA_FULL ? QUOTAD_FULL : QUOTAD_INVALID;
+}
+
+const char *boundary_period_name(const struct quotad *quotad, enum period period)
+{
+    const char *word = period_word(period);
+    if (word != NULL)
+        return word;
+    const struct kept_period *kept = quotad->periods;
+    while (kept != NULL && kept->period != period)
+        kept = kept->next;
+    return kept != NULL ? kept->name.text : NULL;
+}
+
+enum quota_status boundary_keep_period(struct quotad *quotad, enum period period,
+                                       struct quota_error *err)
+{
+    if (boundary_period_name(quotad, period) != NULL)
+        return QUOTA_OK;
+    struct kept_period *kept = malloc(sizeof *kept);
+    if (kept == NULL)
+        return quota_fail(err, QUOTA_NOMEM, "no memory for a period");
+    *kept = (struct kept_period){quotad->periods, period, period_name(period)};
+    while (!atomic_compare_exchange_weak(&quotad->periods, &kept->next, kept))
+        continue;
+    return QUOTA_OK;
+}
+
+void boundary_free_periods(struct quotad *quotad)
+{
+    for (struct kept_period *kept = quotad->periods, *next = NULL; kept != NULL; kept = next) {
+        next = kept->next;
+        free(kept);
+    }
 }

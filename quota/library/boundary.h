@@ -5,16 +5,33 @@
 #include "quota/engine/engine.h"
 #include "quota/library/quotad.h"
 
+/* The name of a multiple, which answers point to until the handle goes. */
+struct kept_period {
+    struct kept_period *next;
+    enum period period;
+    struct period_name name;
+};
+
 /* Whoever makes the handle supplies the time, since this layer reads no clock. */
 struct quotad {
     int64_t (*now_ns)(const struct quotad *quotad);
     struct engine *engine;
+    _Atomic(struct kept_period *) periods; /* of every limit that was ever set; it only grows */
 };
 
 static inline int64_t boundary_now_ns(const struct quotad *quotad)
 {
     return quotad->now_ns(quotad);
 }
+
+/* Makes sure that boundary_period_name has the period. Any thread may call either. */
+enum quota_status boundary_keep_period(struct quotad *quotad, enum period period,
+                                       struct quota_error *err);
+
+/* NULL for a period that was not kept. */
+const char *boundary_period_name(const struct quotad *quotad, enum period period);
+
+void boundary_free_periods(struct quotad *quotad);
 
 /* A public struct, which starts with its size as the caller's header had it. */
 struct layout {

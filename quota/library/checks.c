@@ -65,13 +65,13 @@ static struct shape shape_of(uint64_t rule)
                           .is_default = rule / LEVEL_COUNT / LEVEL_COUNT != 0};
 }
 
-static struct quotad_quote quote_of(const struct quote *quote)
+static struct quotad_quote quote_of(const struct quotad *quotad, const struct quote *quote)
 {
     if (!quote->present)
         return (struct quotad_quote){0};
     return (struct quotad_quote){
         .type = type_table[quote->type].name,
-        .per = quote->period != PERIOD_NONE ? limit_period_names[quote->period] : NULL,
+        .per = quote->period != PERIOD_NONE ? boundary_period_name(quotad, quote->period) : NULL,
         .amount = quote->amount,
         .remaining = quote->remaining,
         .rule = rule_of(quote),
@@ -84,7 +84,8 @@ static const char *name_of(enum reason reason)
 }
 
 /* Field by field, since clearing the whole and then copying it costs a sixth of a check. */
-static void fill_answer(const struct decision *decision, struct quotad_answer *answer)
+static void fill_answer(const struct quotad *quotad, const struct decision *decision,
+                        struct quotad_answer *answer)
 {
     answer->allowed = decision->reason == REASON_NONE;
     answer->has_ticket = decision->has_ticket;
@@ -92,9 +93,9 @@ static void fill_answer(const struct decision *decision, struct quotad_answer *a
     answer->retry_after_ms = decision->retry_after_ms;
     answer->delay_ms = decision->delay_ms;
     answer->granted = decision->granted;
-    answer->limit = quote_of(&decision->limit);
+    answer->limit = quote_of(quotad, &decision->limit);
     answer->shadow_reason = name_of(decision->shadow_reason);
-    answer->shadow = decision->shadow_reason != REASON_NONE ? quote_of(&decision->shadow)
+    answer->shadow = decision->shadow_reason != REASON_NONE ? quote_of(quotad, &decision->shadow)
                                                             : (struct quotad_quote){0};
     answer->ticket = (struct quotad_ticket){0};
     if (decision->has_ticket)
@@ -106,11 +107,12 @@ static void fill_answer(const struct decision *decision, struct quotad_answer *a
     answer->overflow = decision->overflow;
 }
 
-static void write_answer(const struct decision *decision, void *theirs, size_t size)
+static void write_answer(const struct quotad *quotad, const struct decision *decision, void *theirs,
+                         size_t size)
 {
     struct quotad_answer ours;
     bool is_same_layout = size == sizeof ours;
-    fill_answer(decision, is_same_layout ? theirs : &ours);
+    fill_answer(quotad, decision, is_same_layout ? theirs : &ours);
     if (is_same_layout)
         ((struct quotad_answer *)theirs)->size = size;
     else
@@ -130,7 +132,7 @@ static void decide_pending(struct quotad *quotad, struct pending *pending, size_
     engine_check(quotad->engine, pending->checks, pending->count, boundary_now_ns(quotad),
                  decisions);
     for (size_t i = 0; i < pending->count; i++)
-        write_answer(&decisions[i], pending->answers[i], answer_size);
+        write_answer(quotad, &decisions[i], pending->answers[i], answer_size);
     pending->count = 0;
 }
 

@@ -40,6 +40,8 @@ struct quotad_options {
     int64_t max_buckets, max_tickets, max_estimates, max_regions;
     int64_t max_servers, max_signals, max_sources;
     int64_t quarantine_ms, signal_ttl_ms;
+    /* 1 starts fixed days, weeks and months by the process's time zone (TZ), and not by UTC. */
+    int64_t local_time;
 };
 
 /* options may be NULL. The caller owns *out, which is NULL after a failure. */
@@ -111,7 +113,7 @@ struct quotad_request {
 /* A limit as an answer names it. Its strings last for ever. This struct never grows. */
 struct quotad_quote {
     const char *type; /* NULL when there is no limit to name */
-    const char *per;  /* NULL for concurrency */
+    const char *per;  /* NULL for concurrency; it lasts until quotad_destroy */
     int64_t amount, remaining;
     uint64_t rule; /* opaque: quotad_subject spells it, until quotad_destroy */
 };
@@ -175,7 +177,7 @@ enum quotad_status quotad_settle(struct quotad *quotad, const struct quotad_repo
 /* Starting values. They spell out every field, so that no C or C++ compiler warns. */
 
 /* clang-format off */
-#define QUOTAD_OPTIONS_INIT {sizeof(struct quotad_options), NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0}
+#define QUOTAD_OPTIONS_INIT {sizeof(struct quotad_options), NULL, NULL, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 #define QUOTAD_LIMIT(type, rate) \
     {sizeof(struct quotad_limit), (type), (rate), NULL, NULL, NULL, 0, NULL, NULL, 0, 0, 0, NULL}
 #define QUOTAD_SETTINGS_INIT {sizeof(struct quotad_settings), NULL, NULL, 0, 10}

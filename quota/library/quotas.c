@@ -6,12 +6,12 @@ static const struct layout limit_layout = BOUNDARY_LAYOUT(quotad_limit, shadow, 
 static const struct layout settings_layout =
     BOUNDARY_LAYOUT(quotad_settings, exceed_reserve_percent, QUOTAD_SETTINGS_INIT);
 
-/* NULL takes the first of the names. */
+/* NULL leaves *out as it is. */
 static enum quota_status read_choice(const char *what, const char *given, const char *const *names,
                                      size_t count, int *out, struct quota_error *err)
 {
-    return limit_parse_choice(what, text_of(given != NULL ? given : names[0]), names, count, out,
-                              err);
+    return given != NULL ? limit_parse_choice(what, text_of(given), names, count, out, err)
+                         : QUOTA_OK;
 }
 
 static enum quota_status read_reduce(const struct quotad_limit *given, struct limit *limit,
@@ -33,14 +33,13 @@ static enum quota_status read_limit(const struct quotad_limit *given, struct lim
                                     struct quota_error *err)
 {
     enum type type = TYPE_COUNT;
-    int scope = 0;
-    int window = 0;
-
     TRY(type_parse(text_of(given->type), &type, err));
     TRY(boundary_require("rate", given->rate, err));
     TRY(limit_parse(type, text_of(given->rate), out, err));
     if (given->burst != NULL)
         TRY(limit_parse_amount(type, text_of(given->burst), &out->burst, err));
+    int scope = (int)out->scope;
+    int window = (int)out->window;
     TRY(read_choice("scope", given->scope, limit_scope_names, SCOPE_COUNT, &scope, err));
     TRY(read_choice("window", given->window, limit_window_names, WINDOW_COUNT, &window, err));
     TRY(read_reduce(given, out, err));
@@ -125,6 +124,8 @@ static enum quota_status set_quota(struct quotad *quotad, const char *path,
     TRY(document_init(&document, &subject, err));
 
     enum quota_status status = add_limits(limits, count, &document, err);
+    for (size_t i = 0; i < document.count && status == QUOTA_OK; i++)
+        status = boundary_keep_period(quotad, document.limits[i].period, err);
     if (status == QUOTA_OK)
         status = engine_put(quotad->engine, &document, boundary_now_ns(quotad), err);
     document_clear(&document);

@@ -75,9 +75,26 @@ static bool is_at(const struct document *document, size_t place, const struct li
     return place < document->count && limit_compare(&document->limits[place], key) == 0;
 }
 
+static enum quota_status check_room(const struct document *document, const struct limit *limit,
+                                    struct quota_error *err)
+{
+    int others = 0;
+    for (size_t i = 0; i < document->count; i++) {
+        const struct limit *at = &document->limits[i];
+        others +=
+            at->layer == limit->layer && at->type == limit->type && at->period != limit->period;
+    }
+    if (others < LIMIT_MAX_PERIODS)
+        return QUOTA_OK;
+    return quota_fail(
+        err, QUOTA_INVALID, "a type may have %d periods, and per %s is one more for %s",
+        LIMIT_MAX_PERIODS, period_name(limit->period).text, type_table[limit->type].name);
+}
+
 enum quota_status document_put(struct document *document, const struct limit *limit,
                                struct quota_error *err)
 {
+    TRY(check_room(document, limit, err));
     struct limit copy = *limit;
     if (limit->reduce.signal != NULL && (copy.reduce.signal = strdup(limit->reduce.signal)) == NULL)
         return out_of_memory(err);

@@ -33,7 +33,8 @@ void document_clear(struct document *document);
 
 void document_subject(const struct document *document, struct subject *out);
 
-/* Adds a copy of limit, in place of any with its key. A failure changes nothing. */
+/* Adds a copy of limit, in place of any with its key. More than LIMIT_MAX_PERIODS for a type are
+ * QUOTA_INVALID. A failure changes nothing. */
 enum quota_status document_put(struct document *document, const struct limit *limit,
                                struct quota_error *err);
 

@@ -27,7 +27,8 @@ struct bucket_key {
  * the rest. The separator sorts before any byte of a name, so keys are in the order of their parts.
  */
 #define SORT_KEY_SEPARATOR '\1'
-#define SORT_KEY_LETTERS 5
+#define SORT_KEY_PERIOD_LETTERS 6 /* each for four bits */
+#define SORT_KEY_LETTERS (4 + SORT_KEY_PERIOD_LETTERS)
 #define SORT_KEY_SIZE (SUBJECT_PATH_SIZE + NAME_SIZE + NAME_MAX_BYTES + SORT_KEY_LETTERS + 2)
 
 #endif

@@ -2,16 +2,23 @@
 
 #include <inttypes.h>
 
-#include "quota/base/instant.h"
 #include "quota/model/subject.h"
 
 const char *const limit_layer_names[LAYER_COUNT] = {"limits", "shadow", "override"};
-const char *const limit_period_names[PERIOD_COUNT] = {"sec", "min", "hour", "day", ""};
 const char *const limit_scope_names[SCOPE_COUNT] = {"machine", "cluster"};
 const char *const limit_window_names[WINDOW_COUNT] = {"smooth", "fixed"};
 const char *const limit_fair_names[FAIR_COUNT] = {"", "user", "group", "table", "namespace"};
-const int64_t limit_period_ns[PERIOD_COUNT] = {NS_PER_SEC, 60 * NS_PER_SEC, 3600 * NS_PER_SEC,
-                                               86400 * NS_PER_SEC, NS_PER_SEC};
+
+struct limit limit_of(enum type type, int64_t amount, enum period period)
+{
+    bool is_allowance = period_is_of_calendar(period);
+    return (struct limit){.type = type,
+                          .period = period,
+                          .scope = is_allowance ? SCOPE_CLUSTER : SCOPE_MACHINE,
+                          .window = is_allowance ? WINDOW_FIXED : WINDOW_SMOOTH,
+                          .amount = amount,
+                          .burst = amount};
+}
 
 static enum quota_status check_range(const char *field, int64_t value, int64_t least, int64_t most,
                                      struct quota_error *err)
@@ -58,8 +65,13 @@ static enum quota_status check_reduce(const struct reduce *reduce, struct quota_
 static enum quota_status check_rate(const struct limit *limit, struct quota_error *err)
 {
     if (limit->period == PERIOD_NONE)
-        return quota_fail(err, QUOTA_INVALID, "%s needs `per`: sec, min, hour or day",
+        return quota_fail(err, QUOTA_INVALID, "%s needs `per`, such as sec, 5min, day or month",
                           type_table[limit->type].name);
+    if (period_is_of_calendar(limit->period) && limit->window != WINDOW_FIXED)
+        return quota_fail(err, QUOTA_INVALID,
+                          "a %s follows the calendar, so its window is fixed; for a smooth one, "
+                          "use 7day or 30day",
+                          period_word(limit->period));
     TRY(check_range("burst", limit->burst, limit->amount == 0 ? 0 : 1, QUOTA_MAX, err));
     TRY(check_range("queue_ms", limit->queue_ms, 0, QUOTA_MAX, err));
     if (limit->fair != FAIR_NONE && limit->window != WINDOW_SMOOTH)

@@ -2,23 +2,22 @@
 #ifndef QUOTA_MODEL_LIMIT_H
 #define QUOTA_MODEL_LIMIT_H
 
+#include "quota/model/period.h"
 #include "quota/model/type.h"
 
+/* How many limits one type may have in one layer. */
+#define LIMIT_MAX_PERIODS 6
+
 enum layer { LAYER_LIMITS, LAYER_SHADOW, LAYER_OVERRIDE, LAYER_COUNT };
-/* Shortest first. `concurrency` has PERIOD_NONE, whose name is "". */
-enum period { PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY, PERIOD_NONE, PERIOD_COUNT };
 enum scope { SCOPE_MACHINE, SCOPE_CLUSTER, SCOPE_COUNT };
 enum window { WINDOW_SMOOTH, WINDOW_FIXED, WINDOW_COUNT };
 /* Among whom a limit is divided. After FAIR_NONE, whose name is "", they follow the levels. */
 enum fair { FAIR_NONE, FAIR_USER, FAIR_GROUP, FAIR_TABLE, FAIR_NAMESPACE, FAIR_COUNT };
 
 extern const char *const limit_layer_names[LAYER_COUNT];
-extern const char *const limit_period_names[PERIOD_COUNT];
 extern const char *const limit_scope_names[SCOPE_COUNT];
 extern const char *const limit_window_names[WINDOW_COUNT];
 extern const char *const limit_fair_names[FAIR_COUNT];
-/* PERIOD_NONE has the length of a second, so that no arithmetic needs a special case. */
-extern const int64_t limit_period_ns[PERIOD_COUNT];
 
 struct reduce {
     const char *signal; /* NULL when the limit has no `reduce` */
@@ -40,6 +39,9 @@ struct limit {
     int64_t queue_ms; /* 0 when unset */
     struct reduce reduce;
 };
+
+/* A limit in LAYER_LIMITS with the default of every other field, which depends on the period. */
+struct limit limit_of(enum type type, int64_t amount, enum period period);
 
 /* Refuses values out of range and fields that do not go together, naming the field. */
 enum quota_status limit_validate(const struct limit *limit, struct quota_error *err);

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "quota/base/instant.h"
-
 struct suffix {
     const char *words;
     enum unit unit;
@@ -130,21 +128,6 @@ enum quota_status limit_parse_amount(enum type type, struct text text, int64_t *
     return QUOTA_OK;
 }
 
-enum quota_status limit_parse_period(struct text text, enum period *out, struct quota_error *err)
-{
-    static const char *const words[PERIOD_NONE] = {INSTANT_SECOND_WORDS, INSTANT_MINUTE_WORDS,
-                                                   INSTANT_HOUR_WORDS, INSTANT_DAY_WORDS};
-    text = text_trim(text);
-    for (int period = 0; period < PERIOD_NONE; period++) {
-        if (text_is_among(text, words[period])) {
-            *out = (enum period)period;
-            return QUOTA_OK;
-        }
-    }
-    return quota_fail(err, QUOTA_INVALID, "unknown period \"%.*s\"; use sec, min, hour or day",
-                      TEXT_SHOWN(text));
-}
-
 /* Cuts `100/sec` or `100 per sec` in two, and says whether there is a period. */
 static bool split_rate(struct text text, struct text *amount, struct text *period)
 {
@@ -179,7 +162,8 @@ enum quota_status limit_parse(enum type type, struct text text, struct limit *ou
                               struct quota_error *err)
 {
     bool is_rate = type != TYPE_CONCURRENCY;
-    struct limit limit = {.type = type, .period = is_rate ? PERIOD_SEC : PERIOD_NONE};
+    enum period per = is_rate ? PERIOD_SEC : PERIOD_NONE;
+    int64_t quantity = 0;
     struct text amount;
     struct text period = text_of("");
 
@@ -189,15 +173,15 @@ enum quota_status limit_parse(enum type type, struct text text, struct limit *ou
         return quota_fail(err, QUOTA_INVALID,
                           "concurrency has no period; write a number of slots, not \"%.*s\"",
                           TEXT_SHOWN(text));
-    TRY(limit_parse_amount(type, amount, &limit.amount, err));
+    TRY(limit_parse_amount(type, amount, &quantity, err));
     if (has_period)
-        TRY(limit_parse_period(period, &limit.period, err));
+        TRY(period_parse(period, &per, err));
     if (is_rate && !has_period && !text_is_word(text, "unlimited"))
-        return quota_fail(err, QUOTA_INVALID,
-                          "the limit \"%.*s\" has no period; add /sec, /min, /hour or /day",
-                          TEXT_SHOWN(text));
-    limit.burst = limit.amount;
-    *out = limit;
+        return quota_fail(
+            err, QUOTA_INVALID,
+            "the limit \"%.*s\" has no period; add /sec, /min, /hour, /day, /week or /month",
+            TEXT_SHOWN(text));
+    *out = limit_of(type, quantity, per);
     return QUOTA_OK;
 }
 

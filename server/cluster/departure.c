@@ -13,7 +13,7 @@ static enum quota_status note_refill(void *context, const struct bucket_view *bu
     if (limit->scope != SCOPE_CLUSTER || limit->period == PERIOD_NONE || bucket->amount == 0 ||
         bucket->balance >= bucket->burst)
         return QUOTA_OK;
-    int64_t period_ms = limit_period_ns[limit->period] / NS_PER_MS;
+    int64_t period_ms = period_ns(limit->period) / NS_PER_MS;
     int64_t periods = (bucket->burst - bucket->balance - 1) / bucket->amount + 1;
     int64_t ms = periods < CLOCK_MAX_MS / period_ms ? periods * period_ms : CLOCK_MAX_MS;
     if (ms > *longest_ms)

@@ -66,6 +66,7 @@ static enum quota_status send_message(struct follower *follower, struct join joi
     join.identity = push_rules_identity(&follower->push_rules, follower->identity);
     pthread_mutex_unlock(&follower->mutex);
     text_copy(join.id, text_of(follower->server_context->membership.node_id));
+    text_copy(join.time_zone, text_of(follower->server_context->host.time_zone));
     join_write(&body, &join);
     enum quota_status status =
         link_put(&follower->link, follower->primary_url, NODE_JOIN_PATH, &body, err);

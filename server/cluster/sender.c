@@ -97,6 +97,7 @@ static void end_push(struct sender *sender)
         push.followers = ids;
         push.follower_count = primary->count;
     }
+    text_copy(push.time_zone, text_of(primary->server_context->host.time_zone));
     push_write_end(&sender->body, &push);
     sender->list_version = primary->list_version;
     text_copy(sender->url, text_of(node->url));

@@ -1,6 +1,7 @@
 # libquotad. The engine is compiled again, since the server's copy is not position-independent.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/quota/*.c)
-add_library(library_parts OBJECT ${sources} handle.c ${PROJECT_SOURCE_DIR}/server/os/clock.c)
+add_library(library_parts OBJECT ${sources} handle.c ${PROJECT_SOURCE_DIR}/server/os/clock.c
+    ${PROJECT_SOURCE_DIR}/server/os/time_zone.c)
 set_target_properties(library_parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(library_parts PRIVATE $<TARGET_PROPERTY:quota,INCLUDE_DIRECTORIES>)
 target_compile_options(library_parts PRIVATE -fno-semantic-interposition $<$<CONFIG:Release>:-O3>)

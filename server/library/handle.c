@@ -3,6 +3,7 @@
 
 #include "quota/library/boundary.h"
 #include "server/os/clock.h"
+#include "server/os/time_zone.h"
 
 #define DAY_MS 86400000
 
@@ -74,6 +75,8 @@ static enum quota_status create(const struct quotad_options *theirs, struct quot
     if (theirs != NULL)
         TRY(boundary_read(&options_layout, theirs, &given, err));
     TRY(read_numbers(&given, &options, err));
+    if (given.local_time != 0)
+        options.time_zone = time_zone_of_process();
 
     struct handle *handle = calloc(1, sizeof *handle);
     if (handle == NULL)
@@ -104,6 +107,7 @@ void quotad_destroy(struct quotad *quotad)
     if (quotad == NULL)
         return;
     engine_destroy(quotad->engine);
+    boundary_free_periods(quotad);
     free(quotad);
 }
 

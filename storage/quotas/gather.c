@@ -22,7 +22,12 @@ static enum quota_status add_row(struct gathered *gathered, struct cursor *curso
         gathered->skipped_rows++;
         return QUOTA_OK;
     }
-    return row_add_to(&row, document, err);
+    enum quota_status status = row_add_to(&row, document, reason);
+    if (status == QUOTA_INVALID) /* SQL has given a type too many periods. */
+        gathered->skipped_rows++;
+    else if (status != QUOTA_OK)
+        return quota_fail(err, status, "%s", reason->message);
+    return QUOTA_OK;
 }
 
 static bool is_same_subject(const struct gathered *gathered, struct cursor *cursor)

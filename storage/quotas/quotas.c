@@ -25,7 +25,7 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
 /* Which parts of a document are stored already, just as they should be. */
 struct stored {
     bool fields[ROW_KIND_COUNT];
-    bool limits[LAYER_COUNT * TYPE_COUNT * PERIOD_COUNT];
+    bool limits[LAYER_COUNT * TYPE_COUNT * LIMIT_MAX_PERIODS];
 };
 
 /* Says whether the document has the row's key, and notes it if the values match too. */

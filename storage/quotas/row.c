@@ -23,7 +23,6 @@ static enum quota_status read_words(struct cursor *cursor, struct limit *out,
                                     struct quota_error *err)
 {
     int layer = 0;
-    int period = 0;
     int scope = 0;
     int window = 0;
     int fair = 0;
@@ -34,14 +33,15 @@ static enum quota_status read_words(struct cursor *cursor, struct limit *out,
         return quota_fail(err, QUOTA_INVALID, "type must be spelled %s",
                           type_table[out->type].name);
     TRY(read_choice(cursor, COLUMN_LAYER, "layer", limit_layer_names, LAYER_COUNT, &layer, err));
-    TRY(read_choice(cursor, COLUMN_PER, "per", limit_period_names, PERIOD_COUNT, &period, err));
+    if (!period_read_name(cursor_text(cursor, COLUMN_PER), &out->period))
+        return quota_fail(err, QUOTA_INVALID, "per cannot be '%.255s'",
+                          cursor_text(cursor, COLUMN_PER).bytes);
     TRY(read_choice(cursor, COLUMN_SCOPE, "scope", limit_scope_names, SCOPE_COUNT, &scope, err));
     TRY(read_choice(cursor, COLUMN_WINDOW, "window", limit_window_names, WINDOW_COUNT, &window,
                     err));
     TRY(read_choice(cursor, COLUMN_FAIR, "fair", limit_fair_names, FAIR_COUNT, &fair, err));
     out->fair = (enum fair)fair;
     out->layer = (enum layer)layer;
-    out->period = (enum period)period;
     out->scope = (enum scope)scope;
     out->window = (enum window)window;
     return QUOTA_OK;
@@ -203,6 +203,7 @@ enum quota_status row_write(struct db *db, const struct subject *subject, const 
     const struct reduce *reduce = &limit->reduce;
     bool reduces = reduce->signal != NULL;
     bool overrides = limit->layer == LAYER_OVERRIDE;
+    const struct period_name per = period_name(limit->period);
     char until[INSTANT_SIZE];
 
     if (overrides)
@@ -210,7 +211,7 @@ enum quota_status row_write(struct db *db, const struct subject *subject, const 
     const struct db_value values[] = {
         db_string(is_limit ? limit_layer_names[limit->layer] : fields[row->kind].layer),
         db_string(is_limit ? type_table[limit->type].name : fields[row->kind].type),
-        db_string(limit_period_names[limit->period]),
+        db_string(per.text),
         name_column(subject, LEVEL_USER),
         name_column(subject, LEVEL_GROUP),
         name_column(subject, LEVEL_NAMESPACE),

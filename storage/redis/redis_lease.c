@@ -22,7 +22,7 @@ static void write_key(const struct bucket_key *bucket, char key[KEY_SIZE])
     subject_path(&limit->subject, path);
     (void)snprintf(key, KEY_SIZE, "%s%s%s:%s:%s:%s%s%s", limit_layer_names[limit->layer],
                    limit->is_reduction ? "+reduced" : "", bucket->is_overflow ? "+overflow" : "",
-                   type_table[limit->type].name, limit_period_names[limit->period], path,
+                   type_table[limit->type].name, period_name(limit->period).text, path,
                    has_holder ? " " : "", has_holder ? bucket->holder : "");
 }
 
@@ -57,7 +57,7 @@ void redis_lease_order(const struct redis_buyer *buyer, const struct lease_order
     const struct rate *rate = &order->rate;
     /* clang-format off */
     const int64_t numbers[] = {
-        now_us, order->serial, rate->amount, rate->burst, limit_period_ns[rate->period] / NS_PER_US,
+        now_us, order->serial, rate->amount, rate->burst, period_ns(rate->period) / NS_PER_US,
         rate->window == WINDOW_FIXED, order->edited_us, order->renewed_us,
         order->pay, order->window, order->room, order->least, order->firm, order->most,
         order->queue_ms,

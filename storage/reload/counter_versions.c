@@ -24,18 +24,16 @@ static enum quota_status take_entry(struct cursor *cursor, struct engine *engine
     struct quota_error ignored;
     int64_t mark_us = cursor_int(cursor, MARK);
     int layer = 0;
-    int period = 0;
 
     if (subject_parse(cursor_text(cursor, SUBJECT), &key.subject, &ignored) != QUOTA_OK)
         return QUOTA_OK;
     if (text_equal(cursor_text(cursor, LAYER), text_of(AUDIT_USAGE)))
         return lease_mark_refill(engine, &key.subject, mark_us);
     if (!cursor_choice(cursor, LAYER, limit_layer_names, LAYER_COUNT, &layer) ||
-        !cursor_choice(cursor, PER, limit_period_names, PERIOD_COUNT, &period) ||
+        !period_read_name(cursor_text(cursor, PER), &key.period) ||
         type_parse(cursor_text(cursor, TYPE), &key.type, &ignored) != QUOTA_OK)
         return QUOTA_OK;
     key.layer = layer;
-    key.period = period;
     return lease_mark(engine, &key, cursor_int(cursor, IS_REMOVAL) != 0, mark_us);
 }
 

@@ -51,18 +51,16 @@ static bool read_limit_key(struct cursor *cursor, struct limit_key *out)
 {
     struct quota_error reason;
     int layer = 0;
-    int period = 0;
     int scope = 0;
 
     if (subject_parse(cursor_text(cursor, SUBJECT), &out->subject, &reason) != QUOTA_OK ||
         type_parse(cursor_text(cursor, TYPE), &out->type, &reason) != QUOTA_OK ||
         !cursor_choice(cursor, LAYER, limit_layer_names, LAYER_COUNT, &layer) ||
-        !cursor_choice(cursor, PER, limit_period_names, PERIOD_COUNT, &period) ||
+        !period_read_name(cursor_text(cursor, PER), &out->period) ||
         !cursor_choice(cursor, SCOPE, limit_scope_names, SCOPE_COUNT, &scope))
         return false;
 
     out->layer = (enum layer)layer;
-    out->period = (enum period)period;
     out->scope = (enum scope)scope;
     out->is_reduction = cursor_int(cursor, IS_REDUCTION) != 0;
     return true;
@@ -111,11 +109,12 @@ enum quota_status balance_row_append(struct db *db, const struct balance *balanc
     const struct limit_key *limit = &balance->key.limit;
     char path[SUBJECT_PATH_SIZE];
     subject_path(&limit->subject, path);
+    const struct period_name per = period_name(limit->period);
     const struct db_value values[ID] = {
         [SUBJECT] = db_string(path),
         [LAYER] = db_string(limit_layer_names[limit->layer]),
         [TYPE] = db_string(type_table[limit->type].name),
-        [PER] = db_string(limit_period_names[limit->period]),
+        [PER] = db_string(per.text),
         [SCOPE] = db_string(limit_scope_names[limit->scope]),
         [IS_REDUCTION] = DB_INT(limit->is_reduction),
         [HOLDER] = db_string(balance->key.holder),

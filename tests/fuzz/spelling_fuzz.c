@@ -52,7 +52,7 @@ static void check_respelling(const struct limit *limit)
     struct quota_error err;
 
     snprintf(spelled, sizeof spelled, "%" PRId64 "%s%s", limit->amount,
-             limit->period == PERIOD_NONE ? "" : "/", limit_period_names[limit->period]);
+             limit->period == PERIOD_NONE ? "" : "/", period_name(limit->period).text);
     MUST(limit_parse(limit->type, text_of(spelled), &again, &err) == QUOTA_OK);
     MUST(limit_equal(limit, &again));
 }

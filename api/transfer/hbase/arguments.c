@@ -193,7 +193,6 @@ static enum quota_status read_limit(const struct arguments *arguments, struct fi
     const char *spelled = arguments->values[ARGUMENT_LIMIT];
     struct limit *limit = &statement->limit;
     enum type type = TYPE_REQUEST_NUMBER;
-    int scope = SCOPE_MACHINE;
 
     TRY(read_type(arguments, &type, err));
     if (limit_parse(type, value_of(arguments, ARGUMENT_LIMIT), limit, err) != QUOTA_OK) {
@@ -206,6 +205,7 @@ static enum quota_status read_limit(const struct arguments *arguments, struct fi
         return quota_fail(err, QUOTA_INVALID,
                           "HBase refuses a LIMIT of 0, and here it would block every request; "
                           "write NONE to remove the limit, or block with PUT /v1/quotas");
+    int scope = (int)limit->scope;
     if (arguments->given[ARGUMENT_SCOPE])
         TRY(choose(arguments, ARGUMENT_SCOPE, limit_scope_names, &scope, err));
     statement->kind = STATEMENT_SET_LIMIT;

@@ -34,7 +34,7 @@ static void put_rate(struct script *script, const struct limit *limit)
         suffix = sizes[i];
     }
     buffer_printf(script->out, "%" PRId64 "%s%s%s", amount, suffix,
-                  limit->period == PERIOD_NONE ? "" : "/", limit_period_names[limit->period]);
+                  limit->period == PERIOD_NONE ? "" : "/", period_name(limit->period).text);
 }
 
 /* HBase allows letters and digits of any script, `_`, and inside a table's own name `-` and `.`. */
@@ -76,6 +76,8 @@ static const char *limit_obstacle(const struct subject *subject, const struct li
         return "HBase has no overrides";
     if (type_table[limit->type].nearest_in_hbase != limit->type)
         return "not one of the nine types that every HBase has";
+    if (limit->period > PERIOD_DAY || period_word(limit->period) == NULL)
+        return "HBase's only periods are sec, min, hour and day";
     if (limit->amount == 0)
         return "HBase has no limit of 0";
     if (subject->shape.level == LEVEL_SERVER && limit->scope == SCOPE_CLUSTER)

@@ -25,7 +25,7 @@ static void note_quota(FILE *out, const struct statement *statement)
         fprintf(out, "%s %s none\n", path, type_table[limit->type].name);
     else
         fprintf(out, "%s %s %" PRId64 "/%s%s\n", path, type_table[limit->type].name, limit->amount,
-                limit_period_names[limit->period], limit->scope == SCOPE_CLUSTER ? " cluster" : "");
+                period_name(limit->period).text, limit->scope == SCOPE_CLUSTER ? " cluster" : "");
 }
 
 static enum quota_status note_statement(void *context, const struct statement *statement,

@@ -102,7 +102,7 @@ static void a_limit_refuses_until_the_callers_clock_moves(void **state)
 static void a_bad_limit_names_its_cause_and_changes_nothing(void **state)
 {
     static const char *const rows[][3] = {
-        {"request_number", "1/week", "limits[1]: unknown period"},
+        {"request_number", "1/year", "limits[1]: unknown period"},
         {"reqs", "1/sec", "reqs"},
         {"read_size", "2M/sec", "repeated"},
         {"read_number", NULL, "rate is NULL"},

@@ -153,6 +153,10 @@ struct model_answer {
 };
 
 /* model_buckets.c */
+/* The model's time zone is 5:30 ahead of UTC, and an hour more for 100 days in each 300. */
+int64_t model_zone(int64_t sec);
+/* The number of the fixed window that an instant is in. */
+int64_t model_window(const struct limit *limit, __int128 at_ns);
 __int128 model_token(const struct limit *limit);
 __int128 model_balance(const struct limit *limit, const struct model_bucket *bucket);
 __int128 model_total(const struct model_bucket *bucket);

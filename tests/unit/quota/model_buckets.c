@@ -13,8 +13,40 @@ static __int128 most(__int128 a, __int128 b)
 
 __int128 model_token(const struct limit *limit)
 {
-    static const int seconds[] = {1, 60, 3600, 86400, 1};
-    return (__int128)seconds[limit->period] * 1000000000;
+    return period_ns(limit->period);
+}
+
+int64_t model_zone(int64_t sec)
+{
+    return 19800 + (sec / 86400 % 300 < 100 ? 3600 : 0);
+}
+
+/* Steps through 1970 and the years after it, 400 of which always have 146,097 days. */
+static int64_t month_of(int64_t day)
+{
+    static const int lengths[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int64_t month = day / 146097 * 400 * 12;
+    day %= 146097;
+    for (int year = 1970;; year++, month += 12) {
+        bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+        for (int i = 0; day < 365 + is_leap; i++) {
+            day -= lengths[i] + (i == 1 && is_leap);
+            if (day < 0)
+                return month + i;
+        }
+        day -= 365 + is_leap;
+    }
+}
+
+int64_t model_window(const struct limit *limit, __int128 at_ns)
+{
+    int64_t sec = (int64_t)(at_ns / 1000000000);
+    int64_t day = (sec + model_zone(sec)) / 86400;
+    if (limit->period == PERIOD_MONTH)
+        return month_of(day);
+    if (limit->period == PERIOD_WEEK)
+        return (day - 4) / 7; /* 1970-01-05 was a Monday. */
+    return limit->period == PERIOD_DAY ? day : (int64_t)(at_ns / model_token(limit));
 }
 
 __int128 model_balance(const struct limit *limit, const struct model_bucket *bucket)
@@ -32,25 +64,26 @@ static __int128 debt_of(const struct limit *limit, const struct model_bucket *bu
     return most(-model_balance(limit, bucket), 0);
 }
 
-static __int128 faded(__int128 use, int64_t amount, enum window window, __int128 token,
+static __int128 faded(__int128 use, int64_t amount, enum window window, const struct limit *limit,
                       int64_t from_ns, __int128 to_ns)
 {
     if (use == 0 || amount == 0)
         return use;
     __int128 ns =
-        window == WINDOW_FIXED ? (to_ns / token - from_ns / token) * token : to_ns - from_ns;
+        window == WINDOW_FIXED
+            ? (model_window(limit, to_ns) - model_window(limit, from_ns)) * model_token(limit)
+            : to_ns - from_ns;
     return ns > use / amount ? 0 : use - ns * amount;
 }
 
 void model_refill(const struct limit *limit, struct model_bucket *bucket, int64_t from_ns,
                   __int128 to_ns)
 {
-    __int128 token = model_token(limit);
     bool fades = limit->amount == 0 && bucket->total > 0;
     bucket->used = faded(bucket->used, fades ? bucket->fade_amount : limit->amount,
-                         fades ? bucket->fade_window : limit->window, token, from_ns, to_ns);
+                         fades ? bucket->fade_window : limit->window, limit, from_ns, to_ns);
     bucket->total =
-        faded(bucket->total, bucket->fade_amount, bucket->fade_window, token, from_ns, to_ns);
+        faded(bucket->total, bucket->fade_amount, bucket->fade_window, limit, from_ns, to_ns);
 }
 
 void model_spend(const struct limit *limit, struct model_bucket *bucket, __int128 tokens)

@@ -13,7 +13,7 @@ struct use {
     struct model_account *account;
     struct model_bucket *bucket;
     struct model_bucket after; /* the charge, which a peek does not keep */
-    int rank;                  /* the lower wins a tie */
+    int64_t rank;              /* the lower wins a tie */
     enum level level;
     int64_t wait_ms;
 };
@@ -111,7 +111,8 @@ static void add_use(struct model *model, const struct model_check *check,
     struct model_account *account =
         model_account_for(model, rule, limit, is_reduction, check->names[level]);
     struct model_bucket *bucket = model_bucket_for(model, account, check->names[LEVEL_SERVER]);
-    int rank = ((int)level * TYPE_COUNT + (int)limit->type) * PERIOD_COUNT + (int)limit->period;
+    int64_t rank =
+        ((int64_t)level * TYPE_COUNT + (int)limit->type) * (PERIOD_MONTH + 1) + (int)limit->period;
     rank = ((rank * LAYER_COUNT + (int)limit->layer) * 6 + position) * 2 + is_reduction;
     uses->items[uses->count++] = (struct use){
         path, is_reduction ? model_reduction(limit) : *limit, account, bucket, *bucket, rank, level,
@@ -292,7 +293,7 @@ static void charge(const struct model *model, struct uses *uses, const struct mo
             *use->bucket = use->after;
         if (ticket != NULL)
             ticket->charges[ticket->charge_count++] = (struct model_charge){
-                use->account->id, (int64_t)(model->now_ns / model_token(limit)), cost, false};
+                use->account->id, model_window(limit, model->now_ns), cost, false};
     }
 }
 

@@ -97,7 +97,7 @@ void model_lapse(struct model *model, int64_t to_ns)
 static void pay(struct model *model, struct model_charge *charge, const struct limit *limit,
                 struct model_bucket *bucket, int64_t difference)
 {
-    int64_t window = (int64_t)(model->now_ns / model_token(limit));
+    int64_t window = model_window(limit, model->now_ns);
     if (window != charge->window)
         charge->paid_in_window = 0;
     charge->window = window;

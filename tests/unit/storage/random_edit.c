@@ -4,6 +4,9 @@
 
 static struct limit random_limit(struct rng *rng)
 {
+    static const enum period periods[LIMIT_MAX_PERIODS] = {
+        PERIOD_SEC,  PERIOD_OF_SECONDS(90), PERIOD_HOUR, PERIOD_OF_SECONDS(7 * 86400),
+        PERIOD_WEEK, PERIOD_MONTH};
     struct limit limit = {.layer = (enum layer)rng_below(rng, LAYER_COUNT),
                           .type = (enum type)rng_below(rng, TYPE_COUNT),
                           .period = PERIOD_NONE,
@@ -12,9 +15,10 @@ static struct limit random_limit(struct rng *rng)
     limit.burst = limit.amount;
     if (limit.type == TYPE_CONCURRENCY)
         return limit;
-    limit.period = (enum period)rng_below(rng, PERIOD_NONE);
+    limit.period = periods[rng_below(rng, COUNT_OF(periods))];
     limit.scope = (enum scope)rng_below(rng, SCOPE_COUNT);
-    limit.window = (enum window)rng_below(rng, WINDOW_COUNT);
+    limit.window = period_is_of_calendar(limit.period) ? WINDOW_FIXED
+                                                       : (enum window)rng_below(rng, WINDOW_COUNT);
     if (limit.window == WINDOW_SMOOTH)
         limit.fair = (enum fair)rng_below(rng, FAIR_COUNT);
     limit.queue_ms = rng_between(rng, 0, 1);

@@ -165,7 +165,6 @@ static void each_list_of_words_is_the_servers(void **state)
     assert_words("RateType", "enum", types, TYPE_COUNT - 1);
     assert_words("Level", "enum", levels, LEVEL_COUNT);
     assert_words("Layer", "enum", limit_layer_names, LAYER_COUNT);
-    assert_words("Period", "enum", limit_period_names, PERIOD_NONE);
     assert_words("Scope", "enum", limit_scope_names, SCOPE_COUNT);
     assert_words("Window", "enum", limit_window_names, WINDOW_COUNT);
     assert_words("Mode", "enum", check_mode_names, MODE_COUNT);

@@ -74,8 +74,10 @@ static int any_name(struct world *world, unsigned percent)
 
 static enum period any_period(struct world *world)
 {
-    static const enum period periods[] = {PERIOD_SEC, PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR,
-                                          PERIOD_DAY};
+    static const enum period periods[] = {
+        PERIOD_SEC,  PERIOD_SEC,  PERIOD_SEC,           PERIOD_MIN,
+        PERIOD_HOUR, PERIOD_DAY,  PERIOD_OF_SECONDS(7), PERIOD_OF_SECONDS(2 * 86400),
+        PERIOD_WEEK, PERIOD_MONTH};
     return PICK(world, periods);
 }
 
@@ -95,7 +97,8 @@ static struct limit any_limit(struct world *world)
     int64_t scale = type_table[limit.type].unit == UNIT_BYTES ? 9000 : 30;
     limit.period = rng_percent(rng, 60) ? world->usual_period : any_period(world);
     limit.scope = rng_percent(rng, 30) ? SCOPE_CLUSTER : SCOPE_MACHINE;
-    limit.window = rng_percent(rng, 25) ? WINDOW_FIXED : WINDOW_SMOOTH;
+    limit.window =
+        rng_percent(rng, 25) || period_is_of_calendar(limit.period) ? WINDOW_FIXED : WINDOW_SMOOTH;
     limit.amount = rng_percent(rng, 5) ? 0 : any_up_to(world, scale);
     limit.burst = rng_percent(rng, 30) ? positive(any_up_to(world, scale)) : limit.amount;
     limit.queue_ms = rng_percent(rng, 25) ? rng_between(rng, 1, 5000) : 0;
@@ -338,6 +341,11 @@ static void pass_time(struct world *world)
 
     if (rng_percent(rng, 2))
         now_ns += 200 * 86400 * NS_PER_SEC;
+    else if (rng_percent(rng, 10)) /* to the edge of a local day, at most two weeks ahead */
+        now_ns += (86400 - (now_ns / NS_PER_SEC + model_zone(now_ns / NS_PER_SEC)) % 86400 +
+                   rng_between(rng, 0, 13) * 86400) *
+                      NS_PER_SEC -
+                  now_ns % NS_PER_SEC - rng_percent(rng, 30);
     else if (rng_percent(rng, 30))
         now_ns += span_ns - now_ns % span_ns - rng_percent(rng, 30); /* to a window's edge */
     else
@@ -434,6 +442,7 @@ static void run_world(struct world *world)
     struct engine_options options = engine_default_options();
     struct quota_error err;
     options.max_tickets = MODEL_TICKETS;
+    options.time_zone = model_zone;
     options.quarantine_ms = MODEL_QUARANTINE_MS;
     options.signal_ttl_ms = MODEL_SIGNAL_TTL_MS;
     assert_int_equal(engine_create(&options, &world->engine, &err), QUOTA_OK);

@@ -41,6 +41,9 @@ static void limits_are_read_as_people_type_them(void **state)
         {"7.99999999999999999999999999P/s", QUOTA_MAX, TYPE_REQUEST_SIZE, PERIOD_SEC},
         {"900CU/sec", 900, TYPE_WRITE_CAPACITY, PERIOD_SEC},
         {"500ms/sec", 500, TYPE_HANDLER_USAGE, PERIOD_SEC},
+        {"5/10s", 5, TYPE_REQUEST_NUMBER, PERIOD_OF_SECONDS(10)},
+        {"5 per 12 Hours", 5, TYPE_REQUEST_NUMBER, PERIOD_OF_SECONDS(43200)},
+        {"5/1440m", 5, TYPE_REQUEST_NUMBER, PERIOD_DAY},
         {"4", 4, TYPE_CONCURRENCY, PERIOD_NONE},
     };
 
@@ -56,7 +59,7 @@ static void limits_are_read_as_people_type_them(void **state)
             test_abort("%s: %s", rows[i].text, err.message);
         if (!limit_equal(&limit, &expected))
             test_abort("%s gave %" PRId64 "/%s", rows[i].text, limit.amount,
-                       limit_period_names[limit.period]);
+                       period_name(limit.period).text);
     }
 }
 
@@ -82,7 +85,12 @@ static void nothing_is_guessed(void **state)
         {TYPE_READ_CAPACITY, "0.5CU/sec", "fraction"},
         {TYPE_REQUEST_NUMBER, "5/fortnight", "fortnight"},
         {TYPE_REQUEST_NUMBER, "5/ms", "period \"ms\""},
-        {TYPE_REQUEST_NUMBER, "5/10s", "period \"10s\""},
+        {TYPE_REQUEST_NUMBER, "5/0s", "from 1sec to 31day"},
+        {TYPE_REQUEST_NUMBER, "5/745h", "from 1sec to 31day"},
+        {TYPE_REQUEST_NUMBER, "5/18446744073709551617s", "from 1sec to 31day"},
+        {TYPE_REQUEST_NUMBER, "5/1.5h", "whole multiple"},
+        {TYPE_REQUEST_NUMBER, "5/10", "period \"10\""},
+        {TYPE_REQUEST_NUMBER, "5/2weeks", "14day"},
         {TYPE_REQUEST_NUMBER, "5/", "period \"\""},
         {TYPE_REQUEST_NUMBER, "5req", "no period"},
         {TYPE_REQUEST_NUMBER, "/sec", "not a number"},

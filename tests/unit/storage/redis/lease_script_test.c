@@ -18,6 +18,8 @@ struct pair {
     struct limit limit;
 };
 
+static const enum period periods[] = {PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY};
+
 static void carry_orders(struct rig *node)
 {
     struct lease_order order;
@@ -88,7 +90,7 @@ static void compare_a_check(struct pair *pair, struct rng *rng)
         test_abort("%s, %" PRId64 "/%s with a burst of %" PRId64 ", %s of %" PRId64
                    ": wanted %" PRId64 " left and a wait of %" PRId64 ", got %" PRId64
                    " and %" PRId64,
-                   pair->user, limit->amount, limit_period_names[limit->period], limit->burst,
+                   pair->user, limit->amount, period_name(limit->period).text, limit->burst,
                    check_mode_names[ask.mode], ask.reads, wanted.limit.remaining,
                    wanted.retry_after_ms + wanted.delay_ms, got.limit.remaining,
                    got.retry_after_ms + got.delay_ms);
@@ -104,13 +106,13 @@ static void one_node_decides_as_a_lone_engine_does(void **state)
         snprintf(pair.user, sizeof pair.user, "user%d", i);
         pair.limit =
             (struct limit){.type = TYPE_REQUEST_NUMBER,
-                           .period = (enum period)rng_below(&rng, PERIOD_NONE),
+                           .period = periods[rng_below(&rng, COUNT_OF(periods))],
                            .scope = SCOPE_CLUSTER,
                            .window = rng_percent(&rng, 30) ? WINDOW_FIXED : WINDOW_SMOOTH,
                            .queue_ms = rng_percent(&rng, 30) ? rng_between(&rng, 1, 5000) : 0};
         put_any_rate(&pair, &rng);
         for (int step = 0; step < STEPS; step++) {
-            int64_t span_ms = limit_period_ns[pair.limit.period] / NS_PER_MS;
+            int64_t span_ms = period_ns(pair.limit.period) / NS_PER_MS;
             int64_t ms = LEAST_STEP_MS + rng_between(&rng, 0, span_ms >> rng_below(&rng, 12));
             rig_advance(&pair.lone, ms);
             rig_advance(&pair.node, ms);

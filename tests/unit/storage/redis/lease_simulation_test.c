@@ -73,7 +73,7 @@ static struct lease *lease_of(const struct node *node)
 
 static double refill_until(int64_t ms)
 {
-    double periods = (double)(ms * NS_PER_MS) / (double)limit_period_ns[world.limit.period];
+    double periods = (double)(ms * NS_PER_MS) / (double)period_ns(world.limit.period);
     return (double)world.limit.amount *
            (world.limit.window == WINDOW_FIXED ? floor(periods) : periods);
 }

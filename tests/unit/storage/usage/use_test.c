@@ -162,7 +162,7 @@ static void note_document(struct world *world, const struct document *document)
     TELL(world, "  %s:", document->path);
     for (const struct limit *at = document->limits; at < document->limits + document->count; at++) {
         TELL(world, " [%s %s %" PRId64 "/%s burst %" PRId64 " %s %s]", limit_layer_names[at->layer],
-             type_table[at->type].name, at->amount, limit_period_names[at->period], at->burst,
+             type_table[at->type].name, at->amount, period_name(at->period).text, at->burst,
              limit_scope_names[at->scope], limit_window_names[at->window]);
         if (at->type != TYPE_REQUEST_NUMBER || at->layer == LAYER_SHADOW)
             continue;

@@ -4,6 +4,8 @@ import com.google.gson.JsonObject;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The bytes that a key may still read under its tightest size limit. Immutable.
@@ -21,9 +23,9 @@ final class ReadRoom {
      */
     private static final long[] PEEK_BYTES = {256 << 10, 2 << 20, 16 << 20, 128 << 20};
     private static final long CAPACITY_UNIT_BYTES = 1024;
-    /** A limit by the second is halved, so that it has room for a portion before it is full. */
-    private static final Map<String, Long> PORTIONS_IN_PERIOD =
-        Map.of("sec", 2L, "min", 60L, "hour", 3600L, "day", 86_400L);
+    private static final Pattern PERIOD = Pattern.compile("([0-9]{0,7})([a-z]+)");
+    private static final Map<String, Long> SECONDS_IN_UNIT = Map.of("sec", 1L, "min", 60L,
+        "hour", 3600L, "day", 86_400L, "week", 604_800L, "month", 2_678_400L);
     private static final long FIRST_PORTION_BYTES = 1000;
 
     private final long leftBytes;
@@ -52,12 +54,25 @@ final class ReadRoom {
             if (unit > 0) {
                 long left = Usage.product(Math.max(answer.limitRemaining, 0), unit);
                 long portion = Usage.product(answer.limitAmount, unit)
-                    / PORTIONS_IN_PERIOD.getOrDefault(answer.limitPeriod, 1L);
+                    / portionsIn(answer.limitPeriod);
                 room = new ReadRoom(Math.min(room.leftBytes, left),
                     Math.min(room.portionBytes, Math.max(portion, 1)));
             }
         }
         return room;
+    }
+
+    /**
+     * One for each second of a period such as "min" or "5min". A limit by the second is halved, so
+     * that it has room for a portion before it is full.
+     */
+    private static long portionsIn(String period) {
+        Matcher parts = PERIOD.matcher(period);
+        if (!parts.matches()) {
+            return 1;
+        }
+        long count = parts.group(1).isEmpty() ? 1 : Long.parseLong(parts.group(1));
+        return Math.max(count * SECONDS_IN_UNIT.getOrDefault(parts.group(2), 1L), 2);
     }
 
     /** Returns 0 unless a size limit refused. */
