@@ -186,6 +186,7 @@ void push_write_entry(struct buffer *out, const struct audit_entry *entry)
 
 static void write_followers(struct buffer *out, const struct push *push)
 {
+    buffer_string_member(out, "sender", push->sender);
     buffer_put(out, ",\"followers\":[");
     for (size_t i = 0; i < push->follower_count; i++) {
         buffer_item(out);
@@ -305,6 +306,10 @@ enum quota_status push_read(struct text body, struct push *out, struct quota_err
     TRY(input_bool("last", json_object_get(root, "last"), &out->batch.is_last, err));
     TRY(read_entries(json_object_get(root, "entries"), &out->batch, err));
     const json_t *followers = input_optional(root, "followers");
+    struct text sender = {0};
+    if (input_optional(root, "sender") != NULL)
+        TRY(read_id(json_object_get(root, "sender"), &sender, err));
+    out->sender = sender.bytes;
     return followers == NULL
                ? QUOTA_OK
                : read_followers(followers, json_object_get(root, "tenures"), out, err);

@@ -59,7 +59,8 @@ struct push {
     const char **followers; /* the ids of them all, or NULL if the receiver has those */
     struct tenure *tenures; /* one for each of those */
     size_t follower_count;
-    json_t *source; /* owns the strings of a push that was read */
+    const char *sender; /* the primary's id, if it tells that with the followers; or NULL */
+    json_t *source;     /* owns the strings of a push that was read */
 };
 
 struct receipt {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "api/core/continuation.h"
+#include "api/core/problem.h"
 #include "api/core/query.h"
 #include "api/json/input.h"
 
@@ -49,6 +50,12 @@ void node_query_name_unavailable(struct node_query *node_query, const char *id)
 void node_query_write(struct node_query *node_query, struct reply *reply)
 {
     buffer_reset(&reply->body);
+    if (node_query->kind->write_other != NULL) {
+        node_query->kind->write_other(node_query, reply);
+        if (reply->body.failed)
+            problem_reply(reply, PROBLEM_NOMEM, "no memory for the reply");
+        return;
+    }
     node_query->kind->write(node_query, &reply->body);
     continuation_add_nodes(reply, "unavailable", &node_query->unavailable);
 }
@@ -59,6 +66,7 @@ void node_query_destroy(struct node_query *node_query)
         return;
     json_decref(node_query->own);
     json_decref(node_query->rows);
+    json_decref(node_query->extents);
     buffer_clear(&node_query->unavailable);
     free(node_query);
 }

@@ -23,6 +23,9 @@ struct node_query_kind {
                              struct quota_error *err);
     /* Writes the object that the route gives for one node. */
     void (*write)(struct node_query *node_query, struct buffer *out);
+    /* In place of that, for a result that is not JSON. It tells of unavailable nodes itself. */
+    void (*write_other)(struct node_query *node_query, struct reply *reply);
+    int64_t extra_ms; /* that a node may take to answer, beyond the usual time */
 };
 
 extern const struct node_query_kind node_query_of_top, node_query_of_usage;
@@ -35,7 +38,8 @@ struct node_query {
     struct buffer unavailable;
 
     int64_t unlisted_most; /* top: the most that a name which no answer lists can have */
-    bool has_more;         /* usage: there are rows past those kept */
+    bool has_more;         /* a list: there are rows past those kept */
+    json_t *extents;       /* history: what each answer says that it covers */
 };
 
 /* Reads `?nodes=`. */

@@ -156,4 +156,4 @@ static void write_ranking(struct node_query *node_query, struct buffer *out)
     node_query_write_json(out, node_query->own);
 }
 
-const struct node_query_kind node_query_of_top = {NODE_QUERY_TOP_PATH, add, write_ranking};
+const struct node_query_kind node_query_of_top = {NODE_QUERY_TOP_PATH, add, .write = write_ranking};

@@ -56,4 +56,5 @@ static void write_page(struct node_query *node_query, struct buffer *out)
     page_end(&page);
 }
 
-const struct node_query_kind node_query_of_usage = {NODE_QUERY_USAGE_PATH, add, write_page};
+const struct node_query_kind node_query_of_usage = {NODE_QUERY_USAGE_PATH, add,
+                                                    .write = write_page};

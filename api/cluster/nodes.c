@@ -6,6 +6,7 @@
 #include "api/core/handlers.h"
 #include "api/core/problem.h"
 #include "api/core/query.h"
+#include "api/history/nodes.h"
 
 static void write_node(struct buffer *out, const struct cluster_view *view,
                        const struct node_view *node)
@@ -99,7 +100,9 @@ enum quota_status handle_join(const struct request *request, struct reply *reply
     if (!join.has_stopped)
         TRY(require_same_zone(join.time_zone, request->host->time_zone, err));
     reply_no_content(reply);
-    return cluster->join(cluster->context, &join, request->peer, err);
+    TRY(cluster->join(cluster->context, &join, request->peer, err));
+    nodes_note_followers(request->host, request->instant_ms / 1000);
+    return QUOTA_OK;
 }
 
 enum quota_status handle_push(const struct request *request, struct reply *reply,
@@ -116,6 +119,8 @@ enum quota_status handle_push(const struct request *request, struct reply *reply
         status = cluster->receive(cluster->context, &push, &receipt, err);
     if (status == QUOTA_OK)
         receipt_write(&reply->body, &receipt);
+    if (status == QUOTA_OK)
+        nodes_note_push(request->host, &push, request->instant_ms / 1000);
     push_clear(&push);
     if (status != QUOTA_CONFLICT)
         return status;

@@ -6,6 +6,7 @@
 #include "api/check/forward_auth.h"
 #include "api/cluster/node_message.h"
 #include "api/cluster/node_query.h"
+#include "api/cluster/node_query_history.h"
 #include "api/core/continuation.h"
 #include "api/core/handlers.h"
 #include "api/core/metrics.h"
@@ -16,8 +17,8 @@
 #define BODY ROUTE_MAX_BODY
 #define WRITE (ROUTE_PRIMARY_ONLY | ROUTE_FENCED)
 #define TOP_QUERY "by type window order limit nodes"
-#define HISTORY_QUERY "by name from to step format page_size after"
-#define REFUSALS_QUERY "user from to page_size after"
+#define HISTORY_QUERY "by name from to step format page_size after nodes"
+#define REFUSALS_QUERY "user from to page_size after nodes"
 #define USAGE_QUERY "user group table namespace regex page_size after nodes"
 
 /* The search is in order, so the busiest come first. */
@@ -90,6 +91,10 @@ const struct route routes_table[] = {
      BODY, TOP_QUERY " scope", handle_top_part, 0, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_USAGE_PATH,  ROLE_NODE,   LANE_READER,
      BODY, USAGE_QUERY " scope", handle_usage_part, 0, SCOPED_REFUSED},
+    {"GET",    NODE_QUERY_HISTORY_PATH, ROLE_NODE,  LANE_READER,
+     BODY, HISTORY_QUERY " scope", handle_history_part, 0, SCOPED_REFUSED},
+    {"GET",    NODE_QUERY_REFUSALS_PATH, ROLE_NODE, LANE_READER,
+     BODY, REFUSALS_QUERY " scope", handle_refusals_part, 0, SCOPED_REFUSED},
     {"POST",   "/v1/clock",            ROLE_ADMIN,  LANE_INLINE,
      BODY, "", handle_clock, ROUTE_MANUAL_CLOCK, SCOPED_REFUSED},
     {"GET",    "/healthz",             ROLE_NONE,   LANE_INLINE,

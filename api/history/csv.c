@@ -79,3 +79,17 @@ void csv_write_row(struct buffer *out, const struct series_row *row)
     }
     buffer_put(out, "\r\n");
 }
+
+void csv_add_missing(struct buffer *missing, const char *node, const char *reason)
+{
+    buffer_printf(missing, "%s%s=%s", missing->length > 0 ? ", " : "", node, reason);
+}
+
+void csv_end(struct reply *reply, struct buffer *missing)
+{
+    reply_header(reply, "Quotad-Whole", "%s", missing->length == 0 ? "true" : "false");
+    if (missing->length > 0)
+        reply_header(reply, "Quotad-Missing", "%.*s", (int)missing->length, missing->bytes);
+    reply->body.failed |= missing->failed;
+    buffer_clear(missing);
+}

@@ -5,11 +5,20 @@
 #include "api/core/reply.h"
 #include "storage/history/series.h"
 
+/* Proxies refuse long headers, so no more gaps are named past this. */
+#define CSV_MAX_HEADER_BYTES 2000
+
 /* Sets the reply's type, and writes the line of column names. */
 void csv_begin(struct reply *reply);
 
 /* A name that a spreadsheet would take for a formula, a number or a date gets a ' in front, and so
  * does one that starts with a '. So a program gets any name back by dropping one leading '. */
 void csv_write_row(struct buffer *out, const struct series_row *row);
+
+/* Adds a gap to the value of the header Quotad-Missing, as `node=reason`. */
+void csv_add_missing(struct buffer *missing, const char *node, const char *reason);
+
+/* Adds the headers that say whether the rows are whole, and frees `missing`. */
+void csv_end(struct reply *reply, struct buffer *missing);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/check/service.h"
+#include "api/history/nodes.h"
 
 #define DATE_LENGTH strlen("2030-01-01")
 
@@ -108,10 +109,15 @@ void range_write_extent(struct buffer *out, const struct extent *extent, const c
     buffer_put(out, "]");
 }
 
-void range_end_page(const struct page *page, const struct extent *extent, const char *node_id)
+void range_end_page(const struct request *request, const struct page *page,
+                    const struct extent *extent, bool is_part)
 {
     page_end(page);
     page->out->length -= !page->out->failed; /* This opens the object again. */
-    range_write_extent(page->out, extent, node_id);
+    range_write_extent(page->out, extent, request->host->cluster.node_id);
+    if (is_part) {
+        nodes_note_followers(request->host, request->instant_ms / 1000);
+        nodes_write_members(request->host, extent->range, page->out);
+    }
     buffer_put(page->out, "}");
 }

@@ -23,7 +23,8 @@ enum quota_status range_read_name(const struct request *request, const char *par
 /* Appends `from`, `to`, `since`, `whole` and `missing` to an object that is open. */
 void range_write_extent(struct buffer *out, const struct extent *extent, const char *node_id);
 
-/* Ends a page's object with those. */
-void range_end_page(const struct page *page, const struct extent *extent, const char *node_id);
+/* Ends a page's object with those, and for one node's part of a sum with what nodes.h adds. */
+void range_end_page(const struct request *request, const struct page *page,
+                    const struct extent *extent, bool is_part);
 
 #endif

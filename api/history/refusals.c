@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "api/cluster/node_query_history.h"
 #include "api/core/handlers.h"
 #include "api/history/range.h"
 
@@ -16,6 +17,7 @@ _Static_assert(NAME_MAX_BYTES + SUBJECT_PATH_SIZE + 256 <= PAGE_KEY_SIZE, "a ref
 
 struct listing {
     const struct token_scope *scope;
+    bool is_part; /* of a sum over nodes */
     struct page page;
     struct refusal_key after; /* its minute is -1 on the first page */
     char after_texts[PAGE_KEY_SIZE];
@@ -65,6 +67,8 @@ static enum quota_status write_refusal(void *context, const struct refusal_key *
     buffer_key(out, "shadow");
     buffer_bool(out, key->is_shadow);
     buffer_integer_member(out, "count", count);
+    if (listing->is_part)
+        buffer_string_member(out, "key", page_key);
     if (key->subject[0] == '\0') {
         buffer_put(out, ",\"limit\":null}");
         return QUOTA_OK;
@@ -152,10 +156,10 @@ static enum quota_status gather(void *context, const struct refusal_key *key, in
     return QUOTA_OK;
 }
 
-enum quota_status handle_refusals(const struct request *request, struct reply *reply,
-                                  struct quota_error *err)
+static enum quota_status write_page(const struct request *request, bool is_part,
+                                    struct reply *reply, size_t *page_size, struct quota_error *err)
 {
-    struct listing listing = {.scope = request->scope, .err = err};
+    struct listing listing = {.scope = request->scope, .is_part = is_part, .err = err};
     struct refusals_query query = {.context = &listing};
     struct extent extent;
     char user[NAME_SIZE];
@@ -163,6 +167,7 @@ enum quota_status handle_refusals(const struct request *request, struct reply *r
     TRY(range_read_name(request, "user", LEVEL_USER, user, err));
     TRY(range_read(request, &query.reading, err));
     TRY(page_begin(&listing.page, request->query, "refusals", &reply->body, err));
+    *page_size = listing.page.size;
     read_after(&listing);
 
     struct refusal_key start_of_minute = {listing.after.minute, "", "", "", "", "", .amount = -1};
@@ -174,6 +179,24 @@ enum quota_status handle_refusals(const struct request *request, struct reply *r
         (void)write_gathered(&listing);
     clear_gathered(&listing);
     TRY(status);
-    range_end_page(&listing.page, &extent, request->host->cluster.node_id);
+    range_end_page(request, &listing.page, &extent, is_part);
     return QUOTA_OK;
+}
+
+enum quota_status handle_refusals_part(const struct request *request, struct reply *reply,
+                                       struct quota_error *err)
+{
+    return write_page(request, true, reply, &(size_t){0}, err);
+}
+
+enum quota_status handle_refusals(const struct request *request, struct reply *reply,
+                                  struct quota_error *err)
+{
+    size_t page_size = 0;
+    bool of_all = false;
+
+    TRY(node_query_is_asked(request->query, &of_all, err));
+    TRY(write_page(request, of_all, reply, &page_size, err));
+    return of_all ? node_query_begin(request, reply, &node_query_of_refusals, page_size, err)
+                  : QUOTA_OK;
 }

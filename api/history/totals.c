@@ -2,11 +2,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "api/cluster/node_query_history.h"
 #include "api/core/handlers.h"
 #include "api/history/csv.h"
 #include "api/history/range.h"
 
 #define CSV_MAX_MIB 200
+/* Of one node, in a CSV of them all. So many fit in an answer between nodes. */
+#define PART_MAX_MIB 30
 
 #define AS_NAME(id, name, ...) name,
 static const char *const level_names[LEVEL_COUNT] = {LEVELS(AS_NAME)};
@@ -17,6 +20,7 @@ struct listing {
     struct series_query query;
     char name[NAME_SIZE], after_name[PAGE_KEY_SIZE];
     bool is_csv;
+    bool is_part; /* of a sum over nodes, which is JSON even for a CSV */
     struct page page;
     struct buffer *out;
     struct quota_error *err;
@@ -66,6 +70,18 @@ static void read_after(struct listing *listing)
     listing->query.after_sec = text_digits_value(text_take_digits(&rest), QUOTA_MAX);
 }
 
+static enum quota_status check_size(const struct listing *listing)
+{
+    int most_mib = listing->is_part ? PART_MAX_MIB : CSV_MAX_MIB;
+
+    if (listing->out->length <= (size_t)most_mib << 20)
+        return QUOTA_OK;
+    return quota_fail(
+        listing->err, QUOTA_INVALID,
+        "this node's rows would be over %d MiB; ask for a shorter range or a longer step",
+        most_mib);
+}
+
 static enum quota_status write_json_row(void *context, const struct series_row *row)
 {
     struct listing *listing = context;
@@ -81,8 +97,10 @@ static enum quota_status write_json_row(void *context, const struct series_row *
     buffer_instant(out, row->start_sec * 1000);
     for (int i = 0; i < FIGURE_COUNT; i++)
         buffer_integer_member(out, figure_names[i], row->figures.of[i]);
+    if (listing->is_part)
+        buffer_string_member(out, "key", key);
     buffer_put(out, "}");
-    return QUOTA_OK;
+    return check_size(listing);
 }
 
 static enum quota_status write_csv_row(void *context, const struct series_row *row)
@@ -90,31 +108,58 @@ static enum quota_status write_csv_row(void *context, const struct series_row *r
     struct listing *listing = context;
 
     csv_write_row(listing->out, row);
-    if (listing->out->length <= (size_t)CSV_MAX_MIB << 20)
-        return QUOTA_OK;
-    return quota_fail(listing->err, QUOTA_INVALID,
-                      "the CSV would be over %d MiB; ask for a shorter range or a longer step",
-                      CSV_MAX_MIB);
+    return check_size(listing);
+}
+
+static enum quota_status write_csv(struct listing *listing, struct reply *reply)
+{
+    struct extent extent;
+    struct buffer missing = {0};
+
+    csv_begin(reply);
+    listing->query.visit = write_csv_row;
+    TRY(series_read(&listing->query, &extent, listing->err));
+    for (size_t i = 0; i < extent.gap_count; i++)
+        csv_add_missing(&missing, listing->request->host->cluster.node_id,
+                        gap_reason_names[extent.gaps[i].reason]);
+    csv_end(reply, &missing);
+    return QUOTA_OK;
+}
+
+static enum quota_status write_page(struct listing *listing)
+{
+    struct extent extent;
+
+    TRY(page_begin(&listing->page, listing->request->query, "history", listing->out, listing->err));
+    if (listing->is_csv)
+        listing->page.size = SIZE_MAX;
+    read_after(listing);
+    listing->query.visit = write_json_row;
+    TRY(series_read(&listing->query, &extent, listing->err));
+    range_end_page(listing->request, &listing->page, &extent, listing->is_part);
+    return QUOTA_OK;
+}
+
+enum quota_status handle_history_part(const struct request *request, struct reply *reply,
+                                      struct quota_error *err)
+{
+    struct listing listing = {.request = request, .is_part = true, .out = &reply->body, .err = err};
+
+    TRY(read_query(&listing));
+    return write_page(&listing);
 }
 
 enum quota_status handle_history(const struct request *request, struct reply *reply,
                                  struct quota_error *err)
 {
     struct listing listing = {.request = request, .out = &reply->body, .err = err};
-    struct extent extent;
 
     TRY(read_query(&listing));
-    if (listing.is_csv) {
-        csv_begin(reply);
-        listing.query.visit = write_csv_row;
-        TRY(series_read(&listing.query, &extent, err));
-        reply_header(reply, "Quotad-Whole", "%s", extent.gap_count == 0 ? "true" : "false");
-        return QUOTA_OK;
-    }
-    TRY(page_begin(&listing.page, request->query, "history", &reply->body, err));
-    read_after(&listing);
-    listing.query.visit = write_json_row;
-    TRY(series_read(&listing.query, &extent, err));
-    range_end_page(&listing.page, &extent, request->host->cluster.node_id);
-    return QUOTA_OK;
+    TRY(node_query_is_asked(request->query, &listing.is_part, err));
+    if (!listing.is_part)
+        return listing.is_csv ? write_csv(&listing, reply) : write_page(&listing);
+    TRY(write_page(&listing));
+    return node_query_begin(request, reply,
+                            listing.is_csv ? &node_query_of_history_csv : &node_query_of_history,
+                            listing.page.size, err);
 }

@@ -9,7 +9,7 @@
 struct poll {
     const struct node_view *node; /* NULL while it is free */
     struct call call;
-    int64_t started_ms;
+    int64_t started_ms, extra_ms;
 };
 
 struct fanout {
@@ -67,6 +67,7 @@ static void try_to_start(struct fanout *fanout, struct poll *poll, const struct 
         curl_multi_add_handle(fanout->set, poll->call.easy) == CURLM_OK) {
         poll->node = node;
         poll->started_ms = clock_steady_ms();
+        poll->extra_ms = parked->continuation.node_query->kind->extra_ms;
     }
     buffer_clear(&url);
 }
@@ -119,7 +120,8 @@ static void collect_answers(struct fanout *fanout)
 
 static int64_t deadline_ms(const struct poll *poll)
 {
-    return (poll->call.connected_ms != 0 ? poll->call.connected_ms : poll->started_ms) +
+    return (poll->call.connected_ms != 0 ? poll->call.connected_ms + poll->extra_ms
+                                         : poll->started_ms) +
            FANOUT_POLL_MS;
 }
 

@@ -95,6 +95,7 @@ static void end_push(struct sender *sender)
         }
         push.tenures = tenures;
         push.followers = ids;
+        push.sender = primary->server_context->membership.node_id;
         push.follower_count = primary->count;
     }
     text_copy(push.time_zone, text_of(primary->server_context->host.time_zone));

@@ -1,6 +1,7 @@
 #include "server/jobs/recorder.h"
 
 #include "api/check/service.h"
+#include "api/history/nodes.h"
 #include "quota/engine/inspect.h"
 #include "server/os/folder.h"
 #include "storage/history/archive.h"
@@ -40,8 +41,10 @@ static void save(struct recorder *recorder, bool is_last)
     recorder->set_aside = report.set_aside;
 }
 
-static void run(void *recorder)
+static void run(void *context)
 {
+    struct recorder *recorder = context;
+    nodes_note_followers(&recorder->server_context->host, now_sec(recorder->server_context));
     save(recorder, false);
 }
 
@@ -72,7 +75,7 @@ enum quota_status recorder_start(struct recorder *recorder, struct quota_error *
 {
     if (recorder->archive == NULL)
         return QUOTA_OK;
-    save(recorder, false);
+    run(recorder);
     return chore_start(&recorder->chore, err);
 }
 

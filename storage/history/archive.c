@@ -6,6 +6,7 @@
 
 #include "storage/history/archive_state.h"
 #include "storage/history/journal.h"
+#include "storage/history/members.h"
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
 
@@ -40,7 +41,8 @@ enum quota_status archive_create(const char *path, const struct archive_options 
     archive->retention = (struct retention){options->max_bytes, options->totals.has_quota,
                                             options->totals.context, .ids = &archive->ids};
     archive->totals = totals_create(&options->totals, now_sec);
-    if (archive->totals == NULL || !backlog_init(&archive->backlog)) {
+    archive->members = members_create();
+    if (archive->totals == NULL || archive->members == NULL || !backlog_init(&archive->backlog)) {
         archive_destroy(archive);
         return quota_fail(err, QUOTA_NOMEM, "no memory for history");
     }
@@ -55,6 +57,7 @@ void archive_destroy(struct archive *archive)
     db_close(&archive->db);
     backlog_destroy(&archive->backlog);
     totals_destroy(archive->totals);
+    members_destroy(archive->members);
     pthread_mutex_destroy(&archive->mutex);
     pthread_mutex_destroy(&archive->report_mutex);
     free(archive);
@@ -63,6 +66,11 @@ void archive_destroy(struct archive *archive)
 struct totals *archive_totals(const struct archive *archive)
 {
     return archive->totals;
+}
+
+struct members *archive_members(const struct archive *archive)
+{
+    return archive->members;
 }
 
 /* Tells the totals who was counted apart today and yesterday, so that a restart changes neither who
@@ -97,6 +105,8 @@ static enum quota_status recover(struct archive *archive, int64_t now_sec, struc
 {
     pthread_mutex_lock(&archive->mutex);
     enum quota_status status = restore_names(archive, now_sec, err);
+    if (status == QUOTA_OK)
+        status = members_load(archive->members, &archive->db, err);
     if (status == QUOTA_OK)
         status = journal_read(&archive->db, &archive->backlog, archive->totals, err);
     archive->is_recovered = status == QUOTA_OK;
@@ -134,6 +144,7 @@ static void close_file(struct archive *archive)
 {
     db_leave_log(&archive->db);
     db_close(&archive->db);
+    archive->has_members = false;
     archive->ids = (struct name_ids){.generation = archive->ids.generation + 1};
 }
 
@@ -196,6 +207,8 @@ static enum quota_status save(struct archive *archive, int64_t now_sec, bool is_
     TRY(status);
 
     TRY(db_script(db, "BEGIN IMMEDIATE", err));
+    TRY(members_store(archive->members, db, !archive->has_members, err));
+    archive->has_members = true;
     TRY(retention_apply(&archive->retention, &(struct periods){db, .totals = archive->totals},
                         now_sec, err));
     /* The checkpoint syncs the disk, so it is done here, where no reader waits for it. */

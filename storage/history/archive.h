@@ -31,6 +31,9 @@ void archive_destroy(struct archive *archive);
 /* Where to count. It lasts as long as the archive. */
 struct totals *archive_totals(const struct archive *archive);
 
+/* See members.h. They last as long as the archive, and are stored with each save. */
+struct members *archive_members(const struct archive *archive);
+
 /* Stores what has been counted, and applies retention. After the last save, everything is in rows
  * that SQL can read. A damaged file is set aside, and a new one started. */
 enum quota_status archive_save(struct archive *archive, int64_t now_sec, bool is_last,

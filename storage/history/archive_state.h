@@ -12,6 +12,7 @@
 
 struct archive {
     struct totals *totals;
+    struct members *members;
 
     /* Whoever holds this is the totals' taker. A save holds it until its commit, so under it
      * everything is either in the backlog or in the file's rows. */
@@ -22,6 +23,7 @@ struct archive {
     /* The saver's own. */
     struct db db;
     ino_t inode;
+    bool has_members; /* as they were at the last save; if in doubt, it is false */
     int64_t min_free_bytes;
     int64_t started_sec;
     struct name_ids ids;
