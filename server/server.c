@@ -51,10 +51,18 @@ static int64_t advance_clock_ns(void *context, int64_t by_ns)
     return clock_advance_ns(&server->server_context.clock, by_ns);
 }
 
+static void follow_catch_up(struct server *server)
+{
+    saver_note_catch_up(&server->saver);
+    redis_thread_note_catch_up(&server->server_context);
+}
+
 static enum quota_status catch_up(void *context, struct quota_error *err)
 {
     struct server *server = context;
     enum quota_status status = reload_catch_up(server->reload, err);
+    if (status == QUOTA_OK)
+        follow_catch_up(server);
     cluster_note_reload(server->server_context.cluster, reload_report(server->reload));
     return status;
 }
@@ -75,6 +83,8 @@ static void run_refresh(void *context)
 {
     struct server *server = context;
     reload_run_chore(server->reload);
+    if (!reload_report(server->reload)->failing)
+        follow_catch_up(server);
     cluster_note_reload(server->server_context.cluster, reload_report(server->reload));
 }
 
@@ -183,6 +193,7 @@ static enum quota_status start_background(struct server *server, struct quota_er
                      &server_context->cluster, err));
     TRY(saver_start(&server->saver, server_context, server->reload, err));
     TRY(recorder_start(&server->recorder, err));
+    redis_thread_note_catch_up(server_context);
     TRY(redis_thread_start(server_context->redis_thread, err));
 
     /* Upkeep holds the engine's lock for nearly all of its time, so it must not be kept waiting. */

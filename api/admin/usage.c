@@ -69,6 +69,8 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
     buffer_integer_member(out, "refusals", bucket->refusals);
     if (bucket->plan != NULL)
         write_name(out, "source", bucket->plan);
+    if (bucket->shares > 1)
+        buffer_integer_member(out, "shares", bucket->shares);
     if (limit->is_reduction)
         buffer_put(out, ",\"reduction\":true");
     if (bucket->key.is_overflow)

@@ -68,6 +68,8 @@ struct redis_host {
     void *context;
     /* Whether all of Redis answers. If not, err says why. */
     bool (*is_up)(void *context, struct quota_error *err);
+    /* How far this node's clock was ahead of Redis's when they were last compared. */
+    int64_t (*skew_ms)(void *context);
     /* Passes on a reading that the engine has taken. */
     void (*share_signal)(void *context, struct text name, struct text source, int64_t value,
                          int64_t now_ns);

@@ -131,6 +131,15 @@ static void write_followers(const struct cluster_view *view, struct buffer *out)
                       (double)view->nodes[i].clock_skew_ms / 1000);
 }
 
+static void write_redis_skew(const struct redis_host *redis, struct buffer *out)
+{
+    write_family("redis_clock_skew_seconds", KIND_GAUGE,
+                 "How far this node's clock is ahead of Redis's.", out);
+    if (redis->skew_ms != NULL)
+        buffer_printf(out, "quotad_redis_clock_skew_seconds %.3f\n",
+                      (double)redis->skew_ms(redis->context) / 1000);
+}
+
 static enum quota_status write_cluster(const struct request *request, struct buffer *out,
                                        struct quota_error *err)
 {
@@ -185,6 +194,7 @@ enum quota_status handle_metrics(const struct request *request, struct reply *re
     ENGINE_METRICS(WRITE_ENGINES)
     write_plain("redis_up", KIND_GAUGE, "0 on a node that cannot use all of its Redis.",
                 host->redis.is_up == NULL || host->redis.is_up(host->redis.context, err), out);
+    write_redis_skew(&host->redis, out);
     TRY(write_cluster(request, out, err));
     write_tallies(host->engine, out);
     return QUOTA_OK;

@@ -55,6 +55,8 @@ static void write_redis(struct buffer *out, const struct redis_host *redis)
     buffer_bool(out, is_up);
     buffer_key(out, "error");
     buffer_string(out, is_up ? NULL : error.message);
+    buffer_key(out, "clock_skew_ms");
+    buffer_integer(out, redis->skew_ms(redis->context));
     buffer_put(out, "}");
 }
 

@@ -1,6 +1,7 @@
 #include "quota/engine/balance.h"
 
 #include "quota/engine/walk.h"
+#include "quota/lease/lease_debt.h"
 
 /* The start of 2200. A later date is damage, and the timeline could not count up to it. */
 #define LATEST_NS (INT64_C(7258118400) * NS_PER_SEC)
@@ -70,6 +71,11 @@ static bool pick_balance(struct engine *engine, struct bucket *bucket, void *ite
     balance->at_ns = timeline_saving_ns(time);
     balance->full_at_ms = (balance->at_ns + NS_PER_MS - 1) / NS_PER_MS + refill_ms;
     balance->is_correction = must_correct;
+    struct lease_debt debt = lease_debt_of(&engine->leases, bucket);
+    bool has_counter = bucket->state == BUCKET_LIVE || bucket->state == BUCKET_KEPT;
+    balance->counter = has_counter ? bucket->counter : 0;
+    balance->owed = debt.tokens;
+    balance->owed_nodes = debt.nodes;
     return true;
 }
 
@@ -124,6 +130,8 @@ static bool makes_sense(const struct balance *balance)
            is_within(balance->tokens.fraction, 0, most_fraction) &&
            is_within(balance->excess.whole, -USE_MAX_TOTAL, USE_MAX_TOTAL) &&
            is_within(balance->excess.fraction, 0, most_fraction) &&
+           is_within(balance->counter, 0, UINT16_MAX) && is_within(balance->owed, 0, QUOTA_MAX) &&
+           is_within(balance->owed_nodes, balance->owed > 0, INT32_MAX) &&
            is_within(balance->fade_amount, 0, QUOTA_MAX) && is_within(balance->at_ns, 0, LATEST_NS);
 }
 
@@ -243,8 +251,15 @@ static enum quota_status restore_at(struct engine *engine, struct bucket_address
      * must not come back full in front of a seed that was made later. */
     struct use saved_use = use_of(balance, &ledger->time);
     if (balance->kind == BALANCE_PARTIAL ||
-        (!bucket->is_saved && (use_total(&saved_use) > 0 || saved_use.has_excess)))
+        (!bucket->is_saved && (use_total(&saved_use) > 0 || saved_use.has_excess))) {
         take_back(ledger, bucket, meter, balance);
+        /* What a node without a store goes on to use, no counter will have heard of. */
+        bucket->counter = engine->leases.wake != NULL ? (uint16_t)balance->counter : 0;
+        bucket->has_changed |= bucket->counter != balance->counter;
+        struct lease_debt debt = {balance->owed, balance->owed_nodes};
+        if (!lease_debt_restore(&engine->leases, bucket, debt))
+            return QUOTA_NOMEM;
+    }
     bucket->is_saved = address.holder->was_restored = ledger->has_stragglers = true;
     engine->has_partial_balances |= balance->kind == BALANCE_PARTIAL;
     /* If it were swept now, an older record would be taken for the newest. */

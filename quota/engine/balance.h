@@ -38,6 +38,9 @@ struct balance {
     int64_t at_ns;      /* when the balance was this, by the system's clock */
     int64_t full_at_ms; /* from then on the record says nothing, unless it is a correction */
     bool is_correction; /* earlier records of its bucket may be too low, as after a refund */
+    int64_t counter;    /* the tag of the shared counter that it was heard from, or 0 */
+    int64_t owed;       /* to that counter, for checks admitted while degraded */
+    int64_t owed_nodes; /* the balance was charged this many times as much */
 };
 
 /* It runs outside the engine's lock, and its record supersedes any of the same bucket. A failure

@@ -6,7 +6,6 @@
 #include "quota/base/bounds.h"
 #include "quota/engine/decide.h"
 #include "quota/engine/walk.h"
-#include "quota/lease/lease_mark.h"
 
 /* Upkeep looks at each bucket once in this time, and drops one that was idle for a whole turn. */
 #define SWEEP_TURN_NS (30 * NS_PER_SEC)
@@ -246,7 +245,6 @@ void engine_upkeep(struct engine *engine, int64_t now_ns)
 {
     state_lock_politely(engine, now_ns);
     (void)signals_expire(&engine->signals, STEPS_PER_LOCK);
-    lease_marks_expire(&engine->leases, STEPS_PER_LOCK);
     /* After a whole turn with no upkeep, what was in recent use at the last one says nothing. */
     bool gently = engine->ledger.time.now.ns - engine->swept_ns < SWEEP_TURN_NS;
     size_t left = sweeps_due(engine);

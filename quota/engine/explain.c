@@ -47,8 +47,11 @@ static void describe_bucket(struct inquiry *inquiry, struct holder *holder,
                      &inquiry->overflow);
     else
         claim_suppose(&claim, &inquiry->engine->ledger, &inquiry->resolved, holder, meter);
+    if (meter->scope == SCOPE_CLUSTER)
+        claim.nodes =
+            (uint16_t)lesser(lease_shares(&inquiry->engine->leases, claim.bucket), UINT16_MAX);
     claim_weigh(&claim, &inquiry->work, time);
-    out->remaining = rate_tokens(&meter->rate, claim.balance);
+    out->remaining = divided_down(rate_tokens(&meter->rate, claim.balance), claim.nodes);
     out->wait_ms = claim.wait_ms;
     if (claim_is_blocked(&claim))
         out->wait_ms = -1;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "quota/base/bounds.h"
 #include "quota/engine/walk.h"
 
 #define TALLIES_PER_LOCK 16
@@ -27,6 +28,8 @@ static bool pick_view(struct engine *engine, struct bucket *bucket, void *item, 
     view->burst = rate.burst;
     view->balance = rate_tokens(
         &rate, bucket_advance(&engine->ledger.buckets, bucket, &engine->ledger.time.now));
+    view->shares = bucket->is_cluster ? lease_shares(&engine->leases, bucket) : 1;
+    view->balance = divided_down(view->balance, view->shares);
     view->refusals = (int64_t)bucket->refusals;
     return true;
 }

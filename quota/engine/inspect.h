@@ -35,6 +35,7 @@ struct bucket_view {
     const char *plan; /* the path of the plan that its limit is from, or NULL */
     int64_t amount, burst;
     int64_t balance; /* rounded down; for concurrency, the free slots */
+    int64_t shares;  /* 1, or on a degraded node among how many the balance was divided */
     int64_t refusals;
     char sort_key[SORT_KEY_SIZE];
 };

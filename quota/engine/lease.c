@@ -1,13 +1,17 @@
 #include "quota/engine/lease.h"
 
+#include "quota/base/bounds.h"
 #include "quota/engine/decide.h"
-#include "quota/lease/lease_mark.h"
+#include "quota/lease/lease_backlog.h"
+#include "quota/lease/lease_claim.h"
 #include "quota/lease/lease_order.h"
 
 void lease_enable(struct engine *engine, void (*wake)(void *context), void *context)
 {
     engine->leases.wake = wake;
     engine->leases.context = context;
+    engine->ledger.buckets.on_merge = lease_note_merge;
+    engine->ledger.buckets.context = &engine->leases;
 }
 
 bool lease_is_enabled(const struct engine *engine)
@@ -68,19 +72,18 @@ void lease_deliver(struct engine *engine, const struct lease_reply *reply, int64
     state_unlock(engine);
 }
 
-void lease_retry(struct engine *engine, int64_t now_ns)
+void lease_retry(struct engine *engine)
 {
-    struct leases *leases = &engine->leases;
-    for (bool is_done = false; !is_done;) {
-        state_lock_politely(engine, now_ns);
-        for (int i = 0; i < STEPS_PER_LOCK && !list_is_empty(&leases->stranded); i++) {
-            struct lease *lease = OWNER_OF(leases->stranded.next, struct lease, stranded);
-            list_remove(&lease->stranded);
-            lease_schedule(leases, lease);
-        }
-        is_done = list_is_empty(&leases->stranded);
-        state_unlock(engine);
-    }
+    state_lock(engine, 0);
+    lease_backlog_retry(&engine->leases);
+    state_unlock(engine);
+}
+
+void lease_reseed(struct engine *engine)
+{
+    state_lock(engine, 0);
+    lease_backlog_add_buckets(&engine->leases);
+    state_unlock(engine);
 }
 
 void lease_close(struct engine *engine)
@@ -88,25 +91,84 @@ void lease_close(struct engine *engine)
     struct leases *leases = &engine->leases;
     state_lock(engine, 0);
     leases->is_closing = true;
+    lease_backlog_retry(leases);
     for (size_t i = 0; i < leases->deadlines.count; i++)
         leases->deadlines.heap[i].at_ns = 0;
     state_unlock(engine);
 }
 
-enum quota_status lease_mark(struct engine *engine, const struct limit_key *limit, bool is_removal,
-                             int64_t mark_us)
+void lease_forget_writes(struct engine *engine, bool resets_too)
 {
     state_lock_politely(engine, 0);
-    bool has_memory = lease_marks_add_edit(&engine->leases, limit, is_removal, mark_us);
+    if (resets_too)
+        lease_history_forget_all(&engine->leases.history);
+    else
+        lease_history_forget_edits(&engine->leases.history);
+    state_unlock(engine);
+}
+
+enum quota_status lease_note_edit(struct engine *engine, const struct document *before,
+                                  struct trail_mark mark)
+{
+    state_lock_politely(engine, 0);
+    bool has_memory = lease_history_add_edit(&engine->leases.history, before, mark);
     state_unlock(engine);
     return has_memory ? QUOTA_OK : QUOTA_NOMEM;
 }
 
-enum quota_status lease_mark_refill(struct engine *engine, const struct subject *subject,
-                                    int64_t mark_us)
+enum quota_status lease_note_reset(struct engine *engine, const struct subject *subject,
+                                   struct trail_mark mark)
 {
     state_lock_politely(engine, 0);
-    bool has_memory = lease_marks_add_reset(&engine->leases, subject, mark_us);
+    bool has_memory = lease_history_add_reset(&engine->leases.history, subject, mark);
     state_unlock(engine);
     return has_memory ? QUOTA_OK : QUOTA_NOMEM;
+}
+
+void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
+                 bool is_other_trail)
+{
+    struct leases *leases = &engine->leases;
+    struct counter_version *own = &leases->version.own;
+    state_lock(engine, 0);
+    own->identity = identity & QUOTA_MAX; /* so that the store holds it exactly */
+    own->era += is_other_trail;
+    own->revision = end.revision;
+    leases->history.latest_ms = greater(leases->history.latest_ms, end.time_ms);
+    leases->version.latest_ms = leases->history.latest_ms;
+    leases->news += leases->history.has_news || is_other_trail;
+    leases->history.has_news = false;
+    state_unlock(engine);
+}
+
+void lease_confirm(struct engine *engine, int64_t epoch)
+{
+    state_lock(engine, 0);
+    engine->leases.news += lease_version_confirm(&engine->leases.version, epoch);
+    state_unlock(engine);
+}
+
+void lease_note_era(struct engine *engine, int64_t era)
+{
+    struct lease_version *version = &engine->leases.version;
+    state_lock(engine, 0);
+    lease_version_note(
+        version, &(struct counter_version){version->own.identity, version->own.epoch, .era = era});
+    state_unlock(engine);
+}
+
+int64_t lease_era(struct engine *engine)
+{
+    state_lock(engine, 0);
+    int64_t era = engine->leases.version.own.era;
+    state_unlock(engine);
+    return era;
+}
+
+void lease_recall_era(struct engine *engine, int64_t era)
+{
+    struct counter_version *own = &engine->leases.version.own;
+    state_lock(engine, 0);
+    own->era = greater(own->era, lesser(era, INT32_MAX));
+    state_unlock(engine);
 }

@@ -37,21 +37,39 @@ size_t lease_take_orders(struct engine *engine, int64_t now_ns, struct lease_ord
 /* A reply that is late, or comes twice, is ignored. */
 void lease_deliver(struct engine *engine, const struct lease_reply *reply, int64_t now_ns);
 
-/* Makes the orders that failed due again. Until one is answered, its limit stays degraded. */
-void lease_retry(struct engine *engine, int64_t now_ns);
+/* Lets the orders that failed be tried again: a few at a time, or at once for a check. Until one is
+ * answered, its limit stays degraded. */
+void lease_retry(struct engine *engine);
+
+/* The store may lack its counters. The node visits, a few at a time, that of each bucket that is
+ * not full, so that none starts full for a node that has never seen it. */
+void lease_reseed(struct engine *engine);
 
 /* For a node that is stopping: makes orders due that return every lease and pay every debt. */
 void lease_close(struct engine *engine);
 
-/* Nodes hear of a change at different times, and a counter must take it once. So each change has a
- * mark, a time in microseconds that is the same on every node, and orders carry the latest marks.
- * Give the mark before the change itself. Upkeep forgets it after 32 days. Only a limit's subject,
- * layer, type and period count. */
-enum quota_status lease_mark(struct engine *engine, const struct limit_key *limit, bool is_removal,
-                             int64_t mark_us);
+/* Nodes hear of a write at different times, and a counter must take it once, in the order of the
+ * trail. So the host tells the engine of each write before putting it in force: what each quota
+ * was before it, and which subjects it reset. When all are in force it calls lease_reach. */
+enum quota_status lease_note_edit(struct engine *engine, const struct document *before,
+                                  struct trail_mark mark);
+enum quota_status lease_note_reset(struct engine *engine, const struct subject *subject,
+                                   struct trail_mark mark);
+void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
+                 bool is_other_trail);
 
-/* The same for what engine_refill does. */
-enum quota_status lease_mark_refill(struct engine *engine, const struct subject *subject,
-                                    int64_t mark_us);
+/* Call it before passing over some edits, or with `resets_too` before telling of another trail. */
+void lease_forget_writes(struct engine *engine, bool resets_too);
+
+/* Call it each time that the node is found to have all of the trail of a primary that has not been
+ * replaced, which may be itself. See quota/lease/lease_version.h. */
+void lease_confirm(struct engine *engine, int64_t epoch);
+
+/* Another node is in this era. This one joins it once it is confirmed. */
+void lease_note_era(struct engine *engine, int64_t era);
+
+/* These carry the era of the node's version across a restart. */
+int64_t lease_era(struct engine *engine);
+void lease_recall_era(struct engine *engine, int64_t era);
 
 #endif

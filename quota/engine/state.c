@@ -42,7 +42,7 @@ bool state_init(struct engine *engine, const struct engine_options *options)
                                        .random = options->random};
     return rules_init(&engine->rules, &engine->ledger, &engine->signals) &&
            ledger_init(&engine->ledger, seed, options->time_zone) &&
-           leases_init(&engine->leases, &engine->ledger, metrics) &&
+           leases_init(&engine->leases, &engine->rules, metrics) &&
            estimates_init(&engine->estimates) && signals_init(&engine->signals) &&
            table_init(&engine->regions.all) && table_init(&engine->tickets.all);
 }

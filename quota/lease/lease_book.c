@@ -8,33 +8,40 @@
 #define RENEW_NS (300 * NS_PER_MS)
 #define FORGET_NS NS_PER_SEC
 
-bool leases_init(struct leases *leases, struct ledger *ledger, struct engine_metrics *metrics)
+bool leases_init(struct leases *leases, struct rules *rules, struct engine_metrics *metrics)
 {
+    struct ledger *ledger = rules->ledger;
     *leases = (struct leases){
         .ledger = ledger, .metrics = metrics, .nodes = 1, .next_serial = 1, .alarm_ns = INT64_MAX};
     list_init(&leases->stranded);
-    list_init(&leases->marks_by_age);
-    return table_init(&leases->all) && table_init(&leases->marks);
+    tree_cursor_open(&ledger->buckets.by_sort_key, &leases->untold, NULL);
+    return table_init(&leases->all) && lease_history_init(&leases->history, rules);
 }
 
 void leases_destroy(struct leases *leases)
 {
     table_destroy(&leases->all, free);
-    table_destroy(&leases->marks, free);
+    lease_history_destroy(&leases->history);
     free(leases->deadlines.heap);
 }
 
-static uint32_t counter_of(const struct bucket *bucket)
+/* What was bought or owed before a usage reset has come back with it. */
+static void follow_reset(struct lease *lease)
 {
-    return (uint32_t)bucket->life << 2 | bucket->by_default << 1 | bucket->by_override;
+    if (lease->resets == lease->bucket->resets)
+        return;
+    lease->resets = lease->bucket->resets;
+    lease->held = lease->moved = lease->pending.pay = lease->pending.moved = 0;
+    lease->alone = (struct alone){0};
 }
 
-bool lease_is_current(struct leases *leases, const struct lease *lease)
+bool lease_is_current(struct leases *leases, struct lease *lease)
 {
     struct bucket *bucket = lease->bucket;
     ledger_catch_up_bucket(leases->ledger, bucket);
-    if (bucket->state != BUCKET_LIVE || !bucket->is_cluster || counter_of(bucket) != lease->counter)
+    if (bucket->state != BUCKET_LIVE || !bucket->is_cluster || bucket->life != lease->life)
         return false;
+    follow_reset(lease);
     (void)bucket_advance(&leases->ledger->buckets, bucket, &leases->ledger->time.now);
     return true;
 }
@@ -54,21 +61,24 @@ struct lease *lease_obtain(struct leases *leases, struct bucket *bucket)
     if (leases->wake == NULL)
         return NULL;
     struct lease *lease = lease_find(leases, lease_id(bucket));
-    if (lease != NULL && lease->counter == counter_of(bucket))
+    if (lease != NULL && lease->life == bucket->life) {
+        follow_reset(lease);
         return lease;
+    }
     if (lease != NULL)
         lease_drop(leases, lease);
     lease = deadlines_reserve(&leases->deadlines) ? malloc(sizeof *lease) : NULL;
     if (lease == NULL)
         return NULL;
 
-    struct rate rate = bucket_rate(bucket);
+    const struct timeline *time = &leases->ledger->time;
     *lease = (struct lease){
         .bucket = bucket,
-        .counter = counter_of(bucket),
+        .life = bucket->life,
+        .resets = bucket->resets,
         .answered_ns = leases->ledger->time.now.ns,
-        .window = period_window_at(rate.period, leases->ledger->time.zone,
-                                   timeline_wall_ns(&leases->ledger->time)),
+        .window_us =
+            timeline_boundary_after(time, bucket->kind.period, timeline_wall_ns(time)) / NS_PER_US,
         .window_ends_ns = INT64_MAX,
     };
     list_init(&lease->stranded);
@@ -81,8 +91,17 @@ struct lease *lease_obtain(struct leases *leases, struct bucket *bucket)
     return lease;
 }
 
+int64_t lease_shares(struct leases *leases, const struct bucket *bucket)
+{
+    const struct lease *lease = bucket != NULL ? lease_find(leases, lease_id(bucket)) : NULL;
+    bool is_degraded =
+        lease != NULL ? lease->is_degraded : leases->wake == NULL || leases->is_failing;
+    return is_degraded ? leases->nodes : 1;
+}
+
 void lease_drop(struct leases *leases, struct lease *lease)
 {
+    leases->orders_out -= lease->pending.is_out;
     list_remove(&lease->stranded);
     deadlines_remove(&leases->deadlines, lease->deadline_place);
     table_remove(&leases->all, &lease->entry);
@@ -95,7 +114,7 @@ int64_t lease_due_ns(const struct leases *leases, const struct lease *lease)
 {
     if (lease->pending.is_out || !list_is_empty(&lease->stranded))
         return INT64_MAX;
-    if (lease->wants.any || lease->is_degraded || leases->is_closing)
+    if (lease->wants.any || lease->moved != 0 || lease->is_degraded || leases->is_closing)
         return 0;
     if (lease->held < 0 || (lease->was_used && lease->held < lease->size / 4))
         return lease->paused_until_ns;

@@ -12,7 +12,8 @@
 
 #include "quota/base/deadline.h"
 #include "quota/lease/lease_demand.h"
-#include "quota/lease/lease_messages.h"
+#include "quota/lease/lease_history.h"
+#include "quota/lease/lease_version.h"
 #include "quota/ledger/ledger.h"
 #include "quota/model/engine_metrics.h"
 
@@ -31,19 +32,26 @@ struct wants {
 struct pending_order {
     int64_t serial; /* 0 if there is none */
     int64_t first_sent_ns;
-    int64_t pay, most;
+    int64_t pay, moved, most;
     uint64_t edition;
     bool is_out;
     bool is_in_doubt; /* the store may have carried it out */
 };
 
+/* What a lease has admitted since it became degraded, and its share has not refilled. */
+struct alone {
+    int64_t used;
+    int64_t nodes; /* the bucket was charged this many times as much */
+};
+
 struct lease {
     struct entry entry;
     struct bucket *bucket; /* pinned */
-    uint32_t counter;      /* tells the counter that it was bought from from the bucket's others */
+    uint8_t life, resets;  /* of the bucket, when the lease was last looked at */
     int64_t held;          /* bought and not yet used; if negative, owed */
-    int64_t used_alone;    /* since it became degraded */
-    int64_t size;          /* as of the latest order, and so is is_busy */
+    int64_t moved;         /* for the next order; see struct lease_order */
+    struct alone alone;
+    int64_t size; /* as of the latest order, and so is is_busy */
     struct demand demand;
     bool is_busy;
     bool was_used; /* since the latest order */
@@ -52,15 +60,17 @@ struct lease {
     /* From the latest reply. */
     int64_t answered_serial, answered_ns;
     int64_t fresh_until_ns, paused_until_ns;
-    int64_t window, window_ends_ns;
+    int64_t window_us, window_ends_ns; /* one instant, by the store's clock and by ours */
     uint64_t edition;
+    bool is_behind; /* the counter, whose balance may then be less than the view */
 
     struct wants wants;
     uint64_t foresight; /* the latest that came by, and the costs that it found covered */
     int64_t foreseen;
     struct pending_order pending;
     size_t deadline_place;
-    struct list stranded; /* listed from a failure until lease_retry */
+    struct list stranded; /* listed from a failure until the backlog or a check takes it */
+    uint64_t failed_in;   /* the count of retries at that failure */
 };
 
 struct leases {
@@ -71,10 +81,18 @@ struct leases {
     void *context;
     struct table all;
     struct deadlines deadlines; /* never later than a lease's true one */
+    struct lease_history history;
+    struct lease_version version;
+    uint64_t news; /* rises with each write that may concern any counter */
+    uint64_t foresights;
+
+    /* See lease_backlog.h. */
     struct list stranded;
-    struct table marks;
-    struct list marks_by_age;
-    uint64_t mark_count, foresights;
+    struct tree_cursor untold;
+    uint64_t retries;
+    int64_t failures_left, orders_out;
+    bool is_failing; /* the latest reply was a failure */
+
     int64_t next_serial;
     int64_t alarm_ns; /* when the host will next take orders */
     bool should_wake;
@@ -82,7 +100,7 @@ struct leases {
 };
 
 /* For one that is zeroed. */
-bool leases_init(struct leases *leases, struct ledger *ledger, struct engine_metrics *metrics);
+bool leases_init(struct leases *leases, struct rules *rules, struct engine_metrics *metrics);
 
 /* Accepts one that failed to start. */
 void leases_destroy(struct leases *leases);
@@ -103,17 +121,22 @@ struct lease *lease_find(struct leases *leases, uint64_t id);
 /* Finds or adds the bucket's lease. NULL without a store, or without memory. */
 struct lease *lease_obtain(struct leases *leases, struct bucket *bucket);
 
-/* Brings the bucket up to date, and says whether it still stands for the lease's counter. Another
- * supplier, layer or scope has another counter, which is owed nothing and takes nothing back. */
-bool lease_is_current(struct leases *leases, const struct lease *lease);
+/* Brings the bucket up to date, and says whether it still stands for the lease's counter. One
+ * that was forgotten, or has left cluster scope, is owed nothing and takes nothing back. */
+bool lease_is_current(struct leases *leases, struct lease *lease);
+
+/* Among how many nodes a cluster-scope bucket is divided: 1, unless it is degraded. Accepts NULL,
+ * for one that is not in memory. */
+int64_t lease_shares(struct leases *leases, const struct bucket *bucket);
 
 void lease_drop(struct leases *leases, struct lease *lease);
 
-/* Changes with each edit and each mark, since a view from before one is worth nothing. */
+/* Changes with each edit and each reset, since a view from before one is worth nothing. */
 static inline uint64_t lease_edition(const struct leases *leases, const struct lease *lease)
 {
     const struct bucket *bucket = lease->bucket;
-    uint64_t edition = table_mix(table_mix(leases->mark_count, 0), (uint64_t)bucket->amount);
+    uint64_t edition =
+        table_mix(table_mix(leases->news << 8, bucket->resets), (uint64_t)bucket->amount);
     return table_mix(edition, (uint64_t)bucket->burst << 1 | bucket->window);
 }
 

@@ -2,6 +2,7 @@
 
 #include "quota/base/bounds.h"
 #include "quota/claims/verdict.h"
+#include "quota/lease/lease_debt.h"
 
 static bool is_shared(const struct claim *claim)
 {
@@ -25,11 +26,26 @@ static struct lease *working_lease(const struct claim *claim)
     return claim->lease != NULL && !claim->lease->is_degraded ? claim->lease : NULL;
 }
 
+/* A check tries the store again for itself, once in each retry, so that it need not wait its turn
+ * in the backlog. While the store is still away its order fails at once. */
+static void revive(struct leases *leases, struct lease *lease, const struct lease_wait *wait)
+{
+    if (list_is_empty(&lease->stranded) || lease->failed_in == leases->retries || wait->since > 0)
+        return;
+    list_remove(&lease->stranded);
+    lease->is_degraded = false;
+    lease->fresh_until_ns = 0;
+    lease->wants.any = true;
+    lease_schedule(leases, lease);
+}
+
 /* Sets the balance that the claim is judged by. Returns whether it can be, with no more ado. */
 static bool present(struct leases *leases, const struct lease_request *request, struct claim *claim)
 {
     const struct meter *meter = claim->meter;
-    const struct lease *lease = claim->lease = lease_obtain(leases, claim->bucket);
+    struct lease *lease = claim->lease = lease_obtain(leases, claim->bucket);
+    if (lease != NULL && lease->is_degraded && request->check->mode != MODE_FORCE)
+        revive(leases, lease, request->wait);
     claim->nodes = 1;
     claim->pause_ms = 0;
     claim->balance = claim->bucket->balance;
@@ -42,7 +58,7 @@ static bool present(struct leases *leases, const struct lease_request *request, 
         return false;
 
     int64_t pause_ns = lease->paused_until_ns - leases->ledger->time.now.ns;
-    bool is_paused = pause_ns > 0 && meter->queue_ms == 0;
+    bool is_paused = pause_ns > 0 && (meter->queue_ms == 0 || lease->is_behind);
     bool has_its_grant = request->check->mode == MODE_PARTIAL && lease->held > 0 &&
                          has_answer_for(lease, request->wait);
     wide held = rate_scale(&meter->rate, lease->held);
@@ -248,16 +264,9 @@ void lease_cover_later(struct leases *leases, const struct lease_request *reques
     }
 }
 
-static void draw(struct lease *lease, int64_t tokens)
-{
-    lease->held = bounded_sum(lease->held, -tokens);
-    if (lease->is_degraded)
-        lease->used_alone = bounded_sum(lease->used_alone, tokens);
-}
-
 void lease_charge(struct leases *leases, struct lease *lease, int64_t cost)
 {
-    draw(lease, cost);
+    lease_debt_draw(leases, lease, cost);
     lease_schedule(leases, lease);
 }
 
@@ -265,7 +274,11 @@ int64_t lease_settle(struct leases *leases, struct bucket *bucket, int64_t diffe
 {
     struct lease *lease = lease_obtain(leases, bucket);
     if (lease != NULL) {
-        draw(lease, difference);
+        /* Only the counter can tell how much of a refund its excess takes. */
+        if (difference < 0 && bucket->has_excess && !lease->is_degraded)
+            lease->moved = bounded_sum(lease->moved, difference);
+        else
+            lease_debt_draw(leases, lease, difference);
         lease->wants.any |= lease->size == 0 && lease->held > 0;
         if (difference > 0)
             demand_note(&lease->demand, difference, leases->ledger->time.now.ns);
@@ -274,4 +287,14 @@ int64_t lease_settle(struct leases *leases, struct bucket *bucket, int64_t diffe
     if (lease == NULL || lease->is_degraded)
         return bounded_product(difference, leases->nodes);
     return difference;
+}
+
+void lease_note_merge(void *context, struct bucket *shared, int64_t tokens)
+{
+    struct leases *leases = context;
+    struct lease *lease = lease_obtain(leases, shared);
+    if (lease == NULL)
+        return;
+    lease->moved = bounded_sum(lease->moved, lesser(tokens, QUOTA_MAX));
+    lease_schedule(leases, lease);
 }

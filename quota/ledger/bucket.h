@@ -62,7 +62,12 @@ struct bucket {
     uint64_t recently_used : 1;
     uint64_t is_void_orphan : 1; /* orphaned while void, which matters only to its tickets */
     uint64_t refusals : 36;
-    uint16_t orphaned_in; /* the number of a change */
+    union {
+        uint16_t orphaned_in; /* of an orphan: the number of a change */
+        /* Of one that is live or kept: the tag of the shared counter that its use was heard from.
+         * It is 0 if the use came another way, so that the counter may lack it. */
+        uint16_t counter;
+    };
 };
 
 static inline struct rate bucket_rate(const struct bucket *bucket)

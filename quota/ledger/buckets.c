@@ -287,6 +287,8 @@ void bucket_note_limit(struct buckets *buckets, struct bucket *bucket, const str
 void bucket_put_under(struct buckets *buckets, struct bucket *bucket, const struct meter *meter,
                       const struct use *use)
 {
+    if (!bucket->is_cluster || bucket->state == BUCKET_VOID || bucket->state == BUCKET_ORPHANED)
+        bucket->counter = 0;
     bucket_note_limit(buckets, bucket, meter);
     bucket->state = BUCKET_LIVE;
     bucket_put_use(buckets, bucket, use);

@@ -74,8 +74,10 @@ static void raise_use(const struct edit *edit, struct bucket_address address,
 {
     struct bucket *bucket = bucket_obtain(edit->buckets, address, meter_supplier(meter));
     struct use own = edit_use_under(edit->buckets, bucket, meter, edit->at);
-    if (bucket != NULL && (is_missing(bucket) || use_total(&use) > use_total(&own)))
+    if (bucket != NULL && (is_missing(bucket) || use_total(&use) > use_total(&own))) {
         bucket_put_under(edit->buckets, bucket, meter, &use);
+        bucket->counter = 0;
+    }
 }
 
 static void forget_orphan(const struct edit *edit, struct bucket *bucket)
@@ -97,7 +99,10 @@ static void leave_main(const struct edit *edit, struct bucket *bucket)
 static void lose_limit(const struct edit *edit, struct bucket *bucket)
 {
     bool is_kept = supply_keeps(edit->supply, bucket->kind);
-    bucket->orphaned_in = edit->change;
+    if (!is_kept)
+        bucket->orphaned_in = edit->change;
+    else if (bucket->state == BUCKET_ORPHANED)
+        bucket->counter = 0;
     if (bucket->state == BUCKET_LIVE) {
         struct use use = bucket_use(edit->buckets, bucket, edit->at);
         use_convert(&use, &(struct rate){.period = use.rate.period}, edit->at);
@@ -170,6 +175,9 @@ static void merge(const struct edit *edit, struct bucket *bucket, enum bucket_pl
             use_merge(&sum, &seed, NULL, edit->at);
         use_merge(&sum, &part, &seed, edit->at);
         bucket_put_under(buckets, shared, meter, &sum);
+        int64_t added = rate_tokens(&sum.rate, use_total(&part) - use_total(&seed));
+        if (added > 0 && buckets->on_merge != NULL)
+            buckets->on_merge(buckets->context, shared, added);
     }
     bucket_clear(buckets, bucket);
 }
@@ -274,7 +282,7 @@ void edit_leave_shared(struct edit edit, struct holder *server)
             if (meter != NULL)
                 bucket_note_limit(buckets, copy, meter);
             copy->state = at->state;
-            copy->orphaned_in = at->orphaned_in;
+            copy->orphaned_in = at->state == BUCKET_ORPHANED ? at->orphaned_in : 0;
         }
     }
 }

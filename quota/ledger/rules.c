@@ -28,7 +28,8 @@ static enum bucket_role role_of(const struct rule *rule, enum layer layer)
     return rule->is_default ? BUCKET_DEFAULT_OVERRIDE : BUCKET_OWN_OVERRIDE;
 }
 
-static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
+/* Returns the first, which a reduction follows. */
+static struct meter *append_meters(struct rule *rule, const struct limit *limit)
 {
     struct meter *meter = &rule->meters[rule->count++];
     *meter = (struct meter){
@@ -46,18 +47,46 @@ static bool add_meters(struct rules *rules, struct rule *rule, const struct limi
     };
     rule->layers |= 1U << limit->layer;
     if (limit->reduce.signal == NULL)
-        return true;
+        return meter;
 
-    meter->watch = signal_watch(rules->signals, &limit->reduce);
-    if (meter->watch == NULL)
-        return false;
-    meter->watch->meter = meter;
     struct meter *reduction = &rule->meters[rule->count++];
     *reduction = *meter;
     reduction->rate =
         (struct rate){limit->reduce.to, limit->reduce.to, limit->period, WINDOW_SMOOTH};
     reduction->kind.is_reduction = true;
+    return meter;
+}
+
+static bool add_meters(struct rules *rules, struct rule *rule, const struct limit *limit)
+{
+    struct meter *meter = append_meters(rule, limit);
+    if (limit->reduce.signal == NULL)
+        return true;
+    meter[0].watch = meter[1].watch = signal_watch(rules->signals, &limit->reduce);
+    if (meter->watch == NULL)
+        return false;
+    meter->watch->meter = meter;
     return true;
+}
+
+struct rule *rules_sketch(const struct document *document)
+{
+    struct subject subject;
+    size_t meters = document->count;
+    for (size_t i = 0; i < document->count; i++)
+        meters += document->limits[i].reduce.signal != NULL;
+    struct rule *rule = malloc(rule_size(meters));
+    if (rule == NULL)
+        return NULL;
+    document_subject(document, &subject);
+    *rule = (struct rule){.override_until_ms = document->override_until_ms,
+                          .level = subject.shape.level,
+                          .within = subject.shape.within,
+                          .is_default = subject.shape.is_default,
+                          .override_replaces = document->override_replaces};
+    for (size_t i = 0; i < document->count; i++)
+        (void)append_meters(rule, &document->limits[i]);
+    return rule;
 }
 
 static void remove_last_meter(struct rules *rules, struct rule *rule)

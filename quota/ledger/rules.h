@@ -35,6 +35,10 @@ void rules_destroy(struct rules *rules);
 /* An empty document removes the rule. A failure, for lack of memory, changes nothing. */
 bool rules_put(struct rules *rules, const struct subject *subject, const struct document *document);
 
+/* A rule that is not in force, and has no holder or watches, for the functions of supply.h. It has
+ * its override even if that is over. NULL without memory; free() releases it. */
+struct rule *rules_sketch(const struct document *document);
+
 void rules_end_change(struct rules *rules);
 
 /* Makes every rule stale until it is put again. */

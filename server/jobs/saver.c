@@ -47,6 +47,13 @@ enum quota_status saver_start(struct saver *saver, const struct server_context *
     return chore_start(&saver->chore, err);
 }
 
+void saver_note_catch_up(struct saver *saver)
+{
+    if (saver->balances != NULL)
+        balances_resume(saver->balances, reload_refresh(saver->reload),
+                        clock_now_ns(&saver->server_context->clock));
+}
+
 void saver_stop(struct saver *saver)
 {
     if (saver->balances == NULL)

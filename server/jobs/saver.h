@@ -23,4 +23,7 @@ enum quota_status saver_start(struct saver *saver, const struct server_context *
 /* Saves once more. Accepts one that is not running. */
 void saver_stop(struct saver *saver);
 
+/* The writer lane calls this after each catch-up, since balances may be waiting for the quotas. */
+void saver_note_catch_up(struct saver *saver);
+
 #endif

@@ -136,3 +136,11 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} enforces only its share of cluster limits"
           description: Redis is away or slow, or there are several nodes and no --redis.
+
+      - alert: QuotadRedisClockSkew
+        expr: abs(quotad_redis_clock_skew_seconds) > 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} and Redis differ by {{ $value | humanizeDuration }}"
+          description: Waits for fixed windows are wrong by that much. See that both keep time.

@@ -11,6 +11,7 @@
 #include "server/os/thread.h"
 #include "server/os/wakeup.h"
 #include "storage/redis/redis_lease.h"
+#include "storage/redis/redis_probe.h"
 #include "storage/redis/redis_signals.h"
 
 #define ORDERS_PER_TURN 64
@@ -19,6 +20,7 @@
  * given at least this long, however short --redis-timeout is. */
 #define MIN_SILENCE_MS 500
 #define SIGNAL_POLL_NS (100 * NS_PER_MS)
+#define PROBE_NS NS_PER_SEC
 #define RETRY_NS (500 * NS_PER_MS)
 #define SHUTDOWN_NS (500 * NS_PER_MS)
 
@@ -30,7 +32,10 @@ struct redis_thread {
     int wakeup;
     atomic_bool is_stopping;
 
-    int64_t poll_due_ns, retry_due_ns; /* steady */
+    int64_t poll_due_ns, retry_due_ns, probe_due_ns; /* steady */
+    int64_t probed_ns; /* by the system's clock, when the probe that is out was sent; or 0 */
+    int64_t store_since_us;
+    _Atomic int64_t skew_ms;
     int64_t calls_counted;
     struct lease_order orders[ORDERS_PER_TURN];
 
@@ -60,6 +65,31 @@ static bool is_up(void *context, struct quota_error *err)
     *err = redis_thread->fault;
     pthread_mutex_unlock(&redis_thread->mutex);
     return was_up;
+}
+
+static int64_t skew_ms(void *context)
+{
+    struct redis_thread *redis_thread = context;
+    return atomic_load(&redis_thread->skew_ms);
+}
+
+/* Redis read its clock at some time during the round trip. Only a difference that this cannot
+ * explain counts as skew, so a slow reply shows none. */
+static void take_probe(void *context, const struct redis_probe *probe)
+{
+    struct redis_thread *redis_thread = context;
+    int64_t sent_us = redis_thread->probed_ns / NS_PER_US;
+
+    redis_thread->probed_ns = 0;
+    if (probe == NULL)
+        return;
+    int64_t own_us = lesser(greater(probe->now_us, sent_us), clock_wall_ns() / NS_PER_US);
+    atomic_store(&redis_thread->skew_ms, (own_us - probe->now_us) * NS_PER_US / NS_PER_MS);
+    if (probe->since_us != redis_thread->store_since_us)
+        lease_reseed(redis_thread->server_context->host.engine);
+    lease_note_era(redis_thread->server_context->host.engine, probe->era);
+    redis_thread->store_since_us = probe->since_us;
+    redis_thread->buyer.age_us = probe->now_us - probe->since_us;
 }
 
 static void share_signal(void *context, struct text name, struct text source, int64_t value,
@@ -143,11 +173,20 @@ static void take_turn(struct redis_thread *redis_thread)
     int64_t steady_ns = clock_steady_ns();
     int64_t now_ns = clock_at_ns(&server_context->clock, steady_ns);
     bool polls = steady_ns >= redis_thread->poll_due_ns;
+    bool has_reconnected = redis_has_reconnected(redis_thread->buyer.redis);
 
-    if (redis_has_reconnected(redis_thread->buyer.redis) ||
-        steady_ns >= redis_thread->retry_due_ns) {
+    /* The probe sees only one server of a Cluster, and another may have come back empty. */
+    if (has_reconnected)
+        lease_reseed(server_context->host.engine);
+    if (redis_thread->probed_ns == 0 && steady_ns >= redis_thread->probe_due_ns) {
+        redis_thread->probe_due_ns = steady_ns + PROBE_NS;
+        redis_thread->probed_ns = clock_wall_ns();
+        redis_probe_send(redis_thread->buyer.redis, lease_era(server_context->host.engine),
+                         take_probe, redis_thread);
+    }
+    if (has_reconnected || steady_ns >= redis_thread->retry_due_ns) {
         redis_thread->retry_due_ns = steady_ns + RETRY_NS;
-        lease_retry(server_context->host.engine, now_ns);
+        lease_retry(server_context->host.engine);
     }
     if (polls)
         redis_thread->poll_due_ns = steady_ns + SIGNAL_POLL_NS;
@@ -218,7 +257,7 @@ enum quota_status redis_thread_open(struct server_context *server_context,
                               .wakeup = -1,
                               .mutex = PTHREAD_MUTEX_INITIALIZER,
                               .fault = {"still connecting"}};
-    server_context->host.redis = (struct redis_host){redis_thread, is_up, share_signal};
+    server_context->host.redis = (struct redis_host){redis_thread, is_up, skew_ms, share_signal};
 
     TRY(wakeup_open(&redis_thread->wakeup, err));
     TRY(create_client(redis_thread, err));
@@ -229,6 +268,18 @@ enum quota_status redis_thread_open(struct server_context *server_context,
 enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct quota_error *err)
 {
     return redis_thread == NULL ? QUOTA_OK : thread_start(&redis_thread->thread, err);
+}
+
+void redis_thread_note_catch_up(const struct server_context *server_context)
+{
+    const struct cluster_host *cluster = &server_context->host.cluster;
+    struct cluster_status status;
+
+    if (server_context->redis_thread == NULL || cluster->status == NULL)
+        return;
+    cluster->status(cluster->context, &status);
+    if (status.is_follower || status.error.message[0] == '\0')
+        lease_confirm(server_context->host.engine, status.epoch);
 }
 
 void redis_thread_close(struct redis_thread *redis_thread)

@@ -13,6 +13,9 @@ enum quota_status redis_thread_open(struct server_context *server_context,
 /* Starts the thread, which connects to Redis in its own time. */
 enum quota_status redis_thread_start(struct redis_thread *redis_thread, struct quota_error *err);
 
+/* The writer lane calls this after each catch-up, when the node has all of its primary's trail. */
+void redis_thread_note_catch_up(const struct server_context *server_context);
+
 /* Call it once no request is open. It returns the leases and pays the debts, if Redis answers
  * promptly. */
 void redis_thread_close(struct redis_thread *redis_thread);

@@ -158,6 +158,7 @@ CREATE INDEX quota_by_namespace ON quota (subject_namespace, subject)
     WHERE subject_namespace IS NOT NULL;
 CREATE INDEX quota_by_end ON quota (julianday(until)) WHERE until IS NOT NULL;
 CREATE INDEX quota_by_plan ON quota (plan, subject) WHERE type = 'plan';
+CREATE INDEX quota_audit_resets ON quota_audit (id) WHERE layer = 'usage';
 
 -- Each subject's limits with its plan's filled in. `source` is where a limit is written.
 CREATE VIEW quota_effective AS

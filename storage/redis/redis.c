@@ -13,9 +13,10 @@
 /* EVALSHA, the digest, the number of keys, and the key. */
 #define LEADING_WORDS 4
 
-extern const char redis_lease_lua[], redis_signals_lua[];
+extern const char redis_lease_lua[], redis_legacy_lua[], redis_probe_lua[], redis_signals_lua[];
 
-static const char *const sources[REDIS_SCRIPT_COUNT] = {redis_lease_lua, redis_signals_lua};
+static const char *const sources[REDIS_SCRIPT_COUNT] = {redis_lease_lua, redis_legacy_lua,
+                                                        redis_probe_lua, redis_signals_lua};
 
 /* Until its digest is known a script is sent whole. */
 struct script {
@@ -33,6 +34,7 @@ struct redis {
     int64_t calls_made;
     int64_t now_ns;
     bool has_reconnected;
+    bool is_closing; /* so a call that a callback starts must not touch the links */
     struct quota_error refusal;
     int64_t refusal_lapses_ns;
 };
@@ -183,6 +185,7 @@ void redis_destroy(struct redis *redis)
 {
     if (redis == NULL)
         return;
+    redis->is_closing = true;
     release_held(redis, NULL);
     redis_map_clear(&redis->map);
     explicit_bzero(&redis->url, sizeof redis->url);
@@ -222,7 +225,7 @@ static struct call *copy_call(struct redis *redis, const struct redis_call *want
 
 void redis_run(struct redis *redis, const struct redis_call *call)
 {
-    struct call *copy = copy_call(redis, call);
+    struct call *copy = redis->is_closing ? NULL : copy_call(redis, call);
     if (copy == NULL) {
         call->done(call->memo, (struct redis_result){NULL, false});
         return;

@@ -8,7 +8,13 @@
 
 #include "storage/redis/redis_map.h"
 
-enum redis_script { REDIS_SCRIPT_LEASE, REDIS_SCRIPT_SIGNALS, REDIS_SCRIPT_COUNT };
+enum redis_script {
+    REDIS_SCRIPT_LEASE,
+    REDIS_SCRIPT_LEGACY,
+    REDIS_SCRIPT_PROBE,
+    REDIS_SCRIPT_SIGNALS,
+    REDIS_SCRIPT_COUNT
+};
 
 struct redis;
 
@@ -41,7 +47,8 @@ void redis_set_credentials(struct redis *redis, struct redis_credentials credent
 /* Fails the calls that are out. Accepts NULL. */
 void redis_destroy(struct redis *redis);
 
-/* Copies the call and starts it. `done` is called once, perhaps before this returns. */
+/* Copies the call and starts it. `done` is called once, perhaps before this returns, and may start
+ * another. */
 void redis_run(struct redis *redis, const struct redis_call *call);
 
 /* These count the calls that have not ended, and all calls so far. */

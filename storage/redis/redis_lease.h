@@ -13,6 +13,9 @@ struct redis_buyer {
     char id[17]; /* of this run of this node, whose serials it tells from all others */
     void (*deliver)(void *context, const struct lease_reply *reply);
     void *context;
+    /* How long Redis is known to have served this release. Counters that 0.1 left are looked for
+     * until they would have refilled. */
+    int64_t age_us;
 };
 
 /* The reply is delivered once, perhaps before this returns. */

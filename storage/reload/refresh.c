@@ -6,6 +6,7 @@
 
 #include "quota/base/instant.h"
 #include "quota/engine/inspect.h"
+#include "quota/engine/lease.h"
 #include "storage/audit/history.h"
 #include "storage/audit/trail.h"
 #include "storage/quotas/connection.h"
@@ -256,13 +257,14 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     on_trail = on_trail && !was_taken_before(refresh, end, end_ms);
     bool full = !on_trail || refresh->is_partial;
     refresh->is_partial = true;
-    TRY(counter_versions_load(pass->db, on_trail ? report->position.id : 0, refresh->engine,
-                              pass->err));
+    struct replay replay = replay_of(pass);
+    TRY(counter_versions_load(&replay, on_trail ? report->position.id : 0, end.id));
     TRY(full ? take_everything(pass) : take_changes(pass, report->position.id));
     TRY(note_missing_plan(pass, full ? 0 : report->position.id));
-    struct replay replay = replay_of(pass);
     if (full && on_trail)
         TRY(replay_resets(&replay, report->position.id, TRAIL_END));
+    lease_reach(refresh->engine, identity, (struct trail_mark){end.revision, end_ms},
+                refresh->loaded && !on_trail);
 
     refresh->is_partial = false;
     refresh->loaded = true;

@@ -32,18 +32,41 @@ static enum quota_status keep_document(void *context, struct gathered *gathered)
     return QUOTA_OK;
 }
 
-static enum quota_status put_as_it_was(const struct replay *replay, const struct subject *subject,
-                                       struct text path, int64_t id)
+/* The caller clears the document, even after a failure. */
+static enum quota_status read_as_it_was(const struct replay *replay, const struct subject *subject,
+                                        struct text path, int64_t id, struct document *out)
 {
-    struct document document;
-    TRY(document_init(&document, subject, replay->err));
+    TRY(document_init(out, subject, replay->err));
     struct cursor rows =
         cursor_start(replay->db, rows_then_sql, DB_ARGS(DB_INT(id), DB_SPAN(path)));
-    enum quota_status status = gather_all(&rows, keep_document, &document, replay->err);
-    if (status == QUOTA_OK)
-        status = engine_put(replay->engine, &document, replay->now_ns, replay->err);
-    document_clear(&document);
-    return status;
+    return gather_all(&rows, keep_document, out, replay->err);
+}
+
+enum quota_status replay_each_changed(const struct replay *replay, int64_t after_id,
+                                      int64_t last_id, int64_t id, replay_visit_fn *visit,
+                                      void *context)
+{
+    enum quota_status status = QUOTA_OK;
+    struct cursor paths = cursor_start(replay->db, subjects_sql,
+                                       DB_ARGS(DB_INT(after_id), DB_INT(last_id), DB_INT(false)));
+    while (status == QUOTA_OK && cursor_next(&paths)) {
+        struct subject subject;
+        struct document document = {0};
+        if (subject_parse(cursor_text(&paths, 0), &subject, &(struct quota_error){0}) != QUOTA_OK)
+            continue;
+        status = read_as_it_was(replay, &subject, cursor_text(&paths, 0), id, &document);
+        if (status == QUOTA_OK)
+            status = visit(replay, &document, context);
+        document_clear(&document);
+    }
+    return cursor_end(&paths, status, replay->err);
+}
+
+static enum quota_status put(const struct replay *replay, const struct document *document,
+                             void *context)
+{
+    (void)context;
+    return engine_put(replay->engine, document, replay->now_ns, replay->err);
 }
 
 /* Puts the quotas that a range of entries changed as they were after the entry `id`, as one change.
@@ -51,16 +74,8 @@ static enum quota_status put_as_it_was(const struct replay *replay, const struct
 static enum quota_status put_changed(const struct replay *replay, int64_t after_id, int64_t last_id,
                                      int64_t id)
 {
-    enum quota_status status = QUOTA_OK;
-    struct cursor paths = cursor_start(replay->db, subjects_sql,
-                                       DB_ARGS(DB_INT(after_id), DB_INT(last_id), DB_INT(false)));
     engine_change_begin(replay->engine);
-    while (status == QUOTA_OK && cursor_next(&paths)) {
-        struct subject subject;
-        if (subject_parse(cursor_text(&paths, 0), &subject, &(struct quota_error){0}) == QUOTA_OK)
-            status = put_as_it_was(replay, &subject, cursor_text(&paths, 0), id);
-    }
-    TRY(cursor_end(&paths, status, replay->err));
+    TRY(replay_each_changed(replay, after_id, last_id, id, put, NULL));
     engine_change_end(replay->engine);
     return QUOTA_OK;
 }
@@ -82,15 +97,24 @@ enum quota_status replay_resets(const struct replay *replay, int64_t after_id, i
     return cursor_end(&paths, QUOTA_OK, replay->err);
 }
 
+enum quota_status replay_end_of_write(const struct replay *replay, int64_t after_id,
+                                      int64_t *last_id)
+{
+    int64_t next_id = 0;
+    TRY(db_integer(replay->db, next_write_sql, DB_ARGS(DB_INT(after_id)), &next_id, replay->err));
+    *last_id = next_id == 0 ? TRAIL_END : next_id - 1;
+    return QUOTA_OK;
+}
+
 enum quota_status replay_all_but_last(const struct replay *replay, int64_t *id)
 {
     for (;;) {
-        int64_t next_id = 0;
-        TRY(db_integer(replay->db, next_write_sql, DB_ARGS(DB_INT(*id)), &next_id, replay->err));
-        if (next_id == 0)
+        int64_t last_id = 0;
+        TRY(replay_end_of_write(replay, *id, &last_id));
+        if (last_id == TRAIL_END)
             return QUOTA_OK;
-        TRY(put_changed(replay, *id, next_id - 1, next_id - 1));
-        TRY(replay_resets(replay, *id, next_id - 1));
-        *id = next_id - 1;
+        TRY(put_changed(replay, *id, last_id, last_id));
+        TRY(replay_resets(replay, *id, last_id));
+        *id = last_id;
     }
 }

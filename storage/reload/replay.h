@@ -25,6 +25,18 @@ enum quota_status replay_rewind(const struct replay *replay, int64_t to_id);
  */
 enum quota_status replay_all_but_last(const struct replay *replay, int64_t *id);
 
+/* The last entry of the write that follows an entry, or TRAIL_END if no write comes after that. */
+enum quota_status replay_end_of_write(const struct replay *replay, int64_t after_id,
+                                      int64_t *last_id);
+
+typedef enum quota_status replay_visit_fn(const struct replay *replay,
+                                          const struct document *document, void *context);
+
+/* Shows each quota that a range of entries changed, as it was after the entry `id`. */
+enum quota_status replay_each_changed(const struct replay *replay, int64_t after_id,
+                                      int64_t last_id, int64_t id, replay_visit_fn *visit,
+                                      void *context);
+
 /* Carries out the usage resets after one entry, up to another. */
 enum quota_status replay_resets(const struct replay *replay, int64_t after_id, int64_t last_id);
 

@@ -24,6 +24,9 @@ enum {
     EXCESS_FRACTION,
     FADE_AMOUNT,
     FADE_WINDOW,
+    COUNTER,
+    OWED,
+    OWED_NODES,
     ID
 };
 
@@ -94,6 +97,9 @@ bool balance_row_read(struct cursor *cursor, struct balance *out)
     out->at_ns = cursor_int(cursor, AT_NS);
     out->full_at_ms = cursor_int(cursor, FULL_AT_MS);
     out->is_correction = cursor_int(cursor, IS_CORRECTION) != 0;
+    out->counter = cursor_int(cursor, COUNTER);
+    out->owed = cursor_int(cursor, OWED);
+    out->owed_nodes = cursor_int(cursor, OWED_NODES);
     return true;
 }
 
@@ -133,9 +139,13 @@ enum quota_status balance_row_append(struct db *db, const struct balance *balanc
         [EXCESS_FRACTION] = DB_INT(balance->excess.fraction),
         [FADE_AMOUNT] = DB_INT(balance->fade_amount),
         [FADE_WINDOW] = db_string(limit_window_names[balance->fade_window]),
+        [COUNTER] = DB_INT(balance->counter),
+        [OWED] = DB_INT(balance->owed),
+        [OWED_NODES] = DB_INT(balance->owed_nodes),
     };
-    return db_run(db,
-                  "INSERT INTO balance VALUES "
-                  "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
-                  (struct db_args){values, ID}, err);
+    return db_run(
+        db,
+        "INSERT INTO balance VALUES "
+        "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+        (struct db_args){values, ID}, err);
 }

@@ -1,9 +1,11 @@
 #include "storage/usage/balances.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "quota/base/instant.h"
 #include "quota/engine/inspect.h"
+#include "quota/engine/lease.h"
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
 #include "storage/usage/balance_row.h"
@@ -26,7 +28,8 @@ struct balances {
     struct engine *engine;
     bool behind;      /* the file lacks something that the engine will not offer again unasked */
     bool is_restored; /* until then the file has balances that the engine lacks */
-    struct stat seen; /* the file as we left it */
+    atomic_bool awaits_trail; /* while it does, only balances_resume may touch the rest */
+    struct stat seen;         /* the file as we left it */
     struct balances_report report;
     char path[];
 };
@@ -92,8 +95,11 @@ static enum quota_status restore(struct balances *balances, int64_t now_ns, stru
 {
     struct db *db = &balances->db;
     enum quota_status status = QUOTA_OK;
+    int64_t era = 0;
 
     TRY(db_script(db, "BEGIN", err));
+    TRY(db_integer(db, "SELECT max(era) FROM saved_at", DB_NO_ARGS, &era, err));
+    lease_recall_era(balances->engine, era);
     struct cursor cursor = balance_rows_at(db, now_ns / NS_PER_MS);
     while (status == QUOTA_OK && cursor_next(&cursor))
         status = restore_row(balances, &cursor, now_ns, err);
@@ -127,6 +133,10 @@ static enum quota_status restore_as_saved(struct restoring *restoring, struct re
         DB_NO_ARGS, &revision, restoring->err);
     if (restoring->status != QUOTA_OK)
         return QUOTA_OK;
+    if (refresh != NULL && revision > 0 && refresh_report(refresh)->position.revision == 0) {
+        restoring->balances->awaits_trail = true;
+        return QUOTA_OK;
+    }
     if (refresh != NULL && revision >= 0)
         return refresh_as_of(refresh, revision, restoring->now_ns, restore_now, restoring,
                              restoring->err);
@@ -166,6 +176,20 @@ enum quota_status balances_open(const char *path, struct engine *engine, struct 
     return QUOTA_OK;
 }
 
+void balances_resume(struct balances *balances, struct refresh *refresh, int64_t now_ns)
+{
+    if (!balances->awaits_trail || refresh_report(refresh)->position.revision == 0)
+        return;
+    struct quota_error ignored;
+    struct restoring restoring = {balances, now_ns, QUOTA_OK, &ignored};
+    if (balances->db.handle != NULL &&
+        (restore_as_saved(&restoring, refresh) != QUOTA_OK || restoring.status != QUOTA_OK))
+        abandon_file(balances);
+    lease_reseed(balances->engine);
+    balances->seen = file_look(balances->path);
+    balances->awaits_trail = false;
+}
+
 void balances_close(struct balances *balances)
 {
     if (balances == NULL)
@@ -201,15 +225,17 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     TRY(balance_collect(balances->engine, now_ns, rewrites_all, save_balance,
                         &(struct saving){balances, err}));
     TRY(db_run(db,
-               "INSERT INTO saved_at VALUES (1, ?1) ON CONFLICT (id) DO UPDATE "
-               "SET revision = ?1 WHERE revision != ?1",
-               DB_ARGS(DB_INT(revision)), err));
+               "INSERT INTO saved_at VALUES (1, ?1, ?2) ON CONFLICT (id) DO UPDATE "
+               "SET revision = ?1, era = ?2 WHERE revision != ?1 OR era != ?2",
+               DB_ARGS(DB_INT(revision), DB_INT(lease_era(balances->engine))), err));
     return db_script(db, "COMMIT", err);
 }
 
 enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
                                 struct quota_error *err)
 {
+    if (balances->awaits_trail)
+        return QUOTA_OK;
     struct stat now = file_look(balances->path);
     if (!file_is_unchanged(&balances->seen, &now))
         abandon_file(balances);

@@ -24,6 +24,11 @@ struct balances;
 enum quota_status balances_open(const char *path, struct engine *engine, struct refresh *refresh,
                                 int64_t now_ns, struct balances **out, struct quota_error *err);
 
+/* Balances that find quota.db empty, as on a follower that must fetch it again, wait for its trail,
+ * and nothing is saved meanwhile. Call this after each catch-up, from the refresh's thread, to give
+ * them to the engine once there is one. After a failure the next save restores them. */
+void balances_resume(struct balances *balances, struct refresh *refresh, int64_t now_ns);
+
 /* Accepts NULL. It does not save. */
 void balances_close(struct balances *balances);
 

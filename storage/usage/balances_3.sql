@@ -28,13 +28,17 @@ CREATE TABLE balance (
     excess_fraction INTEGER NOT NULL,
     fade_amount     INTEGER NOT NULL,
     fade_window     TEXT NOT NULL,
+    counter         INTEGER NOT NULL,
+    owed            INTEGER NOT NULL,
+    owed_nodes      INTEGER NOT NULL,
     id              INTEGER PRIMARY KEY
 );
 
 -- Beside max(), SQLite takes the other columns from the row that has the maximum.
 INSERT OR IGNORE INTO balance
 SELECT subject, layer, type, per, scope, is_reduction, holder, server, is_overflow, amount, burst,
-       window, tokens, fraction, at_ns, full_at_ms, is_correction, 'partial', 0, 0, 0, 'smooth', NULL
+       window, tokens, fraction, at_ns, full_at_ms, is_correction, 'partial', 0, 0, 0, 'smooth',
+       0, 0, 0, NULL
 FROM (SELECT *, max(id) FROM rule_balance WHERE amount IS NOT NULL
       GROUP BY subject, layer, type, per, scope, is_reduction, holder, server, is_overflow)
 LEFT JOIN (SELECT subject, layer, type, per, scope, is_reduction, max(id) AS removal_id
@@ -44,3 +48,6 @@ USING (subject, layer, type, per, scope, is_reduction)
 WHERE id > coalesce(removal_id, 0);
 
 DROP TABLE rule_balance;
+
+-- See quota/lease/lease_version.h.
+ALTER TABLE saved_at ADD COLUMN era INTEGER NOT NULL DEFAULT 0;

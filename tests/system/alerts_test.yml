@@ -21,6 +21,7 @@ tests:
       - {series: 'quotad_node_lag{instance="well"}', values: 0x67 500x2}
       - {series: 'quotad_unfinished_deletions{instance="well"}', values: 0x67 1x2}
       - {series: 'quotad_primary_in_touch{instance="well"}', values: 1x70}
+      - {series: 'quotad_redis_clock_skew_seconds{instance="well"}', values: 0.2x70}
       - {series: 'quotad_redis_up{instance="well"}', values: 1x70}
       - {series: 'quotad_degraded_checks_total{instance="well"}', values: 0x66 9x3}
 
@@ -43,6 +44,7 @@ tests:
       - {series: 'quotad_primary_in_touch{instance="orphan"}', values: 0x70}
       - {series: 'quotad_primary_fenced{instance="fenced"}', values: 1x70}
       - {series: 'quotad_foreign_joins_total{instance="foreign"}', values: 0+9x70}
+      - {series: 'quotad_redis_clock_skew_seconds{instance="late"}', values: -3x70}
       - {series: 'quotad_redis_up{instance="cut off"}', values: 0x70}
       - {series: 'quotad_degraded_checks_total{instance="unshared"}', values: 0+9x70}
     promql_expr_test:
@@ -65,5 +67,6 @@ tests:
           - {labels: '{instance="orphan",alertname="QuotadPrimarySilent"}', value: 1}
           - {labels: '{instance="fenced",alertname="QuotadPrimaryFenced"}', value: 1}
           - {labels: '{instance="foreign",alertname="QuotadForeignNode"}', value: 1}
+          - {labels: '{instance="late",alertname="QuotadRedisClockSkew"}', value: 1}
           - {labels: '{instance="cut off",alertname="QuotadDegraded"}', value: 1}
           - {labels: '{instance="unshared",alertname="QuotadDegraded"}', value: 1}

@@ -148,7 +148,11 @@ static void a_reset_or_an_edit_counts_once(void **state)
 
     share_daily("users/reset", "request_number", 10, "");
     assert_int_equal(admitted_in_turn("reset", 24), 4);
+    /* The default stands in for a limit that is removed, so the use stays until that goes too. */
+    share_daily("users/*", "request_number", 12, "");
     fleet_write(&fleet, "DELETE", "/v1/quotas/users/reset", NULL);
+    assert_int_equal(admitted_in_turn("reset", 24), 2);
+    fleet_write(&fleet, "DELETE", "/v1/quotas/users/*", NULL);
     share_daily("users/reset", "request_number", 10, "");
     assert_int_equal(admitted_in_turn("reset", 24), 10);
 

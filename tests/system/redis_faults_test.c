@@ -84,7 +84,7 @@ static void absent_at_start_then_flushed_then_restarted(void **state)
     redis_server_ask(&redis, "FLUSHALL");
     redis_server_ask(&redis, "SCRIPT FLUSH");
     assert_int_equal(admitted_in_turn("after", 60), 30);
-    WAIT_UNTIL(remaining_at(&fleet.b, "flushed") == 29);
+    WAIT_UNTIL(remaining_at(&fleet.b, "flushed") == 17);
 
     redis_server_kill(&redis);
     await_redis(false);
@@ -143,9 +143,9 @@ static void a_call_whose_reply_is_lost_is_not_charged_twice(void **state)
 
     proxy_set_mode(link_to_redis, PROXY_LOSE_REPLIES);
     check_as(&fleet.a, "a", ",\"mode\":\"force\",\"reads\":20");
-    WAIT_UNTIL(strcmp(redis_server_ask(&redis, "HGET quotad:limits:request_number:day:users/a "
-                                               "tokens"),
-                      "70\n") == 0);
+    WAIT_UNTIL(
+        strncmp(redis_server_ask(&redis, "HGET quotad:use:request_number:day:users/a balance"),
+                "70 ", 3) == 0);
     WAIT_UNTIL(member_metric(&fleet.a, "lease_failures_total") > 0);
     proxy_set_mode(link_to_redis, PROXY_CUT);
     assert_int_equal(admitted_at(&fleet.a, "a", 3, true), 3);
@@ -205,7 +205,7 @@ static void logins_work_and_a_password_is_never_shown(void **state)
                                             QUOTAD_SOURCE_DIR "/docs/guide/redis.md"));
     start_alone("quotad:hunter2@", "/3?prefix=q:");
     assert_int_equal(admitted_at(&fleet.primary, "a", 2, false), 2);
-    assert_contains(redis_server_ask(&redis, "-n 3 KEYS '*'"), "q:limits:");
+    assert_contains(redis_server_ask(&redis, "-n 3 KEYS '*'"), "q:use:");
     ask(&fleet.primary, 200, "PUT", "/v1/signals/lag", "{\"value\":7}");
     WAIT_UNTIL(strcmp(redis_server_ask(&redis, "-n 3 XLEN q:signals"), "1\n") == 0);
 

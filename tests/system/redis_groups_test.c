@@ -4,7 +4,7 @@
 #include "tests/system/lease_fixture.h"
 
 #define GROUP_TEST(test) cmocka_unit_test_setup_teardown(test, fleet_prepare, stop_all)
-#define KEY_OF(user) "quotad:limits:request_number:day:users/* " user
+#define KEY_OF(user) "quotad:use:request_number:day:users/" user
 #define USERS 12
 #define FIRST_THIRD 5461 /* of the slots */
 
@@ -32,7 +32,7 @@ static void sentinels_lead_the_nodes_through_a_failover(void **state)
     share_daily("users/*", "request_number", 30, "");
     await_redis(true);
     assert_int_equal(admitted_in_turn("a", 12), 12);
-    WAIT_UNTIL(strcmp(redis_server_ask(&replica, "HGET '" KEY_OF("a") "' tokens"), "18\n") == 0);
+    WAIT_UNTIL(strncmp(redis_server_ask(&replica, "HGET " KEY_OF("a") " balance"), "18 ", 3) == 0);
 
     redis_server_kill(&group[0]);
     redis_server_kill(&primary);

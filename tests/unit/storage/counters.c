@@ -30,6 +30,16 @@ int counters_stop(void **state)
     return 0;
 }
 
+void counters_flush(void)
+{
+    assert_string_equal(redis_server_ask(&server, "FLUSHALL"), "OK\n");
+}
+
+const char *counters_show(const char *user)
+{
+    return redis_server_ask(&server, "HGETALL quotad:use:request_number:day:users/%s", user);
+}
+
 /* The tests take orders at every step, so they need no waking. */
 static void ignore_wake(void *context)
 {

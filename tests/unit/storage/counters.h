@@ -10,6 +10,12 @@
 int counters_start(void **state);
 int counters_stop(void **state);
 
+/* Empties Redis. */
+void counters_flush(void);
+
+/* The fields of a user's daily counter of requests. */
+const char *counters_show(const char *user);
+
 /* An engine that has a store. */
 struct rig counters_open_node(int64_t nodes);
 

@@ -16,6 +16,7 @@ struct pair {
     struct rig lone, node;
     char user[16];
     struct limit limit;
+    int64_t revision;
 };
 
 static const enum period periods[] = {PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY};
@@ -58,18 +59,18 @@ static int64_t any_size(struct rng *rng)
 static void put_any_rate(struct pair *pair, struct rng *rng)
 {
     struct limit *limit = &pair->limit;
-    struct limit_key key = {.type = limit->type, .period = limit->period};
-    struct quota_error err;
     char path[32];
+    struct limit old = *limit;
+    struct document before = {.path = path, .limits = &old, .count = old.amount > 0};
+    struct trail_mark mark = {++pair->revision, pair->node.now_ns / NS_PER_MS};
 
     limit->amount = any_size(rng);
     limit->burst = rng_percent(rng, 50) ? limit->amount : any_size(rng);
     snprintf(path, sizeof path, "users/%s", pair->user);
-    assert_int_equal(subject_parse(text_of(path), &key.subject, &err), QUOTA_OK);
-    assert_int_equal(lease_mark(pair->node.engine, &key, false, pair->node.now_ns / NS_PER_US),
-                     QUOTA_OK);
+    assert_int_equal(lease_note_edit(pair->node.engine, &before, mark), QUOTA_OK);
     rig_put(&pair->lone, path, limit, 1);
     rig_put(&pair->node, path, limit, 1);
+    lease_reach(pair->node.engine, 1, mark, false);
 }
 
 static void compare_a_check(struct pair *pair, struct rng *rng)
@@ -99,7 +100,7 @@ static void compare_a_check(struct pair *pair, struct rng *rng)
 static void one_node_decides_as_a_lone_engine_does(void **state)
 {
     struct rng rng = rng_seeded(6);
-    struct pair pair = {rig_open(NULL), counters_open_node(1), "", {0}};
+    struct pair pair = {rig_open(NULL), counters_open_node(1), "", {0}, 0};
 
     (void)state;
     for (int i = 0; i < LIMITS; i++) {
@@ -114,10 +115,13 @@ static void one_node_decides_as_a_lone_engine_does(void **state)
         for (int step = 0; step < STEPS; step++) {
             int64_t span_ms = period_ns(pair.limit.period) / NS_PER_MS;
             int64_t ms = LEAST_STEP_MS + rng_between(&rng, 0, span_ms >> rng_below(&rng, 12));
+            for (int edits = 0; step > 0 && edits < 3 && rng_percent(&rng, 10); edits++) {
+                rig_advance(&pair.lone, ms);
+                rig_advance(&pair.node, ms);
+                put_any_rate(&pair, &rng);
+            }
             rig_advance(&pair.lone, ms);
             rig_advance(&pair.node, ms);
-            if (step > 0 && rng_percent(&rng, 5))
-                put_any_rate(&pair, &rng);
             compare_a_check(&pair, &rng);
         }
     }
@@ -125,47 +129,10 @@ static void one_node_decides_as_a_lone_engine_does(void **state)
     rig_close(&pair.node);
 }
 
-static int64_t renewal_in_next_order(struct rig *node)
-{
-    struct check check = rig_check((struct ask){.user = "idle"});
-    struct decision decision;
-    struct lease_order order;
-    int64_t next_ns = 0;
-
-    engine_upkeep(node->engine, node->now_ns);
-    assert_int_equal(
-        lease_check(node->engine, &check, 1, node->now_ns, &decision, &(struct lease_wait){0}), 0);
-    assert_int_equal(lease_take_orders(node->engine, node->now_ns, &order, 1, &next_ns), 1);
-    struct lease_reply reply = counters_visit(0, &order, node->now_ns);
-    lease_deliver(node->engine, &reply, node->now_ns);
-    return order.renewed_us;
-}
-
-static void a_mark_is_kept_for_32_days(void **state)
-{
-    struct rig node = counters_open_node(1);
-    struct limit limit = rig_limit(TYPE_REQUEST_NUMBER, "5/day");
-    struct subject subject;
-    struct quota_error err;
-    int64_t mark_us = node.now_ns / NS_PER_US;
-
-    (void)state;
-    limit.scope = SCOPE_CLUSTER;
-    rig_put(&node, "users/idle", &limit, 1);
-    assert_int_equal(subject_parse(text_of("users/idle"), &subject, &err), QUOTA_OK);
-    assert_int_equal(lease_mark_refill(node.engine, &subject, mark_us), QUOTA_OK);
-    rig_advance(&node, INT64_C(32) * 86400000);
-    assert_int_equal(renewal_in_next_order(&node), mark_us);
-    rig_advance(&node, 1000);
-    assert_int_equal(renewal_in_next_order(&node), 0);
-    rig_close(&node);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_node_decides_as_a_lone_engine_does),
-        cmocka_unit_test(a_mark_is_kept_for_32_days),
     };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
 }

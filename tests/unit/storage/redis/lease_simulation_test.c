@@ -244,7 +244,7 @@ static void run_node(int number)
     size_t kept = 0;
 
     if ((world.now_ms + number) % RETRY_MS == 0)
-        lease_retry(node->rig.engine, node->rig.now_ns);
+        lease_retry(node->rig.engine);
     if (world.now_ms < BUSY_MS)
         add_demand(number);
     for (size_t i = 0; i < node->waiter_count; i++) {
