@@ -8,6 +8,7 @@ target_compile_options(library_parts PRIVATE -fno-semantic-interposition $<$<CON
 
 # An archive shows every symbol that its members share, and ours have names like `list_init`. So
 # the parts become one object of plain machine code, in which all but quotad_* are local.
+# GCC's pieces of a function, such as quotad_check.part.0, are made local too.
 set(whole ${CMAKE_CURRENT_BINARY_DIR}/quotad.o)
 if(has_lto)
     set(join_options -flto=auto -flinker-output=nolto-rel)
@@ -16,7 +17,8 @@ add_custom_command(
     OUTPUT ${whole}
     COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${whole} $<TARGET_OBJECTS:library_parts>
             ${join_options}
-    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=quotad_* ${whole}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=quotad_* --localize-symbol=*.*
+            ${whole}
     DEPENDS library_parts $<TARGET_OBJECTS:library_parts>
     COMMENT "Joining the parts of libquotad"
     COMMAND_EXPAND_LISTS VERBATIM)

@@ -77,6 +77,8 @@ static void distinct_names_fill_the_buckets_to_their_cap_and_no_further(void **s
     assert_string_equal(field_string(answer, "reason"), "quota_exceeded");
     assert_in_range(instance_metric(server, "quotad_buckets"), cap - 2, cap + 2);
     assert_overflowed(server, "bucket");
+    assert_int_equal(instance_check(server, "{\"user\":\"new\",\"mode\":\"peek\"}")->status, 429);
+    assert_int_equal(instance_check(server, "{\"user\":\"new\"}")->status, 429);
 
     instance_advance(server, HOUR_MS);
     WAIT_UNTIL((instance_advance(server, 10000), instance_metric(server, "quotad_buckets") < 5));

@@ -12,7 +12,13 @@ void tenant_set_up(struct instance *server)
 void tenant_assert_served(struct instance *server)
 {
     assert_int_equal(instance_check(server, "{\"user\":\"blocked\"}")->status, 429);
-    assert_int_equal(instance_check(server, "{\"user\":\"late\",\"mode\":\"peek\"}")->status, 200);
+    /* At the cap on buckets a newcomer shares one, which a flood may have spent. */
+    const struct client_reply *late =
+        instance_check(server, "{\"user\":\"late\",\"mode\":\"peek\"}");
+    if (late->status != 200) {
+        assert_true(field_boolean(late->json, "overflow"));
+        assert_string_equal(field_string(late->json, "reason"), "quota_exceeded");
+    }
     instance_get(server, "/readyz");
 }
 
