@@ -5,6 +5,7 @@
 
 #include "api/cluster/node_address.h"
 #include "quota/model/limit_parse.h"
+#include "server/etcd/client.h"
 #include "server/os/clock.h"
 #include "server/os/system.h"
 #include "server/os/time_zone.h"
@@ -79,6 +80,7 @@ static enum quota_status read_value(const struct option_row *row, const char *va
     switch (row->kind) {
     case OPTION_PATH:
     case OPTION_NAMES:
+    case OPTION_TEXT:
         *(const char **)field = value;
         break;
     case OPTION_NODE_ID:
@@ -93,6 +95,9 @@ static enum quota_status read_value(const struct option_row *row, const char *va
     case OPTION_TIME_ZONE:
         *(const char **)field = value;
         return time_zone_check(value, err);
+    case OPTION_ETCD_URLS:
+        *(const char **)field = value;
+        return etcd_endpoints_parse(value, &(struct etcd_endpoints){0}, err);
     case OPTION_ADDRESSES:
         return read_addresses(value, field, err);
     case OPTION_NUMBER:
@@ -207,6 +212,8 @@ enum quota_status options_parse(char *const *arguments, char *const *environment
     }
     if (status == QUOTA_OK)
         status = check_redis_tls(out, err);
+    if (status == QUOTA_OK)
+        status = etcd_check_options(out, err);
     if (status == QUOTA_OK && (out->tls_cert == NULL) != (out->tls_key == NULL))
         return quota_fail(err, QUOTA_INVALID, "TLS needs both --tls-cert and --tls-key");
     return status;
@@ -215,10 +222,13 @@ enum quota_status options_parse(char *const *arguments, char *const *environment
 void options_print_help(FILE *out)
 {
     static const char *const placeholders[] = {
-        [OPTION_PATH] = "PATH",         [OPTION_ADDRESSES] = "ADDRESS", [OPTION_NUMBER] = "N",
-        [OPTION_DURATION] = "DURATION", [OPTION_INSTANT] = "TIME",      [OPTION_CHOICE] = "WORD",
-        [OPTION_SWITCH] = "[on|off]",   [OPTION_NAMES] = "NAME,...",    [OPTION_NODE_ID] = "ID",
-        [OPTION_NODE_URL] = "URL",      [OPTION_REDIS_URL] = "URL",     [OPTION_TIME_ZONE] = "ZONE",
+        [OPTION_PATH] = "PATH",       [OPTION_ADDRESSES] = "ADDRESS",
+        [OPTION_NUMBER] = "N",        [OPTION_DURATION] = "DURATION",
+        [OPTION_INSTANT] = "TIME",    [OPTION_CHOICE] = "WORD",
+        [OPTION_SWITCH] = "[on|off]", [OPTION_NAMES] = "NAME,...",
+        [OPTION_NODE_ID] = "ID",      [OPTION_NODE_URL] = "URL",
+        [OPTION_REDIS_URL] = "URL",   [OPTION_ETCD_URLS] = "URL,...",
+        [OPTION_TEXT] = "TEXT",       [OPTION_TIME_ZONE] = "ZONE",
     };
 
     (void)fputs("Usage: quotad [OPTION]...\n"

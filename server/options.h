@@ -17,6 +17,10 @@ struct addresses {
     size_t count;
 };
 
+struct etcd_options {
+    const char *urls, *prefix, *user, *password_file, *ca, *cert, *key;
+};
+
 /* Strings borrow from the arguments and the environment, and are NULL when not given. */
 struct options {
     const char *data;
@@ -31,6 +35,7 @@ struct options {
     int64_t history_mib, history_names;
     const char *primary, *node_id, *advertise, *node_token_file, *node_ca;
     bool promote, ephemeral;
+    struct etcd_options etcd;
     int64_t push_backoff_ms, push_timeout_ms, poll_slots;
     const char *redis, *redis_ca, *redis_cert, *redis_key;
     int64_t redis_timeout_ms;
@@ -47,6 +52,8 @@ enum option_kind {
     OPTION_NODE_URL,
     OPTION_REDIS_URL,
     OPTION_TIME_ZONE,
+    OPTION_ETCD_URLS,
+    OPTION_TEXT,
     OPTION_ADDRESSES,
     OPTION_NUMBER,
     OPTION_DURATION,

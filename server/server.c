@@ -82,6 +82,9 @@ static bool is_ready(void *context)
 static void run_refresh(void *context)
 {
     struct server *server = context;
+    /* A follower takes changes from its primary alone, ended overrides included. */
+    if (server->server_context.membership.is_follower)
+        return;
     reload_run_chore(server->reload);
     if (!reload_report(server->reload)->failing)
         follow_catch_up(server);
@@ -204,9 +207,7 @@ static enum quota_status start_background(struct server *server, struct quota_er
     server->merger = (struct chore){"counting", PRIORITY_NETWORK, MERGE_MS, run_merge,
                                     .context = server_context->host.checks};
     TRY(chore_start(&server->merger, err));
-    /* A follower takes changes from its primary alone, ended overrides included. */
-    struct writer_chore refresh = {server_context->membership.is_follower ? NULL : run_refresh,
-                                   server, server_context->options->refresh_ms};
+    struct writer_chore refresh = {run_refresh, server, server_context->options->refresh_ms};
     return lanes_start(server->writer, refresh, &server_context->lanes, err);
 }
 
@@ -315,6 +316,7 @@ void server_stop(struct server *server)
 {
     struct server_context *server_context = &server->server_context;
 
+    cluster_hand_over(server_context->cluster);
     stop_network(server);
     lanes_stop(server_context->lanes);
     chore_stop(&server->upkeep);

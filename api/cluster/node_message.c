@@ -39,7 +39,7 @@ static enum quota_status read_number(const json_t *object, const char *name, int
     return input_integer(name, json_object_get(object, name), 0, NODE_MAX_NUMBER, out, err);
 }
 
-/* A field that release 0.1 does not send reads as 0 or false when it is absent. */
+/* A field that release 0.1 does not know is left out when it is 0 or false. */
 static enum quota_status read_optional_number(const json_t *object, const char *name, int64_t *out,
                                               struct quota_error *err)
 {
@@ -58,8 +58,16 @@ static enum quota_status read_flag(const json_t *object, const char *name, bool 
 
 static void write_flag(struct buffer *out, const char *name, bool value)
 {
+    if (!value)
+        return;
     buffer_key(out, name);
-    buffer_bool(out, value);
+    buffer_bool(out, true);
+}
+
+static void write_optional_number(struct buffer *out, const char *name, int64_t value)
+{
+    if (value != 0)
+        write_number(out, name, value);
 }
 
 static void write_identity(struct buffer *out, int64_t identity)
@@ -134,7 +142,7 @@ void join_write(struct buffer *out, const struct join *join)
     write_zone(out, join->time_zone);
     write_flag(out, "ephemeral", join->is_ephemeral);
     write_flag(out, "stopped", join->has_stopped);
-    write_number(out, "refill_ms", join->refill_ms);
+    write_optional_number(out, "refill_ms", join->refill_ms);
     buffer_put(out, "}");
 }
 
@@ -201,7 +209,7 @@ static void write_followers(struct buffer *out, const struct push *push)
         buffer_put(out, "{");
         write_flag(out, "ephemeral", tenure->is_ephemeral);
         write_flag(out, "stopped", tenure->has_stopped);
-        write_number(out, "counts_until_ms", tenure->counts_until_ms);
+        write_optional_number(out, "counts_until_ms", tenure->counts_until_ms);
         buffer_put(out, "}");
     }
     buffer_put(out, "}");
@@ -332,7 +340,7 @@ void receipt_write(struct buffer *out, const struct receipt *receipt)
     write_position(out, "applied", receipt->copy.applied);
     write_position(out, "staged", receipt->copy.staged);
     write_identity(out, receipt->copy.identity);
-    write_number(out, "time_ms", receipt->time_ms);
+    write_optional_number(out, "time_ms", receipt->time_ms);
     buffer_put(out, "}");
 }
 

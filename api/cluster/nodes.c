@@ -1,4 +1,5 @@
-/* The followers: /v1/nodes for people, and the two routes by which nodes keep in step. */
+#include "api/cluster/nodes.h"
+
 #include <stdlib.h>
 
 #include "api/cluster/node_message.h"
@@ -8,8 +9,19 @@
 #include "api/core/query.h"
 #include "api/history/nodes.h"
 
+void nodes_write_etcd(struct buffer *out, const struct etcd_status *etcd)
+{
+    if (!etcd->is_used)
+        return;
+    buffer_put(out, ",\"etcd\":{\"up\":");
+    buffer_bool(out, etcd->is_up);
+    buffer_string_member(out, "error", etcd->is_up ? NULL : etcd->error.message);
+    buffer_integer_member(out, "acknowledged_revision", etcd->acknowledged_revision);
+    buffer_put(out, "}");
+}
+
 static void write_node(struct buffer *out, const struct cluster_view *view,
-                       const struct node_view *node)
+                       const struct node_view *node, bool uses_etcd)
 {
     buffer_item(out);
     buffer_put(out, "{\"id\":");
@@ -18,6 +30,10 @@ static void write_node(struct buffer *out, const struct cluster_view *view,
     buffer_string(out, node->url[0] != '\0' ? node->url : NULL);
     buffer_key(out, "online");
     buffer_bool(out, node->standing.is_online);
+    if (uses_etcd) {
+        buffer_key(out, "live");
+        buffer_bool(out, node->is_live);
+    }
     buffer_key(out, "stopped");
     buffer_bool(out, node->tenure.has_stopped);
     buffer_key(out, "ephemeral");
@@ -46,12 +62,13 @@ enum quota_status handle_list_nodes(const struct request *request, struct reply 
     TRY(cluster->view(cluster->context, &view, err));
     buffer_put(out, "{\"nodes\":[");
     for (size_t i = 0; i < view.count; i++)
-        write_node(out, &view, &view.nodes[i]);
+        write_node(out, &view, &view.nodes[i], status.etcd.is_used);
     buffer_put(out, "],\"revision\":");
     buffer_integer(out, view.revision);
     buffer_string_member(out, "primary", cluster->node_id);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
+    nodes_write_etcd(out, &status.etcd);
     buffer_key(out, "refused");
     buffer_string(out, view.refusal.message[0] != '\0' ? view.refusal.message : NULL);
     buffer_put(out, "}");

@@ -33,6 +33,7 @@ struct node_view {
     char url[NODE_URL_SIZE]; /* "" until it registers with this primary */
     struct standing standing;
     struct tenure tenure;
+    bool is_live;          /* it has a lease in etcd */
     int64_t clock_skew_ms; /* how far its clock was ahead of the primary's, when it last answered */
     struct quota_error error; /* if it has failed */
 };
@@ -51,7 +52,15 @@ static inline int64_t cluster_lag(const struct cluster_view *view, const struct 
     return lag > 0 ? lag : 0;
 }
 
+/* Zeroed without --etcd. */
+struct etcd_status {
+    bool is_used, is_up;
+    int64_t acknowledged_revision; /* as last read */
+    struct quota_error error;      /* why it is not up, or "" */
+};
+
 struct cluster_status {
+    struct etcd_status etcd;
     int64_t epoch, identity, node_count;
     bool is_follower;
     char primary[NODE_URL_SIZE]; /* a follower's; "" while it knows of none */

@@ -9,6 +9,7 @@ enum quota_status continuation_read_wait(const struct request *request, bool dry
 {
     const char *wait = query_get(request->query, "wait");
     struct continuation *continuation = request->continuation;
+    continuation->is_dry_run = dry_run;
     if (wait == NULL)
         return QUOTA_OK;
 

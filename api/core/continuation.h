@@ -14,6 +14,7 @@ struct node_query;
 struct continuation {
     bool waits; /* until every follower has confirmed what is now in force, or for wait_ms */
     int64_t wait_ms;
+    bool is_dry_run;               /* so there is nothing for etcd to acknowledge */
     struct node_query *node_query; /* to put to every node; the host owns it */
     /* While the checks lack a lease, the host keeps the body and later calls routes_resume. */
     struct check_progress checks;

@@ -27,6 +27,7 @@
     X(push_failures_total,       COUNTER, "Attempts to reach a follower that failed.")             \
     X(foreign_joins_total,       COUNTER, "Registrations refused for another cluster's copy.")     \
     X(rebuilds_total,            COUNTER, "Times that this follower's copy was replaced.")         \
+    X(unacknowledged_writes_total, COUNTER, "Writes that were stored here, but got a 503.")        \
     X(poll_slots_in_use,         GAUGE,   "Slots that are serving a ?nodes=all.")                  \
     X(poll_timeouts_total,       COUNTER, "Polls of a follower that timed out.")                   \
     X(redis_calls_total,         COUNTER, "Script calls for leases and signals, sent or not.")     \

@@ -23,6 +23,8 @@
     X(LARGE_HEAD,   431, "Headers Too Large",     "headers_too_large")             \
     X(SYSTEM,       500, "Internal Server Error", "system")                        \
     X(BUSY,         503, "Service Unavailable",   "busy")                          \
+    X(NO_PRIMARY,   503, "Service Unavailable",   "no_primary")                    \
+    X(UNACKNOWLEDGED, 503, "Service Unavailable", "unacknowledged")                \
     X(NOMEM,        503, "Service Unavailable",   "no_memory")                     \
     X(STORAGE,      503, "Service Unavailable",   "storage")
 /* clang-format on */

@@ -156,6 +156,8 @@ static enum quota_status write_cluster(const struct request *request, struct buf
     write_plain("epoch", KIND_GAUGE, "The epoch of the primary.", status.epoch, out);
     write_plain("primary_in_touch", KIND_GAUGE, "0 on a follower whose primary has fallen silent.",
                 !status.is_follower || status.is_in_touch, out);
+    write_plain("etcd_up", KIND_GAUGE, "0 on a node that cannot use its etcd.",
+                !status.etcd.is_used || status.etcd.is_up, out);
     write_plain("primary_fenced", KIND_GAUGE, "1 on a primary that is empty or was replaced.",
                 !status.is_follower && status.error.message[0] != '\0', out);
 

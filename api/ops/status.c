@@ -1,4 +1,5 @@
 /* Which release is running, and how its copy of the quota table stands. */
+#include "api/cluster/nodes.h"
 #include "api/core/handlers.h"
 #include "storage/history/archive.h"
 
@@ -31,6 +32,7 @@ static void write_role(struct buffer *out, const struct cluster_host *cluster)
     buffer_string(out, cluster->node_id);
     buffer_key(out, "epoch");
     buffer_integer(out, status.epoch);
+    nodes_write_etcd(out, &status.etcd);
     if (!status.is_follower) {
         buffer_integer_member(out, "clock_skew_ms", status.clock_skew_ms);
         buffer_key(out, "fenced");
@@ -38,7 +40,7 @@ static void write_role(struct buffer *out, const struct cluster_host *cluster)
         return;
     }
     buffer_put(out, ",\"primary\":{\"url\":");
-    buffer_string(out, status.primary);
+    buffer_string(out, status.primary[0] != '\0' ? status.primary : NULL);
     buffer_key(out, "in_touch");
     buffer_bool(out, status.is_in_touch);
     buffer_key(out, "error");

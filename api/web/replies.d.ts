@@ -148,7 +148,7 @@ interface Status {
     role: string;
     revision: number;
     now: string;
-    primary?: { url: string; in_touch: boolean; error: string | null };
+    primary?: { url: string | null; in_touch: boolean; error: string | null };
     redis?: { up: boolean; error: string | null };
     last_reload: { error: string | null; skipped_rows: number; first_skipped: string | null };
 }

@@ -126,9 +126,17 @@ static bool set_headers(struct call *call, struct node_credentials *credentials)
 
 #define SET(option, value) (curl_easy_setopt(call->easy, CURLOPT_##option, value) == CURLE_OK)
 
-static bool set_options(struct call *call, const char *url, const char *authorities)
+bool call_reset(struct call *call, const char *authorities)
 {
-    return SET(URL, url) && SET(PROXY, "") && SET(PROTOCOLS_STR, "http,https") &&
+    if (call->easy == NULL)
+        call->easy = curl_easy_init();
+    else
+        curl_easy_reset(call->easy);
+    buffer_reset(&call->answer);
+    call->connected_ms = 0;
+    call->error[0] = '\0';
+
+    return call->easy != NULL && SET(PROXY, "") && SET(PROTOCOLS_STR, "http,https") &&
            SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) && SET(NOSIGNAL, 1L) &&
            SET(ERRORBUFFER, call->error) && SET(WRITEFUNCTION, keep_piece) &&
            SET(WRITEDATA, &call->answer) && SET(PREREQFUNCTION, note_connection) &&
@@ -145,25 +153,15 @@ static bool set_body(struct call *call, const struct buffer *body)
 enum quota_status call_prepare(struct call *call, struct node_credentials *credentials,
                                const char *url, const struct buffer *body, struct quota_error *err)
 {
-    if (call->easy == NULL)
-        call->easy = curl_easy_init();
-    else
-        curl_easy_reset(call->easy);
-    buffer_reset(&call->answer);
-    call->connected_ms = 0;
-    call->error[0] = '\0';
-
-    if (call->easy == NULL || !set_headers(call, credentials) ||
-        !set_options(call, url, credentials->options->node_ca) ||
-        (body != NULL && !set_body(call, body)))
+    if (!call_reset(call, credentials->options->node_ca) || !set_headers(call, credentials) ||
+        !SET(URL, url) || (body != NULL && !set_body(call, body)))
         return quota_fail(err, QUOTA_NOMEM, "no memory for a request to another node");
     return QUOTA_OK;
 }
 
-enum quota_status call_outcome(struct call *call, CURLcode code, struct quota_error *err)
+enum quota_status call_check_transfer(const struct call *call, CURLcode code,
+                                      struct quota_error *err)
 {
-    long status = 0;
-
     /* libcurl's words for these hold a time, which would make each repeat look like news. */
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT)
         return quota_fail(err, QUOTA_SYSTEM, "%s",
@@ -171,6 +169,14 @@ enum quota_status call_outcome(struct call *call, CURLcode code, struct quota_er
     if (code != CURLE_OK)
         return quota_fail(err, QUOTA_SYSTEM, "%s",
                           call->error[0] != '\0' ? call->error : curl_easy_strerror(code));
+    return QUOTA_OK;
+}
+
+enum quota_status call_outcome(struct call *call, CURLcode code, struct quota_error *err)
+{
+    long status = 0;
+
+    TRY(call_check_transfer(call, code, err));
     (void)curl_easy_getinfo(call->easy, CURLINFO_RESPONSE_CODE, &status);
     if (status / 100 == 2)
         return QUOTA_OK;

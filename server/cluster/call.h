@@ -36,9 +36,17 @@ struct call {
  * that fails. */
 CURLM *call_create_set(void);
 
+/* Gives the call its libcurl handle, or resets that, with the settings that every request of ours
+ * has. `authorities` is a PEM file to trust in place of the system's, or NULL. */
+bool call_reset(struct call *call, const char *authorities);
+
 /* Readies a PUT of body, which is borrowed until the call ends; or a GET if that is NULL. */
 enum quota_status call_prepare(struct call *call, struct node_credentials *credentials,
                                const char *url, const struct buffer *body, struct quota_error *err);
+
+/* Fails with QUOTA_SYSTEM if a call that has ended got no answer. */
+enum quota_status call_check_transfer(const struct call *call, CURLcode code,
+                                      struct quota_error *err);
 
 /* Judges a call that has ended: QUOTA_OK for a 2xx, QUOTA_CONFLICT if the node answered otherwise,
  * and QUOTA_SYSTEM if it did not. */

@@ -9,42 +9,41 @@
 #include "server/cluster/fence.h"
 #include "server/cluster/follower.h"
 #include "server/cluster/waits.h"
+#include "server/etcd/failover.h"
 #include "server/os/folder.h"
-
-#define IS_FOLLOWER "this node is a follower"
 
 struct cluster {
     struct server_context *server_context;
     struct node_credentials credentials;
     struct roster *roster;
+    struct failover *failover; /* NULL without --etcd; with it, none of the next three is NULL */
     struct follower *follower; /* NULL on the primary */
     struct primary *primary;   /* NULL on a follower */
     struct fanout_pool *pool;  /* NULL on a follower */
     bool had_redis;            /* Redis was up when the server began to stop */
 };
 
-static void read_status(void *context, struct cluster_status *out)
+static bool is_follower(const struct cluster *cluster)
 {
-    const struct cluster *cluster = context;
+    return cluster->server_context->membership.is_follower;
+}
 
+/* The role is an argument, since under --etcd it may change between two looks at it. */
+static void read_role(const struct cluster *cluster, bool as_follower, struct cluster_status *out)
+{
     *out = (struct cluster_status){.node_count =
                                        membership_node_count(&cluster->server_context->membership)};
-    if (cluster->follower != NULL) {
+    if (as_follower)
         follower_status(cluster->follower, out);
-        return;
-    }
-    struct primary *primary = cluster->primary;
-    pthread_mutex_lock(&primary->mutex);
-    out->epoch = primary->self.epoch;
-    out->identity = primary->identity;
-    out->error = primary->fence_reason;
-    for (size_t i = 0; i < primary->count; i++) {
-        const struct node *node = primary->nodes[i];
-        if (node->progress.standing.is_online &&
-            imaxabs(node->clock_skew_ms) > imaxabs(out->clock_skew_ms))
-            out->clock_skew_ms = node->clock_skew_ms;
-    }
-    pthread_mutex_unlock(&primary->mutex);
+    else
+        primary_status(cluster->primary, out);
+    if (cluster->failover != NULL)
+        failover_status(cluster->failover, out);
+}
+
+static void read_status(void *context, struct cluster_status *out)
+{
+    read_role(context, is_follower(context), out);
 }
 
 static enum quota_status read_view(void *context, struct cluster_view *out, struct quota_error *err)
@@ -61,9 +60,12 @@ static enum quota_status take_join(void *context, const struct join *join, const
     const struct cluster *cluster = context;
     struct join vetted = *join;
 
-    if (cluster->follower != NULL)
+    if (is_follower(cluster)) {
+        struct cluster_status status;
+        follower_status(cluster->follower, &status);
         return quota_fail(err, QUOTA_CONFLICT, "this node is itself a follower, of %s",
-                          follower_primary_url(cluster->follower));
+                          status.primary[0] != '\0' ? status.primary : "no primary");
+    }
     TRY(node_url_vet(&vetted.url, peer, cluster->server_context->options->tokens != NULL, err));
     return primary_join(cluster->primary, &vetted, err);
 }
@@ -80,7 +82,7 @@ static enum quota_status take_push(void *context, const struct push *push, struc
 {
     const struct cluster *cluster = context;
 
-    if (cluster->follower != NULL)
+    if (is_follower(cluster))
         return follower_receive(cluster->follower, push, out, err);
     return quota_fail(err, QUOTA_CONFLICT,
                       NODE_LEADS_EPOCH "%" PRId64 ", and refuses changes from epoch %" PRId64,
@@ -126,6 +128,38 @@ static enum quota_status decide_role(struct cluster *cluster, struct position he
     return roster_save(cluster->roster, &self, NULL, 0, err);
 }
 
+static enum quota_status create_primary(struct cluster *cluster, struct store *writer,
+                                        const struct refresh_report *report,
+                                        struct quota_error *err)
+{
+    TRY(primary_create(cluster->server_context, &cluster->credentials, writer, cluster->roster,
+                       report, &cluster->primary, err));
+    return fanout_pool_create(cluster->primary, &cluster->pool, err);
+}
+
+static enum quota_status create_follower(struct cluster *cluster, struct store *writer,
+                                         const struct refresh_report *report,
+                                         struct quota_error *err)
+{
+    return follower_create(cluster->server_context, &cluster->credentials, writer, cluster->roster,
+                           report, &cluster->follower, err);
+}
+
+/* Every node starts as a follower, and etcd then says which is the primary. */
+static enum quota_status open_under_etcd(struct cluster *cluster, struct store *writer,
+                                         const struct refresh_report *report,
+                                         struct quota_error *err)
+{
+    struct roster_self saved;
+
+    TRY(roster_read_self(cluster->roster, &saved, err));
+    TRY(create_follower(cluster, writer, report, err));
+    TRY(create_primary(cluster, writer, report, err));
+    return failover_create(
+        (struct roles){cluster->server_context, cluster->primary, cluster->follower}, &saved,
+        &cluster->failover, err);
+}
+
 enum quota_status cluster_open(struct server_context *server_context, struct store *writer,
                                const struct refresh_report *report, struct cluster **out,
                                struct quota_error *err)
@@ -148,19 +182,27 @@ enum quota_status cluster_open(struct server_context *server_context, struct sto
     folder_file(server_context->options->data, "cluster.db", path);
     TRY(node_credentials_read(&cluster->credentials, err));
     TRY(roster_create(path, &cluster->roster, err));
-    TRY(decide_role(cluster, report->position, err));
+    if (server_context->options->etcd.urls != NULL)
+        return open_under_etcd(cluster, writer, report, err);
 
-    if (server_context->membership.is_follower)
-        return follower_create(server_context, &cluster->credentials, writer, cluster->roster,
-                               report, &cluster->follower, err);
-    TRY(primary_start(server_context, &cluster->credentials, writer, cluster->roster, report,
-                      &cluster->primary, err));
-    return fanout_pool_create(cluster->primary, &cluster->pool, err);
+    TRY(decide_role(cluster, report->position, err));
+    if (is_follower(cluster))
+        return create_follower(cluster, writer, report, err);
+    TRY(create_primary(cluster, writer, report, err));
+    return primary_lead(cluster->primary, NULL, err);
 }
 
 enum quota_status cluster_start(struct cluster *cluster, struct quota_error *err)
 {
+    if (cluster->failover != NULL)
+        TRY(failover_start(cluster->failover, err));
     return cluster->follower == NULL ? QUOTA_OK : follower_start(cluster->follower, err);
+}
+
+void cluster_hand_over(struct cluster *cluster)
+{
+    if (cluster != NULL)
+        failover_stop(cluster->failover);
 }
 
 void cluster_release(struct cluster *cluster)
@@ -181,7 +223,8 @@ void cluster_close(struct cluster *cluster)
     if (cluster == NULL)
         return;
     fanout_pool_destroy(cluster->pool);
-    primary_stop(cluster->primary);
+    primary_destroy(cluster->primary);
+    failover_destroy(cluster->failover);
     if (cluster->follower != NULL)
         follower_leave(cluster->follower, cluster->had_redis);
     follower_destroy(cluster->follower);
@@ -217,17 +260,47 @@ static void redirect_to(const char *primary, const char *why, const struct reque
     buffer_clear(&target);
 }
 
+/* Under --etcd a primary that has fallen silent is about to be replaced, so no client is sent to
+ * it. */
+__attribute__((noinline)) static void
+refer_to_primary(const struct cluster *cluster, const struct request *request, struct reply *reply)
+{
+    struct cluster_status status;
+
+    read_role(cluster, true, &status);
+    if (cluster->failover == NULL || status.is_in_touch)
+        redirect_to(status.primary, "this node is a follower", request, reply);
+    else
+        problem_reply(reply, PROBLEM_NO_PRIMARY,
+                      "the request was not tried, since this node is in touch with no primary: %s",
+                      status.error.message[0] != '\0' ? status.error.message
+                                                      : "it waits to hear from one");
+}
+
+__attribute__((noinline)) static void refuse_for_lack_of_quotas(const struct cluster *cluster,
+                                                                struct reply *reply)
+{
+    struct cluster_status status;
+
+    read_role(cluster, true, &status);
+    if (status.primary[0] != '\0')
+        problem_reply(reply, PROBLEM_BUSY, "this follower has not had the quotas from %s yet",
+                      status.primary);
+    else
+        problem_reply(reply, PROBLEM_BUSY, "this node has not had the quotas yet: %s",
+                      status.error.message);
+}
+
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
     if (route_has(route, ROUTE_PRIMARY_ONLY)) {
-        redirect_to(follower_primary_url(cluster->follower), IS_FOLLOWER, request, reply);
+        refer_to_primary(cluster, request, reply);
         return true;
     }
     if (follower_has_quotas(cluster->follower) || !route_has(route, ROUTE_NEEDS_QUOTAS))
         return false;
-    problem_reply(reply, PROBLEM_BUSY, "this follower has not had the quotas from %s yet",
-                  follower_primary_url(cluster->follower));
+    refuse_for_lack_of_quotas(cluster, reply);
     return true;
 }
 
@@ -251,14 +324,32 @@ __attribute__((noinline)) static bool refuse_if_fenced(struct primary *primary, 
     return true;
 }
 
+/* A fence under --etcd ends by itself, with the primary's resignation. */
+__attribute__((noinline)) static bool refuse_without_etcd(const struct cluster *cluster,
+                                                          struct reply *reply)
+{
+    struct quota_error why;
+
+    fence_prepare_write(cluster->primary);
+    if (cluster->primary->fence != FENCE_NONE)
+        quota_describe(&why, "this primary is being replaced");
+    else if (failover_admit_write(cluster->failover, &why) == QUOTA_OK)
+        return false;
+    problem_reply(reply, PROBLEM_NO_PRIMARY, "the write was not tried, since %s", why.message);
+    return true;
+}
+
 bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply)
 {
     struct primary *primary = cluster->primary;
     bool writes = route_has(route, ROUTE_FENCED);
 
-    return primary != NULL &&
-           (writes || (primary->fence == FENCE_EMPTY && route_has(route, ROUTE_NEEDS_QUOTAS))) &&
+    if (is_follower(cluster))
+        return cluster->failover != NULL && cluster_turn_away(cluster, route, request, reply);
+    if (writes && cluster->failover != NULL)
+        return refuse_without_etcd(cluster, reply);
+    return (writes || (primary->fence == FENCE_EMPTY && route_has(route, ROUTE_NEEDS_QUOTAS))) &&
            refuse_if_fenced(primary, writes, request, reply);
 }
 
@@ -270,14 +361,19 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
     if (parked->route->role == ROLE_NODE)
         reply_header(parked->reply, NODE_ID_HEADER, "%s",
                      cluster->server_context->membership.node_id);
-    if (has_succeeded && continuation->waits) {
-        waits_add(cluster->primary, parked);
+    bool is_acknowledged_by_etcd = cluster->failover != NULL && !continuation->is_dry_run &&
+                                   route_has(parked->route, ROUTE_FENCED);
+    if (has_succeeded && (is_acknowledged_by_etcd || continuation->waits)) {
+        parked->goal = cluster->primary->head;
+        if (is_acknowledged_by_etcd)
+            failover_acknowledge(cluster->failover, parked);
+        else
+            waits_add(cluster->primary, parked);
         return;
     }
     if (has_succeeded && continuation->node_query != NULL) {
-        if (cluster->follower != NULL) {
-            redirect_to(follower_primary_url(cluster->follower), IS_FOLLOWER, parked->request,
-                        parked->reply);
+        if (is_follower(cluster)) {
+            refer_to_primary(cluster, parked->request, parked->reply);
         } else if (cluster->primary->count == 0) {
             node_query_write(continuation->node_query, parked->reply);
         } else {

@@ -16,6 +16,9 @@ enum quota_status cluster_open(struct server_context *server_context, struct sto
 /* Call it once the server is listening. */
 enum quota_status cluster_start(struct cluster *cluster, struct quota_error *err);
 
+/* Under --etcd, has another node take over. Call it first when stopping. Accepts NULL. */
+void cluster_hand_over(struct cluster *cluster);
+
 /* Answers the requests that wait for other nodes, since the server is stopping. Accepts NULL. */
 void cluster_release(struct cluster *cluster);
 
@@ -33,8 +36,9 @@ void cluster_note_reload(struct cluster *cluster, const struct refresh_report *r
 bool cluster_turn_away(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply);
 
-/* Answers a request that an empty or replaced primary must not serve, and says whether it did. Call
- * it on the route's lane, just before the handler. */
+/* Answers a request that this node must not serve, since it is an empty or replaced primary, lacks
+ * etcd, or has only just become a follower, and says whether it did. Call it on the route's lane,
+ * just before the handler. */
 bool cluster_fence_off(const struct cluster *cluster, const struct route *route,
                        const struct request *request, struct reply *reply);
 

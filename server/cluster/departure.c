@@ -3,6 +3,7 @@
 #include "quota/engine/inspect.h"
 #include "server/cluster/primary.h"
 #include "server/cluster/primary_timer.h"
+#include "server/cluster/sender.h"
 
 /* Whole periods are counted, since a fixed window gives nothing back until it ends. */
 static enum quota_status note_refill(void *context, const struct bucket_view *bucket)
@@ -54,10 +55,17 @@ enum quota_status departure_note(struct primary *primary, const struct join *joi
     struct node *node = primary_find(primary, join->id);
     bool has_stopped = node != NULL && speaks_for(primary, node, join);
     if (has_stopped) {
+        node->key = join->key;
         node->tenure = (struct tenure){
             .is_ephemeral = join->is_ephemeral,
             .has_stopped = true,
             .counts_until_ms = join->refill_ms > 0 ? instant_ms(primary) + join->refill_ms : 0};
+        /* Its address may now swallow pushes, and it must be free to return at another. */
+        follower_progress_note_restart(&node->progress);
+        node->progress.standing.is_online = false;
+        node->progress.standing.has_failed = true;
+        quota_describe(&node->error, "it has stopped");
+        sender_break_off(node->sender);
         primary_note_list(primary);
         log_write(EVENT_node_stopped, "node %s has stopped%s", node->id,
                   join->refill_ms > 0 ? ", and keeps its share until what it admitted without "

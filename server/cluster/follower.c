@@ -12,13 +12,13 @@
 
 #define FIRST_COPY_WAIT_MS 2000
 #define LEAVE_TIMEOUT_MS 1000
+#define IDLE_MS 3600000
 
 struct follower {
     struct server_context *server_context;
     struct store *writer;
     struct roster *roster;
     struct roster_self saved;
-    char primary_url[NODE_URL_SIZE];
     struct node_url own_url;
     struct link link;
     struct thread registrar;
@@ -27,6 +27,7 @@ struct follower {
 
     pthread_mutex_t mutex; /* guards the rest, which the writer lane may read without it */
     pthread_cond_t got_quotas;
+    char primary_url[NODE_URL_SIZE]; /* "" while there is none */
     struct push_rules push_rules;
     int64_t identity; /* of the copy, when it was last read */
     struct quota_error error;
@@ -47,16 +48,18 @@ static void note_fault(struct follower *follower, const struct quota_error *faul
     pthread_mutex_unlock(&follower->mutex);
 }
 
-static bool is_in_touch(const struct follower *follower)
+bool follower_is_in_touch(const struct follower *follower)
 {
     return clock_steady_ms() < follower->in_touch_until_ms;
 }
 
-/* Fills in all of `join` that does not concern a stop. */
+/* Fills in all of `join` that does not concern a stop. Gives QUOTA_NOT_FOUND if there is no
+ * primary. */
 static enum quota_status send_message(struct follower *follower, struct join join,
                                       struct quota_error *err)
 {
     struct buffer body = {0};
+    char url[NODE_URL_SIZE];
 
     join.url = follower->own_url;
     join.is_ephemeral = follower->server_context->options->ephemeral;
@@ -64,13 +67,19 @@ static enum quota_status send_message(struct follower *follower, struct join joi
     join.epoch = push_rules_bound_epoch(&follower->push_rules);
     join.key = follower->push_rules.key;
     join.identity = push_rules_identity(&follower->push_rules, follower->identity);
+    text_copy(url, text_of(follower->primary_url));
+    /* Any request to break off was meant for a call that has now ended. */
+    follower->link.is_broken_off = follower->is_stopping && !join.has_stopped;
     pthread_mutex_unlock(&follower->mutex);
+    if (url[0] == '\0')
+        return quota_fail(err, QUOTA_NOT_FOUND, "there is no primary");
     text_copy(join.id, text_of(follower->server_context->membership.node_id));
     text_copy(join.time_zone, text_of(follower->server_context->host.time_zone));
     join_write(&body, &join);
-    enum quota_status status =
-        link_put(&follower->link, follower->primary_url, NODE_JOIN_PATH, &body, err);
+    enum quota_status status = link_put(&follower->link, url, NODE_JOIN_PATH, &body, err);
     buffer_clear(&body);
+    if (status != QUOTA_OK)
+        quota_describe(err, "the primary at %s: %s", url, err->message);
     return status;
 }
 
@@ -108,15 +117,20 @@ static void keep_registered(void *context)
                           left_ms < PUSH_RULES_SILENCE_MS ? left_ms : PUSH_RULES_SILENCE_MS);
             continue;
         }
-        bool has_joined = send_join(follower, &err) == QUOTA_OK;
+        enum quota_status status = send_join(follower, &err);
+        bool has_joined = status == QUOTA_OK;
         if (follower->is_stopping)
             return;
+        if (status == QUOTA_NOT_FOUND) {
+            awaits_push = false;
+            link_pause(&follower->link, IDLE_MS);
+            continue;
+        }
         if (has_joined)
             quota_describe(&err, "the primary knows this node but sends it nothing; /v1/nodes "
                                  "there says why, and --advertise may be wrong");
         else
-            quota_describe(&err, "cannot register with the primary at %s: %s",
-                           follower->primary_url, err.message);
+            quota_describe(&err, "cannot register with %s", err.message);
         if (!has_joined || awaits_push)
             note_fault(follower, &err);
         awaits_push = has_joined;
@@ -125,6 +139,13 @@ static void keep_registered(void *context)
         else
             link_pause(&follower->link, link_backoff_ms(&follower->link));
     }
+}
+
+static uint64_t draw_key(const struct follower *follower)
+{
+    uint64_t random = 0;
+    follower->server_context->options->engine.random(&random, sizeof random);
+    return random;
 }
 
 static enum quota_status count_node(void *context, const struct roster_node *node,
@@ -151,23 +172,25 @@ enum quota_status follower_create(struct server_context *server_context,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .got_quotas = PTHREAD_COND_INITIALIZER};
 
-    struct node_url primary;
-    TRY(node_url_parse(text_of(server_context->options->primary), &primary, err));
-    node_url_format(&primary, follower->primary_url);
     if (node_url_parse(text_of(server_context->membership.url), &follower->own_url, err) !=
         QUOTA_OK)
         return quota_fail(err, QUOTA_INVALID,
                           "the primary cannot reach a follower that has only Unix sockets: add "
                           "--listen HOST:PORT");
 
-    uint64_t random = 0;
     int64_t count = 0;
     TRY(roster_read_self(roster, &follower->saved, err));
     TRY(roster_read_nodes(roster, count_node, &count, err));
-    server_context_set_followers(server_context, count > 0 ? count : 1);
-    server_context->options->engine.random(&random, sizeof random);
+    /* Under --etcd, a node that was the primary starts as a follower with a primary's roster. */
+    bool was_primary = !follower->saved.is_follower && follower->saved.epoch != 0;
+    server_context_set_followers(server_context, count > 0 || was_primary ? count : 1);
+    if (server_context->options->primary != NULL && !was_primary) {
+        struct node_url primary;
+        TRY(node_url_parse(text_of(server_context->options->primary), &primary, err));
+        node_url_format(&primary, follower->primary_url);
+    }
     follower->push_rules =
-        push_rules_start(follower->saved.epoch, follower->saved.is_copy_empty, random);
+        push_rules_start(follower->saved.epoch, follower->saved.is_copy_empty, draw_key(follower));
     follower->identity = held->identity;
     follower->has_quotas = !server_context->options->ephemeral &&
                            (held->position.id != 0 || follower->saved.is_copy_empty);
@@ -188,10 +211,11 @@ static void stop_registrar(struct follower *follower)
 {
     if (!follower->registrar.is_running)
         return;
+    pthread_mutex_lock(&follower->mutex);
     follower->is_stopping = true;
     link_break_off(&follower->link);
+    pthread_mutex_unlock(&follower->mutex);
     thread_join(&follower->registrar);
-    follower->link.is_broken_off = false;
 }
 
 void follower_leave(struct follower *follower, bool is_settled)
@@ -205,9 +229,10 @@ void follower_leave(struct follower *follower, bool is_settled)
                         .refill_ms =
                             is_settled ? 0 : departure_refill_ms(follower->server_context)};
     follower->link.timeout_ms = LEAVE_TIMEOUT_MS;
-    if (send_message(follower, join, &err) != QUOTA_OK)
+    enum quota_status status = send_message(follower, join, &err);
+    if (status != QUOTA_OK && status != QUOTA_NOT_FOUND)
         log_write(EVENT_primary_failed,
-                  "the primary may not know of this stop, and then still counts this node: %s",
+                  "this node may still be counted, since it cannot tell of its stop to %s",
                   err.message);
 }
 
@@ -218,6 +243,28 @@ void follower_destroy(struct follower *follower)
     stop_registrar(follower);
     link_close(&follower->link);
     free(follower);
+}
+
+void follower_follow(struct follower *follower, const char *primary_url)
+{
+    pthread_mutex_lock(&follower->mutex);
+    text_copy(follower->primary_url, text_of(primary_url));
+    follower->push_rules.key = push_rules_start(0, false, draw_key(follower)).key;
+    follower->error.message[0] = '\0';
+    follower->in_touch_until_ms = 0;
+    link_break_off(&follower->link);
+    pthread_mutex_unlock(&follower->mutex);
+}
+
+void follower_take_copy(struct follower *follower, int64_t epoch, int64_t identity, bool has_quotas)
+{
+    pthread_mutex_lock(&follower->mutex);
+    follower->saved = (struct roster_self){.epoch = epoch};
+    follower->push_rules = push_rules_start(epoch, has_quotas && identity == 0, draw_key(follower));
+    follower->identity = identity;
+    follower->has_quotas = has_quotas;
+    pthread_cond_signal(&follower->got_quotas);
+    pthread_mutex_unlock(&follower->mutex);
 }
 
 /* It is called before entries are stored, so that no crash leaves a copy that a lower epoch could
@@ -323,7 +370,7 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
                           NODE_FOLLOWS_EPOCH "%" PRId64 " and refuses epoch %" PRId64
                                              ", whose primary has been replaced",
                           follower->push_rules.epoch, push->epoch);
-    if (verdict == PUSH_RULES_STRANGER && is_in_touch(follower))
+    if (verdict == PUSH_RULES_STRANGER && follower_is_in_touch(follower))
         return quota_fail(err, QUOTA_CONFLICT,
                           NODE_FOLLOWS_EPOCH "%" PRId64 NODE_FOLLOWS_AS
                                              "%s, and takes its changes from %s",
@@ -333,7 +380,7 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
         return quota_fail(err, QUOTA_CONFLICT,
                           "this node follows %s, and has not registered with the sender since it "
                           "started",
-                          follower->primary_url);
+                          follower->primary_url[0] != '\0' ? follower->primary_url : "no primary");
     if (verdict == PUSH_RULES_ERASURE || verdict == PUSH_RULES_FOREIGN) {
         bool is_empty = verdict == PUSH_RULES_ERASURE;
         quota_describe(err,
@@ -362,7 +409,7 @@ enum quota_status follower_receive(struct follower *follower, const struct push 
 
 void follower_status(struct follower *follower, struct cluster_status *out)
 {
-    out->is_in_touch = is_in_touch(follower);
+    out->is_in_touch = follower_is_in_touch(follower);
     pthread_mutex_lock(&follower->mutex);
     out->is_follower = true;
     text_copy(out->primary, text_of(follower->primary_url));
@@ -370,11 +417,6 @@ void follower_status(struct follower *follower, struct cluster_status *out)
     out->identity = push_rules_identity(&follower->push_rules, follower->identity);
     out->error = follower->error;
     pthread_mutex_unlock(&follower->mutex);
-}
-
-const char *follower_primary_url(const struct follower *follower)
-{
-    return follower->primary_url;
 }
 
 bool follower_has_quotas(const struct follower *follower)

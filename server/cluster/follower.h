@@ -29,13 +29,22 @@ void follower_leave(struct follower *follower, bool is_settled);
 /* Accepts NULL. No request may be open. */
 void follower_destroy(struct follower *follower);
 
-/* Only the writer lane may call this. Any thread may call the functions below it. */
+/* Only the writer lane may call these three. Any thread may call the functions below them. */
+
+/* Turns to the primary at a URL, or with "" to none, and refuses the last one's pushes from now on.
+ */
+void follower_follow(struct follower *follower, const char *primary_url);
+
+/* Takes over the trail that this node holds as a primary, as its copy. */
+void follower_take_copy(struct follower *follower, int64_t epoch, int64_t identity,
+                        bool has_quotas);
+
 enum quota_status follower_receive(struct follower *follower, const struct push *push,
                                    struct receipt *out, struct quota_error *err);
 
 void follower_status(struct follower *follower, struct cluster_status *out);
 
-const char *follower_primary_url(const struct follower *follower);
+bool follower_is_in_touch(const struct follower *follower);
 
 /* False for a new follower, until its first copy is in force. */
 bool follower_has_quotas(const struct follower *follower);

@@ -24,7 +24,8 @@ void membership_init(struct membership *membership, const struct options *option
             tcp = &listeners[i];
     }
 
-    membership->is_follower = options->primary != NULL && !options->promote;
+    membership->is_follower =
+        options->etcd.urls != NULL || (options->primary != NULL && !options->promote);
     membership->follower_count = membership->is_follower;
     if (options->node_id != NULL)
         text_copy(membership->node_id, text_of(options->node_id));

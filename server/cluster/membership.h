@@ -1,5 +1,5 @@
 /* This node's place among the others. It is filled in before any other thread starts, and after
- * that only the count changes. */
+ * that only the role and the count change. */
 #ifndef SERVER_CLUSTER_MEMBERSHIP_H
 #define SERVER_CLUSTER_MEMBERSHIP_H
 
@@ -12,7 +12,7 @@
 struct membership {
     char node_id[NODE_ID_SIZE];
     char url[NODE_URL_SIZE]; /* "" if it has only Unix sockets and no --advertise */
-    bool is_follower;
+    atomic_bool is_follower; /* changes only under --etcd, and only on the writer lane */
     _Atomic int64_t follower_count;
 };
 

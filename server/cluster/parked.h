@@ -5,6 +5,7 @@
 #include "api/core/continuation.h"
 #include "api/core/routes.h"
 #include "quota/base/list.h"
+#include "storage/audit/position.h"
 
 struct parked {
     const struct route *route;
@@ -16,7 +17,8 @@ struct parked {
     void *context;
 
     struct list queue;
-    int64_t deadline_ms, goal_id; /* for `?wait=`: when it ends, and the entry to confirm */
+    struct position goal; /* of a write: the end of the trail straight after it */
+    int64_t deadline_ms;  /* when its wait ends */
 };
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/cluster/primary.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
@@ -12,10 +13,17 @@
 /* The index of the first node whose id is not below this one. */
 static size_t place_of(const struct primary *primary, const char *id)
 {
-    size_t place = 0;
-    while (place < primary->count && strcmp(primary->nodes[place]->id, id) < 0)
-        place++;
-    return place;
+    size_t low = 0;
+    size_t high = primary->count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (strcmp(primary->nodes[middle]->id, id) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 struct node *primary_find(const struct primary *primary, const char *id)
@@ -48,6 +56,7 @@ void primary_note_list(struct primary *primary)
     (void)waits_review(primary);
 }
 
+/* The caller then calls primary_note_list, once for all the nodes that it adds. */
 static enum quota_status add_node(struct primary *primary, const struct roster_node *saved,
                                   struct node **out, struct quota_error *err)
 {
@@ -75,7 +84,6 @@ static enum quota_status add_node(struct primary *primary, const struct roster_n
     for (size_t i = primary->count++; i > place; i--)
         primary->nodes[i] = primary->nodes[i - 1];
     primary->nodes[place] = node;
-    primary_note_list(primary);
     pthread_mutex_unlock(&primary->mutex);
     *out = node;
     return QUOTA_OK;
@@ -86,7 +94,13 @@ static enum quota_status start_sender(struct primary *primary, struct node *node
 {
     if (node->sender != NULL || node->url[0] == '\0')
         return QUOTA_OK;
-    return sender_start(primary, node, &node->sender, err);
+    struct sender *sender = NULL;
+    TRY(sender_start(primary, node, &sender, err));
+    pthread_mutex_lock(&primary->mutex);
+    node->sender = sender;
+    sender_wake(sender);
+    pthread_mutex_unlock(&primary->mutex);
+    return QUOTA_OK;
 }
 
 /* If the trail cannot be read, no confirmation is taken on trust. An empty trail leaves them all as
@@ -145,10 +159,10 @@ static enum quota_status load_node(void *context, const struct roster_node *save
     return add_node(primary, saved, &node, err);
 }
 
-enum quota_status primary_start(struct server_context *server_context,
-                                struct node_credentials *credentials, struct store *writer,
-                                struct roster *roster, const struct refresh_report *report,
-                                struct primary **out, struct quota_error *err)
+enum quota_status primary_create(struct server_context *server_context,
+                                 struct node_credentials *credentials, struct store *writer,
+                                 struct roster *roster, const struct refresh_report *report,
+                                 struct primary **out, struct quota_error *err)
 {
     struct primary *primary = *out = malloc(sizeof *primary);
     if (primary == NULL)
@@ -157,7 +171,7 @@ enum quota_status primary_start(struct server_context *server_context,
                                 .credentials = credentials,
                                 .writer = writer,
                                 .roster = roster,
-                                .started_ms = clock_steady_ms(),
+                                .full_reloads = report->full_reloads,
                                 .head = report->position,
                                 .identity = report->identity,
                                 .saving = PTHREAD_MUTEX_INITIALIZER,
@@ -166,26 +180,86 @@ enum quota_status primary_start(struct server_context *server_context,
                                 .attempt_ended = PTHREAD_COND_INITIALIZER};
     list_init(&primary->waits);
 
-    TRY(roster_read_self(roster, &primary->self, err));
-    if (primary->self.epoch == 0)
-        primary->self.epoch = 1;
-    TRY(roster_read_nodes(roster, load_node, primary, err));
-    primary_note_reload(primary, report);
+    return QUOTA_OK;
+}
+
+/* A saved confirmation counts only if the trail still passes through it. */
+static void check_saved_progress(struct primary *primary)
+{
+    bool is_readable = primary->count > 0 &&
+                       store_read_begin(primary->writer, &(struct quota_error){""}) == QUOTA_OK;
+
+    pthread_mutex_lock(&primary->mutex);
+    take_other_trail(primary, is_readable, true);
+    primary_note_list(primary);
+    pthread_mutex_unlock(&primary->mutex);
+    store_read_end(primary->writer);
+}
+
+static enum quota_status take_roster(struct primary *primary, const struct roster_node *predecessor,
+                                     struct quota_error *err)
+{
+    ASSERT_LOCKED(&primary->saving);
+    struct roster_self self;
+
+    TRY(roster_read_self(primary->roster, &self, err));
+    if (self.epoch == 0)
+        self.epoch = 1;
+    pthread_mutex_lock(&primary->mutex);
+    primary->self = self;
+    primary->started_ms = clock_steady_ms();
+    primary->is_stopping = false;
+    pthread_mutex_unlock(&primary->mutex);
+
+    TRY(roster_read_nodes(primary->roster, load_node, primary, err));
+    if (predecessor != NULL && primary_find(primary, predecessor->id) == NULL &&
+        primary->count < NODE_MAX_FOLLOWERS)
+        TRY(load_node(primary, predecessor, err));
+    check_saved_progress(primary);
     for (size_t i = 0; i < primary->count; i++)
         TRY(start_sender(primary, primary->nodes[i], err));
     return primary->count > 0 ? primary_timer_start(primary, err) : QUOTA_OK;
 }
 
-void primary_stop(struct primary *primary)
+enum quota_status primary_lead(struct primary *primary, const struct roster_node *predecessor,
+                               struct quota_error *err)
 {
-    if (primary == NULL)
-        return;
+    assert(primary->count == 0);
+    pthread_mutex_lock(&primary->saving);
+    enum quota_status status = take_roster(primary, predecessor, err);
+    pthread_mutex_unlock(&primary->saving);
+    return status;
+}
+
+static void stop_sender(struct primary *primary, struct node *node)
+{
+    pthread_mutex_lock(&primary->mutex);
+    struct sender *sender = node->sender;
+    node->sender = NULL;
+    pthread_mutex_unlock(&primary->mutex);
+    sender_stop(sender);
+}
+
+void primary_resign(struct primary *primary)
+{
     primary_timer_stop(primary);
     for (size_t i = 0; i < primary->count; i++)
-        sender_stop(primary->nodes[i]->sender);
+        stop_sender(primary, primary->nodes[i]);
     primary_timer_flush(primary);
-    for (size_t i = 0; i < primary->count; i++)
-        free(primary->nodes[i]);
+
+    pthread_mutex_lock(&primary->mutex);
+    while (primary->count > 0)
+        free(primary->nodes[--primary->count]);
+    primary->self.rival_epoch = 0;
+    primary->fence = FENCE_NONE;
+    primary->fence_reason.message[0] = primary->refusal.message[0] = '\0';
+    pthread_mutex_unlock(&primary->mutex);
+}
+
+void primary_destroy(struct primary *primary)
+{
+    if (primary != NULL)
+        primary_resign(primary);
     free(primary);
 }
 
@@ -235,7 +309,7 @@ static enum quota_status move_node(struct primary *primary, struct node *node, c
         follower_progress_note_news(&node->progress);
         sender_wake(node->sender);
     } else {
-        /* One that has never been tried at this address has not failed there. */
+        /* One that has never been tried has not failed. */
         node->progress.standing.has_failed &= node->url[0] != '\0';
         text_copy(node->url, text_of(url));
         node->tenure = (struct tenure){.is_ephemeral = join->is_ephemeral};
@@ -273,6 +347,9 @@ static enum quota_status register_node(struct primary *primary, const struct joi
         return quota_fail(err, QUOTA_CONFLICT,
                           "%s is the primary's own id; give the follower another --node-id",
                           join->id);
+    /* This was sent before the same run's last message, and has only now arrived. */
+    if (node != NULL && node->tenure.has_stopped && node->key == join->key)
+        return QUOTA_OK;
     TRY(primary_timer_start(primary, err));
     if (node == NULL)
         TRY(add_node(primary, &(struct roster_node){.id = join->id, .url = ""}, &node, err));
@@ -346,6 +423,21 @@ enum quota_status primary_forget(struct primary *primary, const char *id, bool d
     return status;
 }
 
+void primary_status(struct primary *primary, struct cluster_status *out)
+{
+    pthread_mutex_lock(&primary->mutex);
+    out->epoch = primary->self.epoch;
+    out->identity = primary->identity;
+    out->error = primary->fence_reason;
+    for (size_t i = 0; i < primary->count; i++) {
+        const struct node *node = primary->nodes[i];
+        if (node->progress.standing.is_online &&
+            imaxabs(node->clock_skew_ms) > imaxabs(out->clock_skew_ms))
+            out->clock_skew_ms = node->clock_skew_ms;
+    }
+    pthread_mutex_unlock(&primary->mutex);
+}
+
 enum quota_status primary_view(struct primary *primary, struct cluster_view *out,
                                struct quota_error *err)
 {
@@ -359,6 +451,7 @@ enum quota_status primary_view(struct primary *primary, struct cluster_view *out
             continue;
         struct node_view *view = &out->nodes[out->count++];
         view->tenure = node->tenure;
+        view->is_live = node->is_live;
         view->clock_skew_ms = node->clock_skew_ms;
         text_copy(view->id, text_of(node->id));
         text_copy(view->url, text_of(node->url));

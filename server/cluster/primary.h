@@ -6,15 +6,24 @@
 #include "server/cluster/primary_state.h"
 #include "storage/reload/refresh.h"
 
-/* Takes the followers from the roster and starts their senders. Borrows all that it is given. The
- * caller owns *out, even after a failure. */
-enum quota_status primary_start(struct server_context *server_context,
-                                struct node_credentials *credentials, struct store *writer,
-                                struct roster *roster, const struct refresh_report *report,
-                                struct primary **out, struct quota_error *err);
+/* Makes an idle primary, which only keeps track of the end of the trail. Borrows all that it is
+ * given. The caller owns *out, which is NULL after a failure. */
+enum quota_status primary_create(struct server_context *server_context,
+                                 struct node_credentials *credentials, struct store *writer,
+                                 struct roster *roster, const struct refresh_report *report,
+                                 struct primary **out, struct quota_error *err);
+
+/* Takes the epoch and the followers from the roster, and starts their senders. A predecessor,
+ * unless it is NULL, becomes one of them. It and primary_resign are for the writer lane, once that
+ * runs. */
+enum quota_status primary_lead(struct primary *primary, const struct roster_node *predecessor,
+                               struct quota_error *err);
+
+/* Ends the waits, stops the senders, and makes the primary idle again. */
+void primary_resign(struct primary *primary);
 
 /* Accepts NULL. No request may be open. */
-void primary_stop(struct primary *primary);
+void primary_destroy(struct primary *primary);
 
 /* Only the writer lane may call these three. It calls primary_note_reload after each catch-up. */
 void primary_note_reload(struct primary *primary, const struct refresh_report *report);
@@ -22,6 +31,8 @@ enum quota_status primary_join(struct primary *primary, const struct join *join,
                                struct quota_error *err);
 enum quota_status primary_forget(struct primary *primary, const char *id, bool dry_run,
                                  struct quota_error *err);
+
+void primary_status(struct primary *primary, struct cluster_status *out);
 
 enum quota_status primary_view(struct primary *primary, struct cluster_view *out,
                                struct quota_error *err);

@@ -25,6 +25,7 @@ struct node {
     struct tenure tenure;
     int64_t heard_ms; /* when it last registered or answered, in running time */
     int64_t clock_skew_ms;
+    bool is_live; /* it has a lease in etcd */
     struct quota_error error;
     int64_t known_list_version; /* the version of the list of followers that it has */
     struct breaker polls;       /* open for a while after a poll times out */
@@ -41,6 +42,10 @@ struct primary {
     int64_t started_ms;
     _Atomic enum fence fence; /* changed under `mutex`, and read by checks without it */
     struct thread timer;      /* ends waits on time, and saves what the nodes have confirmed */
+
+    /* If it is set, it is called under `mutex` when a node has confirmed more. */
+    void (*on_progress)(void *context);
+    void *progress_context;
 
     pthread_mutex_t saving; /* guards the roster; taken before `mutex` */
     struct roster *roster;

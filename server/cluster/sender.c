@@ -146,6 +146,8 @@ static void note_receipt(struct sender *sender, const struct receipt *receipt)
         primary->is_unsaved = true;
         fence_review(primary);
         (void)waits_review(primary);
+        if (primary->on_progress != NULL)
+            primary->on_progress(primary->progress_context);
     }
 }
 

@@ -2,7 +2,7 @@
 
 static bool is_pending(const struct node *node, const struct parked *parked)
 {
-    return node->progress.standing.confirmed.id < parked->goal_id &&
+    return node->progress.standing.confirmed.id < parked->goal.id &&
            !tenure_has_ended(node->tenure);
 }
 
@@ -52,7 +52,6 @@ int64_t waits_review(struct primary *primary)
 void waits_add(struct primary *primary, struct parked *parked)
 {
     pthread_mutex_lock(&primary->mutex);
-    parked->goal_id = primary->head.id;
     parked->deadline_ms = clock_steady_ms() + parked->continuation.wait_ms;
     list_init(&parked->queue);
     list_move_last(&primary->waits, &parked->queue);
@@ -66,7 +65,7 @@ void waits_abandon(struct primary *primary)
     ASSERT_LOCKED(&primary->mutex);
     while (!list_is_empty(&primary->waits)) {
         struct parked *parked = OWNER_OF(primary->waits.next, struct parked, queue);
-        parked->goal_id = INT64_MAX;
+        parked->goal.id = INT64_MAX;
         end(primary, parked);
     }
 }

@@ -5,10 +5,10 @@
 #include "server/cluster/parked.h"
 #include "server/cluster/primary_state.h"
 
-/* Holds a reply for what is now in force. The writer lane calls it straight after the write. */
+/* Holds a reply until its goal is confirmed. */
 void waits_add(struct primary *primary, struct parked *parked);
 
-/* Ends every wait, and each later one at once, since the server is stopping. */
+/* Ends every wait, and each later one at once, since this node stops being the primary. */
 void waits_close(struct primary *primary);
 
 /* Ends the waits that are confirmed or out of time, and returns the next deadline. The caller holds

@@ -45,6 +45,11 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(rebuilt,        WARN,  false)   \
     X(fenced,         ERROR, false)   \
     X(promoted,       INFO,  false)   \
+    X(demoted,        WARN,  false)   \
+    X(following,      INFO,  false)   \
+    X(no_primary,     WARN,  false)   \
+    X(etcd_failed,    WARN,  true)    \
+    X(etcd_up,        INFO,  false)   \
     X(poll_failed,    WARN,  true)    \
     X(redis_failed,   WARN,  true)    \
     X(redis_up,       INFO,  false)   \

@@ -144,3 +144,34 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} and Redis differ by {{ $value | humanizeDuration }}"
           description: Waits for fixed windows are wrong by that much. See that both keep time.
+
+      - alert: QuotadNoPrimary
+        expr: max by (job) (quotad_primary) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No node of {{ $labels.job }} is the primary, so quotas cannot be changed"
+          description: Checks go on. /v1/status on any node says what is missing.
+
+      - alert: QuotadPrimaryFlapping
+        expr: changes(quotad_epoch[15m]) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has seen {{ $value }} elections in 15 minutes"
+          description: etcd is slow, or the nodes cannot reach each other. See `demoted` in the logs.
+
+      - alert: QuotadEtcdDown
+        expr: quotad_etcd_up == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot use etcd"
+          description: It can neither take writes nor be elected. /v1/status says why.
+
+      - alert: QuotadClockSkew
+        expr: abs(quotad_node_clock_skew_seconds) > 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The clock of {{ $labels.node }} is {{ $value }} s from the primary's"
+          description: Overrides and fixed windows end at different times there. Check NTP on both.

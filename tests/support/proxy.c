@@ -26,6 +26,7 @@ struct end {
 
 struct link {
     struct end ends[SIDE_COUNT];
+    bool is_stalled;
 };
 
 struct proxy {
@@ -114,7 +115,8 @@ static void await_work(struct proxy *proxy)
     eventfd_t rings = 0;
 
     for (size_t i = 0; proxy->mode != PROXY_STALLED && i < MAX_LINKS; i++) {
-        for (int side = 0; proxy->links[i] != NULL && side < SIDE_COUNT; side++) {
+        for (int side = 0;
+             proxy->links[i] != NULL && !proxy->links[i]->is_stalled && side < SIDE_COUNT; side++) {
             const struct end *end = &proxy->links[i]->ends[side];
             if (end->sent < end->length)
                 holds_bytes = true;
@@ -137,7 +139,8 @@ static void *run(void *context)
         accept_link(proxy);
         for (size_t i = 0; proxy->mode != PROXY_STALLED && i < MAX_LINKS; i++) {
             struct link *link = proxy->links[i];
-            if (link != NULL && !(pump(proxy, link, SIDE_CLIENT) && pump(proxy, link, SIDE_TARGET)))
+            if (link != NULL && !link->is_stalled &&
+                !(pump(proxy, link, SIDE_CLIENT) && pump(proxy, link, SIDE_TARGET)))
                 close_link(&proxy->links[i]);
         }
         await_work(proxy);
@@ -203,8 +206,22 @@ void proxy_set_mode(struct proxy *proxy, enum proxy_mode mode)
 {
     pthread_mutex_lock(&proxy->mutex);
     proxy->mode = mode;
-    for (size_t i = 0; mode == PROXY_CUT && i < MAX_LINKS; i++)
-        close_link(&proxy->links[i]);
+    for (size_t i = 0; i < MAX_LINKS; i++) {
+        if (mode == PROXY_CUT)
+            close_link(&proxy->links[i]);
+        else if (proxy->links[i] != NULL)
+            proxy->links[i]->is_stalled = false;
+    }
+    unlock_and_wake(proxy);
+}
+
+void proxy_stall_open(struct proxy *proxy)
+{
+    pthread_mutex_lock(&proxy->mutex);
+    for (size_t i = 0; i < MAX_LINKS; i++) {
+        if (proxy->links[i] != NULL)
+            proxy->links[i]->is_stalled = true;
+    }
     unlock_and_wake(proxy);
 }
 

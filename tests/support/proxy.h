@@ -27,6 +27,10 @@ const char *proxy_url(const struct proxy *proxy);
 
 void proxy_set_mode(struct proxy *proxy, enum proxy_mode mode);
 
+/* Stalls the connections that are open, until the mode is next set, and lets new ones pass. That
+ * cuts off one caller who keeps its connection, and no other. */
+void proxy_stall_open(struct proxy *proxy);
+
 /* Holds each piece, of up to 64 KiB, for this long in each direction. */
 void proxy_set_delay(struct proxy *proxy, int64_t delay_ms);
 

@@ -23,6 +23,11 @@ tests:
       - {series: 'quotad_primary_in_touch{instance="well"}', values: 1x70}
       - {series: 'quotad_redis_clock_skew_seconds{instance="well"}', values: 0.2x70}
       - {series: 'quotad_redis_up{instance="well"}', values: 1x70}
+      - {series: 'quotad_etcd_up{instance="well"}', values: 1x70}
+      - {series: 'quotad_epoch{instance="well"}', values: 1x65 2x4}
+      - {series: 'quotad_primary{job="well",instance="a"}', values: 1x70}
+      - {series: 'quotad_primary{job="well",instance="b"}', values: 0x70}
+      - {series: 'quotad_node_clock_skew_seconds{instance="well"}', values: 0.2x70}
       - {series: 'quotad_degraded_checks_total{instance="well"}', values: 0x66 9x3}
 
       - {series: 'up{job="quotad",instance="down"}', values: 0x70}
@@ -45,6 +50,10 @@ tests:
       - {series: 'quotad_primary_fenced{instance="fenced"}', values: 1x70}
       - {series: 'quotad_foreign_joins_total{instance="foreign"}', values: 0+9x70}
       - {series: 'quotad_redis_clock_skew_seconds{instance="late"}', values: -3x70}
+      - {series: 'quotad_primary{job="leaderless",instance="a"}', values: 0x70}
+      - {series: 'quotad_epoch{instance="flapping"}', values: 1+1x70}
+      - {series: 'quotad_etcd_up{instance="no etcd"}', values: 0x70}
+      - {series: 'quotad_node_clock_skew_seconds{instance="late"}', values: -3x70}
       - {series: 'quotad_redis_up{instance="cut off"}', values: 0x70}
       - {series: 'quotad_degraded_checks_total{instance="unshared"}', values: 0+9x70}
     promql_expr_test:
@@ -68,5 +77,9 @@ tests:
           - {labels: '{instance="fenced",alertname="QuotadPrimaryFenced"}', value: 1}
           - {labels: '{instance="foreign",alertname="QuotadForeignNode"}', value: 1}
           - {labels: '{instance="late",alertname="QuotadRedisClockSkew"}', value: 1}
+          - {labels: '{alertname="QuotadNoPrimary"}', value: 1}
+          - {labels: '{instance="flapping",alertname="QuotadPrimaryFlapping"}', value: 1}
+          - {labels: '{instance="no etcd",alertname="QuotadEtcdDown"}', value: 1}
+          - {labels: '{instance="late",alertname="QuotadClockSkew"}', value: 1}
           - {labels: '{instance="cut off",alertname="QuotadDegraded"}', value: 1}
           - {labels: '{instance="unshared",alertname="QuotadDegraded"}', value: 1}

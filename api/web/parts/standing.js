@@ -22,7 +22,7 @@ const banner = (tone, title, text, action) =>
 
 /** @param {NonNullable<Status["primary"]>} primary */
 function followerBanner({ url, in_touch, error }) {
-    const link = /^https?:/.test(url) ? h("a", { href: url }, url) : undefined;
+    const link = url && /^https?:/.test(url) ? h("a", { href: url }, url) : undefined;
     return in_touch
         ? banner("plain", "This node is a follower.", "Make changes on the primary:", link)
         : banner("warn", "This follower is out of touch with its primary.", error ?? "", link);
