@@ -13,9 +13,9 @@ struct engine_options {
     int64_t max_signals; /* those that no limit names */
     int64_t max_sources; /* of one signal */
     int64_t quarantine_ms, signal_ttl_ms;
-    time_zone_fn *time_zone; /* places fixed days, weeks and months */
     /* Fills out with unguessable bytes, for tickets and the hash seed. It must not fail. */
     void (*random)(void *out, size_t size);
+    time_zone_fn *time_zone; /* places fixed days, weeks and months */
 };
 
 /* clang-format off */

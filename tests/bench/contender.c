@@ -15,6 +15,7 @@ struct entrant contender_start(const struct contender *contender, const struct w
     cores_move_to(CORE_SERVER);
     struct workload scoped = *workload;
     scoped.is_cluster |= contender->is_cluster;
+    scoped.has_plans |= contender->has_plans;
     struct entrant entrant = contender->start(contender, &scoped);
     if (entrant.server != NULL)
         process_signal(entrant.server, SIGSTOP);

@@ -18,6 +18,7 @@ struct contender {
     struct entrant (*start)(const struct contender *contender, const struct workload *workload);
     size_t batch;    /* 0 for single checks */
     bool is_cluster; /* its limits have cluster scope */
+    bool has_plans;  /* its subjects have their limits from plans */
     bool is_refused; /* each user has spent their limit before the rounds begin */
     bool holds;      /* for start_engine: each check takes a ticket, and settles it */
     /* The rest is for start_quotad. */

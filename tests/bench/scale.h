@@ -26,6 +26,7 @@ void scale_import_mixed(const struct scale *scale);
 void scale_start(const struct scale *scale);
 void scale_buckets(const struct scale *scale);
 void scale_writes(const struct scale *scale);
+void scale_plans(const struct scale *scale);
 void scale_stalls_small(const struct scale *scale);
 void scale_stalls_large(const struct scale *scale);
 void scale_move(const struct scale *scale);

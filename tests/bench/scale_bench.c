@@ -18,6 +18,7 @@ static const struct part {
     {"import-mixed", "the same, when each piece reaches all over the table", scale_import_mixed},
     {"start", "start-up time, memory and file size", scale_start},
     {"writes", "one write, and one edit made in SQL", scale_writes},
+    {"plans", "raising a plan that the whole large table holds", scale_plans},
     {"buckets", "the memory of a live bucket", scale_buckets},
     {"stalls-small", "the p99 of checks during other work, on the small table", scale_stalls_small},
     {"stalls-large", "the same on the large table", scale_stalls_large},
@@ -29,7 +30,7 @@ static _Noreturn void exit_with_usage(FILE *out, int status)
     fprintf(out,
             "usage: tests/bench/run scale [--quick] [--rounds N] [--keep FOLDER] [PART...]\n\n"
             "  --quick        tiny tables and one round, only to show that it works\n"
-            "  --rounds N     from 1 to %d, for import, start, writes and stalls\n"
+            "  --rounds N     from 1 to %d, for import, start, writes, plans and stalls\n"
             "  --keep FOLDER  keeps the tables in this folder, for later runs to use\n\n"
             "With no part named, all of these run:\n",
             SCALE_MAX_ROUNDS);

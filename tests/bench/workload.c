@@ -84,6 +84,17 @@ static struct quota *list_quotas(const struct workload *workload, int piece, int
     return quotas;
 }
 
+/* Writes the rest of a quota, after its subject. */
+static void write_limits(FILE *stream, const struct workload *workload, enum tier tier)
+{
+    struct rate rate = workload->rates[tier];
+    fputs("\"limits\":{\"request_number\":", stream);
+    fprintf(stream,
+            workload->is_cluster ? "{\"amount\":%d,\"per\":\"%s\",\"scope\":\"cluster\"}}}"
+                                 : "\"%d/%s\"}}",
+            rate.amount, rate_period(rate));
+}
+
 static char *write_export(const struct workload *workload, const struct quota *quotas, size_t count)
 {
     char *text;
@@ -91,13 +102,15 @@ static char *write_export(const struct workload *workload, const struct quota *q
     FILE *stream = test_allocated(open_memstream(&text, &size));
     fputs("{\"quotas\":[", stream);
     for (size_t i = 0; i < count; i++) {
-        struct rate rate = workload->rates[quotas[i].tier];
-        fprintf(stream, "%s{\"subject\":\"%s\",\"limits\":{\"request_number\":", i > 0 ? ",\n" : "",
-                quotas[i].path);
-        fprintf(stream,
-                workload->is_cluster ? "{\"amount\":%d,\"per\":\"%s\",\"scope\":\"cluster\"}}}"
-                                     : "\"%d/%s\"}}",
-                rate.amount, rate_period(rate));
+        fprintf(stream, "%s{\"subject\":\"%s\",", i > 0 ? ",\n" : "", quotas[i].path);
+        if (workload->has_plans)
+            fprintf(stream, "\"plan\":\"%s\"}", tier_names[quotas[i].tier]);
+        else
+            write_limits(stream, workload, quotas[i].tier);
+    }
+    for (enum tier tier = 0; workload->has_plans && tier < TIER_COUNT; tier++) {
+        fprintf(stream, ",\n{\"subject\":\"plans/%s\",", tier_names[tier]);
+        write_limits(stream, workload, tier);
     }
     fputs("]}", stream);
     assert_int_equal(fclose(stream), 0);

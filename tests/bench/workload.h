@@ -25,6 +25,7 @@ struct workload {
     size_t check_count;            /* before the order repeats */
     int first_user;                /* the number in the first user's name */
     bool is_cluster;               /* the scope of every limit */
+    bool has_plans;                /* each subject holds its tier's plan, which has the limit */
     int gap;                       /* numbers left out between one name and the next */
 };
 

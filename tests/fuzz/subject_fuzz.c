@@ -63,6 +63,8 @@ static void check_round_trips(const struct subject *subject)
     MUST(length == strlen(path) && strpbrk(path, "?# ") == NULL);
     MUST(subject_parse(text_of(path), &again, &err) == QUOTA_OK);
     check_same(subject, &again);
+    if (subject_is_plan(subject)) /* No check names one. */
+        return;
 
     for (int level = 0; level < LEVEL_COUNT; level++)
         names[level] = subject_name(subject, level);

@@ -1,6 +1,7 @@
 #include "quota/library/quotad.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/test.h"
@@ -109,6 +110,8 @@ static void a_bad_limit_names_its_cause_and_changes_nothing(void **state)
         {NULL, "1/sec", "type is NULL"},
         {"bypass", "1/sec", "no rate"},
         {"bypass", NULL, "bypass"},
+        {"weight", "0", "from \"1\" to \"1000\""},
+        {"plan", NULL, "named in rate"},
     };
     (void)state;
     set("users/*", LIMIT("request_number", "0/sec"));
@@ -317,6 +320,41 @@ static void threads_share_a_limit_exactly_on_the_systems_clock(void **state)
     assert_int_equal(admitted[0] + admitted[1], 1500);
 }
 
+static void a_plan_reaches_its_holders_and_is_quoted(void **state)
+{
+    struct quotad_request request = request_of("a");
+    char subject[32];
+    (void)state;
+    set("users/*", LIMIT("plan", "gold tier"));
+    assert_null(ask(request).limit.type);
+    set("plans/gold%20tier", LIMIT("request_number", "1/300s"));
+    assert_true(ask(request).allowed);
+    struct quotad_answer refusal = ask(request);
+    assert_int_equal(refusal.retry_after_ms, 300000);
+
+    /* The answer outlives the limit that it quotes. */
+    assert_int_equal(quotad_set_quota(quotad, "plans/gold%20tier", NULL, 0, &error), QUOTAD_OK);
+    quotad_subject(&request, &refusal.limit, subject, sizeof subject);
+    assert_string_equal(subject, "plans/gold%20tier");
+    assert_string_equal(refusal.limit.per, "5min");
+    assert_true(ask(request).allowed);
+}
+
+static void a_month_ends_by_the_processs_zone_if_asked(void **state)
+{
+    struct quotad_options options = QUOTAD_OPTIONS_INIT;
+    options.clock = read_time;
+    options.clock_context = &time_ns;
+    options.local_time = 1;
+    assert_int_equal(setenv("TZ", "Asia/Tokyo", 1), 0); // NOLINT(concurrency-mt-unsafe)
+    close_handle(state);
+    assert_int_equal(quotad_create(&options, &quotad, &error), QUOTAD_OK);
+
+    set("users/a", LIMIT("request_number", "1/month"));
+    assert_true(ask(request_of("a")).allowed);
+    assert_int_equal(ask(request_of("a")).retry_after_ms, (31 * 24 - 9) * INT64_C(3600000));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_handle, close_handle)
 
 int main(void)
@@ -327,6 +365,8 @@ int main(void)
         TEST(a_ticket_holds_a_slot_and_settles_its_real_cost),
         TEST(a_signal_reduces_a_limit),
         TEST(a_limits_terms_and_the_settings_apply),
+        TEST(a_plan_reaches_its_holders_and_is_quoted),
+        TEST(a_month_ends_by_the_processs_zone_if_asked),
         TEST(upkeep_drops_idle_buckets_and_keeps_used_ones),
         TEST(a_batch_decides_in_order_around_an_invalid_request),
         TEST(a_program_with_a_later_header_works_until_it_sets_a_new_field),
