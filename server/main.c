@@ -8,6 +8,7 @@
 #include "server/os/system.h"
 #include "server/os/time_zone.h"
 #include "server/server.h"
+#include "server/verify_command.h"
 
 #define EXIT_USAGE 2
 
@@ -80,6 +81,8 @@ int main(int count, char **arguments)
         (void)puts("quotad " QUOTAD_VERSION);
     if (options.help || options.version)
         return EXIT_SUCCESS;
+    if (options.verify != NULL)
+        return verify_command_run(&options);
 
     fill_standard_streams();
     system_keep_files_private();

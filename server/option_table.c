@@ -114,6 +114,10 @@ const struct option_row option_table[] = {
     {"log-format", OPTION_CHOICE, AT(log_format), "text",
      .choices = log_format_names, .max = LOG_FORMAT_COUNT,
      .help = "text or json."},
+    {"verify", OPTION_OPTIONAL_PATH, AT(verify), NULL,
+     .help = "Only verify the audit trail of this folder or backup; by default of --data."},
+    {"verify-head", OPTION_TEXT, AT(verify_head), NULL,
+     .help = "With --verify, a head noted earlier that the chain must pass through."},
     {"manual-clock", OPTION_INSTANT, AT(manual_clock_ms), NULL,
      .help = "For tests: start at this instant, and move only by POST /v1/clock."},
 };

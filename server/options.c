@@ -75,10 +75,11 @@ static enum quota_status read_value(const struct option_row *row, const char *va
                                     struct options *options, struct quota_error *err)
 {
     void *field = (char *)options + row->offset;
-    if (*value == '\0')
+    if (*value == '\0' && row->kind != OPTION_OPTIONAL_PATH)
         return quota_fail(err, QUOTA_INVALID, "it needs a value");
     switch (row->kind) {
     case OPTION_PATH:
+    case OPTION_OPTIONAL_PATH:
     case OPTION_NAMES:
     case OPTION_TEXT:
         *(const char **)field = value;
@@ -214,6 +215,8 @@ enum quota_status options_parse(char *const *arguments, char *const *environment
         status = check_redis_tls(out, err);
     if (status == QUOTA_OK)
         status = etcd_check_options(out, err);
+    if (status == QUOTA_OK && out->verify_head != NULL && out->verify == NULL)
+        return quota_fail(err, QUOTA_INVALID, "--verify-head needs --verify");
     if (status == QUOTA_OK && (out->tls_cert == NULL) != (out->tls_key == NULL))
         return quota_fail(err, QUOTA_INVALID, "TLS needs both --tls-cert and --tls-key");
     return status;
@@ -222,13 +225,21 @@ enum quota_status options_parse(char *const *arguments, char *const *environment
 void options_print_help(FILE *out)
 {
     static const char *const placeholders[] = {
-        [OPTION_PATH] = "PATH",       [OPTION_ADDRESSES] = "ADDRESS",
-        [OPTION_NUMBER] = "N",        [OPTION_DURATION] = "DURATION",
-        [OPTION_INSTANT] = "TIME",    [OPTION_CHOICE] = "WORD",
-        [OPTION_SWITCH] = "[on|off]", [OPTION_NAMES] = "NAME,...",
-        [OPTION_NODE_ID] = "ID",      [OPTION_NODE_URL] = "URL",
-        [OPTION_REDIS_URL] = "URL",   [OPTION_ETCD_URLS] = "URL,...",
-        [OPTION_TEXT] = "TEXT",       [OPTION_TIME_ZONE] = "ZONE",
+        [OPTION_PATH] = "PATH",
+        [OPTION_ADDRESSES] = "ADDRESS",
+        [OPTION_NUMBER] = "N",
+        [OPTION_DURATION] = "DURATION",
+        [OPTION_INSTANT] = "TIME",
+        [OPTION_CHOICE] = "WORD",
+        [OPTION_SWITCH] = "[on|off]",
+        [OPTION_NAMES] = "NAME,...",
+        [OPTION_NODE_ID] = "ID",
+        [OPTION_NODE_URL] = "URL",
+        [OPTION_REDIS_URL] = "URL",
+        [OPTION_ETCD_URLS] = "URL,...",
+        [OPTION_TEXT] = "TEXT",
+        [OPTION_TIME_ZONE] = "ZONE",
+        [OPTION_OPTIONAL_PATH] = "[PATH]",
     };
 
     (void)fputs("Usage: quotad [OPTION]...\n"

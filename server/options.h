@@ -42,11 +42,14 @@ struct options {
     int log_level;           /* an enum log_level */
     int log_format;          /* an enum log_format */
     int64_t manual_clock_ms; /* negative for the real clock */
+    const char *verify;      /* "" for the data folder */
+    const char *verify_head;
     bool help, version;
 };
 
 enum option_kind {
     OPTION_PATH,
+    OPTION_OPTIONAL_PATH,
     OPTION_NAMES,
     OPTION_NODE_ID,
     OPTION_NODE_URL,

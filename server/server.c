@@ -197,6 +197,7 @@ static enum quota_status start_background(struct server *server, struct quota_er
     TRY(saver_start(&server->saver, server_context, server->reload, err));
     TRY(recorder_start(&server->recorder, err));
     redis_thread_note_catch_up(server_context);
+    TRY(reload_start(server->reload, err));
     TRY(redis_thread_start(server_context->redis_thread, err));
 
     /* Upkeep holds the engine's lock for nearly all of its time, so it must not be kept waiting. */

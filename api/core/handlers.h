@@ -12,7 +12,7 @@ handler_fn handle_list_quotas, handle_get_quota;
 handler_fn handle_put_quota, handle_patch_quota, handle_delete_quota;
 handler_fn handle_get_settings, handle_patch_settings;
 handler_fn handle_get_usage, handle_delete_usage;
-handler_fn handle_audit, handle_revert;
+handler_fn handle_audit, handle_audit_verify, handle_revert;
 handler_fn handle_import, handle_export;
 handler_fn handle_list_nodes, handle_delete_node, handle_list_deletions;
 handler_fn handle_join, handle_push, handle_top_part, handle_usage_part;

@@ -5,10 +5,20 @@
 
 #include "api/core/cluster.h"
 #include "quota/engine/engine.h"
+#include "storage/audit/verify.h"
 
 struct archive;
 struct check_service;
 struct metrics;
+
+/* What the server has seen of its audit trail. */
+struct audit_state {
+    struct chain_head head; /* its seal is "" until quota.db has been read */
+    struct chain_head lost; /* its id is 0 unless the trail has gone back since the last run */
+    bool is_verified;       /* at least once; the rest is of the latest time */
+    int64_t verified_ms;
+    struct verification verification;
+};
 
 /* How the engine's copy of the quota table stands. */
 struct reload_state {
@@ -17,6 +27,7 @@ struct reload_state {
     int64_t skipped_rows;             /* that cannot be used, as of then */
     struct quota_error first_skipped; /* the first of them and why; "" if there are none */
     struct quota_error failure;       /* why the latest attempt failed; "" if it did not */
+    struct audit_state audit;
 };
 
 struct host {

@@ -24,6 +24,8 @@
     X(reloads_total,             COUNTER, "Reloads of the quota table that succeeded.")            \
     X(reload_failures_total,     COUNTER, "Reloads that failed, leaving the last good cache.")     \
     X(skipped_rows,              GAUGE,   "Rows of the quota table that cannot be used.")          \
+    X(audit_tampered,            GAUGE,   "1 while the audit trail does not verify.")              \
+    X(audit_rewound,             GAUGE,   "1 if the audit trail has lost a head, as by a restore.")\
     X(push_failures_total,       COUNTER, "Attempts to reach a follower that failed.")             \
     X(foreign_joins_total,       COUNTER, "Registrations refused for another cluster's copy.")     \
     X(rebuilds_total,            COUNTER, "Times that this follower's copy was replaced.")         \

@@ -66,6 +66,8 @@ const struct route routes_table[] = {
      BODY, "dry_run wait", handle_patch_settings, WRITE, SCOPED_REFUSED},
     {"GET",    "/v1/audit",            ROLE_READER, LANE_READER,
      BODY, "subject actor since until order page_size after", handle_audit, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/audit/verify",     ROLE_READER, LANE_READER,
+     BODY, "head", handle_audit_verify, 0, SCOPED_REFUSED},
     {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER,
      BODY, "dry_run wait", handle_revert, WRITE, SCOPED_NARROWED},
     {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER,

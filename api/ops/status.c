@@ -1,4 +1,5 @@
 /* Which release is running, and how its copy of the quota table stands. */
+#include "api/admin/audit_verify.h"
 #include "api/cluster/nodes.h"
 #include "api/core/handlers.h"
 #include "storage/history/archive.h"
@@ -91,6 +92,7 @@ enum quota_status handle_status(const struct request *request, struct reply *rep
         write_history(out, host->archive);
     buffer_key(out, "revision");
     buffer_integer(out, reload.revision);
+    audit_verify_write_status(out, &reload.audit);
     buffer_key(out, "started");
     buffer_instant(out, host->started_ms);
     buffer_key(out, "now");

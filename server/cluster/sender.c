@@ -70,8 +70,11 @@ static enum quota_status add_entries(struct sender *sender, struct quota_error *
     TRY(audit_passes(sender->store, attempt->copy.applied, &has_applied, err));
     TRY(audit_passes(sender->store, attempt->copy.staged, &has_staged, err));
     TRY(choose_start(sender, has_applied, has_staged, err));
-    return audit_list(sender->store, &(struct audit_filter){.after_id = attempt->after.id},
-                      add_entry, sender, err);
+    TRY(audit_list(sender->store, &(struct audit_filter){.after_id = attempt->after.id}, add_entry,
+                   sender, err));
+    if (!attempt->is_last)
+        return QUOTA_OK;
+    return seal_require_backing(sender->store, has_applied ? attempt->copy.applied.id : 0, err);
 }
 
 static void end_push(struct sender *sender)

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
+#include "server/jobs/audit_watch.h"
 #include "storage/quotas/expiry.h"
 
 struct reload {
     const struct server_context *server_context;
     struct store *writer;
     struct refresh *refresh;
+    struct audit_watch *audit_watch;
     int64_t reloads; /* as of the last catch-up */
     bool is_expiry_failing;
 
@@ -56,6 +58,7 @@ static void publish(struct reload *reload, const struct refresh_report *report)
 enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err)
 {
     struct metrics *metrics = reload->server_context->host.metrics;
+    audit_watch_seal(reload->audit_watch);
     enum quota_status status =
         refresh_catch_up(reload->refresh, clock_now_ns(&reload->server_context->clock), err);
     const struct refresh_report *report = refresh_report(reload->refresh);
@@ -66,6 +69,7 @@ enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err
     metrics_set(metrics, METRIC_skipped_rows, report->skipped_rows);
     reload->reloads = report->reloads;
     publish(reload, report);
+    audit_watch_repair(reload->audit_watch);
     return status;
 }
 
@@ -119,6 +123,12 @@ void reload_read_state(struct reload *reload, struct reload_state *out)
     pthread_mutex_lock(&reload->mutex);
     *out = reload->state;
     pthread_mutex_unlock(&reload->mutex);
+    audit_watch_read_state(reload->audit_watch, &out->audit);
+}
+
+enum quota_status reload_start(struct reload *reload, struct quota_error *err)
+{
+    return audit_watch_start(reload->audit_watch, err);
 }
 
 enum quota_status reload_open(const struct server_context *server_context, struct store *writer,
@@ -134,6 +144,8 @@ enum quota_status reload_open(const struct server_context *server_context, struc
     enum quota_status status =
         refresh_create(writer, server_context->host.engine, &reload->refresh, err);
     if (status == QUOTA_OK)
+        status = audit_watch_open(server_context, writer, &reload->audit_watch, err);
+    if (status == QUOTA_OK)
         status = reload_catch_up(reload, err);
     if (status == QUOTA_OK)
         *out = reload;
@@ -144,7 +156,9 @@ enum quota_status reload_open(const struct server_context *server_context, struc
 
 void reload_close(struct reload *reload)
 {
-    if (reload != NULL)
-        refresh_destroy(reload->refresh);
+    if (reload == NULL)
+        return;
+    audit_watch_close(reload->audit_watch);
+    refresh_destroy(reload->refresh);
     free(reload);
 }

@@ -13,6 +13,9 @@ struct reload;
 enum quota_status reload_open(const struct server_context *server_context, struct store *writer,
                               struct reload **out, struct quota_error *err);
 
+/* Starts verifying the audit trail in the background. Call it once the balances are restored. */
+enum quota_status reload_start(struct reload *reload, struct quota_error *err);
+
 /* Accepts NULL. */
 void reload_close(struct reload *reload);
 

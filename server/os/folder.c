@@ -50,6 +50,14 @@ enum quota_status folder_claim(const char *path, int *lock_fd, struct quota_erro
                       path);
 }
 
+bool folder_is_claimed(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_claimed = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    system_close(fd);
+    return is_claimed;
+}
+
 void folder_file(const char *path, const char *name, char out[PATH_MAX])
 {
     (void)snprintf(out, PATH_MAX, "%s/%s", path, name);

@@ -3,6 +3,7 @@
 #define SERVER_OS_FOLDER_H
 
 #include <limits.h>
+#include <stdbool.h>
 
 #include "quota/base/status.h"
 
@@ -12,5 +13,8 @@ enum quota_status folder_claim(const char *path, int *lock_fd, struct quota_erro
 
 /* Writes the path of a file in a folder that was claimed. */
 void folder_file(const char *path, const char *name, char out[PATH_MAX]);
+
+/* Whether a running quotad has claimed it. */
+bool folder_is_claimed(const char *path);
 
 #endif

@@ -29,6 +29,9 @@ extern const char *const log_format_names[LOG_FORMAT_COUNT];
     X(reloaded,       INFO,  false)   \
     X(reload_failed,  ERROR, false)   \
     X(rows_skipped,   WARN,  false)   \
+    X(audit_head,     INFO,  false)   \
+    X(audit_rewound,  WARN,  false)   \
+    X(audit_tampered, ERROR, false)   \
     X(expiry_failed,  ERROR, false)   \
     X(balances_lost,  WARN,  false)   \
     X(save_failed,    ERROR, false)   \

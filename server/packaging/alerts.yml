@@ -63,6 +63,20 @@ groups:
           summary: "{{ $value }} rows of the quota table are not in force"
           description: /v1/status names the first, and what is wrong with it.
 
+      - alert: QuotadAuditTampered
+        expr: quotad_audit_tampered > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The audit trail does not verify
+          description: /v1/audit/verify names the first revision that was changed, removed or forged.
+
+      - alert: QuotadAuditRewound
+        expr: quotad_audit_rewound > 0 unless quotad_audit_rewound offset 1h > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The audit trail has gone back
+          description: That is expected after a restore. /v1/status has the head that was lost.
+
       - alert: QuotadAtCapacity
         expr: >
           increase(quotad_bucket_overflows_total[10m]) > 0

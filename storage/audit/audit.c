@@ -11,14 +11,9 @@
 enum { ID, REVISION, STAMP, TIME_MS, FIRST_STRING };
 
 /* clang-format off */
-/* A row written with the constraints turned off can leave text that is not JSON. */
-#define AS_JSON(column) \
-    "CASE WHEN " column " IS NULL OR json_valid(" column ") THEN " column \
-    " ELSE json_quote(" column ") END"
-
 #define ENTRIES(subject_test, page)                                                              \
     "SELECT id, revision, stamp, " SQL_MS_OF("time") ", actor, comment, subject, layer, type, "  \
-    "per, " AS_JSON("before") ", " AS_JSON("after") " FROM quota_audit " subject_test            \
+    "per, " SQL_AS_JSON("before") ", " SQL_AS_JSON("after") " FROM quota_audit " subject_test    \
     " AND (?2 IS NULL OR actor = ?2) AND (?3 IS NULL OR time >= " SQL_TIME_OF("?3") ")"          \
     " AND (?4 IS NULL OR time < " SQL_TIME_OF("?4") ") AND id > ?5 AND id <= ?6 " page
 

@@ -42,7 +42,7 @@ enum quota_status trail_revision_of(struct db *db, const char *path, int64_t las
                       args, revision, err);
 }
 
-void trail_escape(struct text text, char *out, size_t size)
+size_t trail_escape(struct text text, char *out, size_t size)
 {
     size_t used = 0;
 
@@ -61,4 +61,5 @@ void trail_escape(struct text text, char *out, size_t size)
         text = (struct text){text.bytes + taken, text.length - taken};
     }
     out[used] = '\0';
+    return used;
 }

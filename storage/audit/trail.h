@@ -9,8 +9,17 @@
 /* SQL for milliseconds since 1970 as an audit time, and for any time as such milliseconds. */
 #define SQL_TIME_OF(ms) "strftime('%Y-%m-%dT%H:%M:%fZ', " ms " / 1000.0, 'unixepoch')"
 #define SQL_MS_OF(time) "CAST(round((julianday(" time ") - 2440587.5) * 86400000) AS INTEGER)"
+#define SQL_TIME_NOW "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')"
+
+/* The actor that the triggers give to another program's edits. */
+#define TRAIL_SQL_ACTOR "sql"
 
 /* clang-format off */
+/* A row written with the constraints turned off can leave text that is not JSON. */
+#define SQL_AS_JSON(column) \
+    "CASE WHEN " column " IS NULL OR json_valid(" column ") THEN " column \
+    " ELSE json_quote(" column ") END"
+
 /* A common table expression `key`, with one entry of each key in order, that costs one seek a key
  * however long its history is. `start` and `later` are tests of an entry; the second must pass only
  * keys after the one of the entry `this`, for which see SQL_PAST. */
@@ -52,7 +61,7 @@ enum quota_status trail_revision_of(struct db *db, const char *path, int64_t las
                                     int64_t *revision, struct quota_error *err);
 
 /* Writes text and a NUL, with each byte that is not valid UTF-8 as %XX, cut short to fit size.
- * Three bytes for each of text's, and one more, always suffice. */
-void trail_escape(struct text text, char *out, size_t size);
+ * Three bytes for each of text's, and one more, always suffice. Returns the length. */
+size_t trail_escape(struct text text, char *out, size_t size);
 
 #endif

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "storage/audit/sealing.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/row.h"
 
@@ -96,12 +97,15 @@ static enum quota_status stage(struct db *db, const struct audit_entry *entry,
                   err);
 }
 
+/* Only the last entry of each key is known to be backed by the primary's table. */
 static enum quota_status replay_rows(struct db *db, struct quota_error *err)
 {
     /* clang-format off */
     static const char sql[] =
-        "SELECT " ROW_COLUMNS_OF("after") ", after FROM quota_incoming "
-        "WHERE layer != '" AUDIT_SETTINGS "' AND layer != '" AUDIT_USAGE "' ORDER BY id";
+        "SELECT " ROW_COLUMNS_OF("after") ", after FROM quota_incoming AS this "
+        "WHERE layer != '" AUDIT_SETTINGS "' AND layer != '" AUDIT_USAGE "' AND NOT EXISTS ("
+        "SELECT 1 FROM quota_audit INDEXED BY quota_audit_by_key WHERE subject = this.subject "
+        "AND layer = this.layer AND type = this.type AND per = this.per AND id > this.id) ORDER BY id";
     /* clang-format on */
     struct cursor cursor = cursor_start(db, sql, DB_NO_ARGS);
     enum quota_status status = QUOTA_OK;
@@ -150,6 +154,7 @@ static enum quota_status apply(struct db *db, bool *replaces, struct quota_error
     if (*replaces)
         TRY(db_script(db,
                       "DELETE FROM quota; DELETE FROM quota_audit; DELETE FROM quota_settings;"
+                      "DELETE FROM quota_seal; DELETE FROM quota_tampering;"
                       "INSERT INTO quota_settings DEFAULT VALUES",
                       err));
     /* OR FAIL needs no journal for the statement, which would be in memory and as large as it. */
@@ -157,6 +162,7 @@ static enum quota_status apply(struct db *db, bool *replaces, struct quota_error
                "INSERT OR FAIL INTO quota_audit (" ENTRY_COLUMNS ") SELECT " ENTRY_COLUMNS
                " FROM quota_incoming WHERE id > ?",
                DB_ARGS(DB_INT(base.id)), err));
+    TRY(sealing_extend(db, err));
     TRY(replay_rows(db, err));
     TRY(replay_settings(db, err));
     return db_run(db, "DELETE FROM quota_incoming", DB_NO_ARGS, err);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "storage/audit/sealing.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/gather.h"
 
@@ -39,6 +40,8 @@ enum quota_status change_begin(struct store *store, const struct author *author,
     enum quota_status status = connection_ready(store, err);
     if (status == QUOTA_OK)
         status = db_run(db, "BEGIN IMMEDIATE", DB_NO_ARGS, err);
+    if (status == QUOTA_OK)
+        status = sealing_admit_edits(db, err);
     if (status == QUOTA_OK)
         status = trail_last_id(db, INT64_MAX, &store->id_before, err);
     if (status == QUOTA_OK)
@@ -138,6 +141,8 @@ enum quota_status change_commit(struct store *store, int64_t *revision, struct q
     enum quota_status status = audit_position(store, &position, err);
     if (status == QUOTA_OK && position.id != store->id_before) {
         status = db_run(db, "UPDATE quota_writer SET changes = -1", DB_NO_ARGS, err);
+        if (status == QUOTA_OK)
+            status = sealing_extend(db, err);
         if (status == QUOTA_OK)
             status = commit(store, err);
     }

@@ -21,6 +21,7 @@ struct store {
     bool is_suspect;        /* another program has written the file since its pages were checked */
     bool is_frozen;         /* connection_freeze has opened it, for one snapshot */
     int64_t schema_version;
+    int64_t connections; /* made so far */
 
     /* The open change. */
     int64_t id_before; /* of the last audit entry before it */
@@ -28,6 +29,10 @@ struct store {
 
     char path[];
 };
+
+/* The format of a file that is open for reading. It fails unless that is a quota.db which we know.
+ */
+enum quota_status connection_read_version(struct db *db, int64_t *out, struct quota_error *err);
 
 /* After a failure to connect to a file that cannot be written, opens it as it stands, for one read.
  * Only for a start, when no other connection of ours is open. */

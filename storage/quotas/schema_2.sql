@@ -176,3 +176,10 @@ JOIN quota AS lent ON (lent.user, lent.user_group, lent.namespace, lent.table_na
 WHERE holder.type = 'plan' AND lent.layer != 'tier'
   AND NOT EXISTS (SELECT 1 FROM quota AS own WHERE own.subject = holder.subject
                   AND own.layer = lent.layer AND own.type = lent.type);
+
+-- The trail is sealed from now on. The entries up to this id are older than that, and are taken as
+-- they are. triggers.sql makes the tables for it, and brings these two back in their new form.
+ALTER TABLE quota_writer ADD COLUMN inherited_id INTEGER NOT NULL DEFAULT 0;
+UPDATE quota_writer SET inherited_id = coalesce((SELECT max(id) FROM quota_audit), 0);
+DROP TRIGGER IF EXISTS quota_edit_audit;
+DROP TRIGGER IF EXISTS quota_audit_no_insert;

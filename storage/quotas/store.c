@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "storage/audit/sealing.h"
 #include "storage/quotas/connection.h"
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
@@ -30,11 +31,6 @@ static const struct format format = {
 /* Each statement with triggers keeps a journal of its own, which belongs in memory. */
 static const char writer_pragmas[] =
     "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384";
-
-static const char audit_unseen_edits_sql[] =
-    "INSERT INTO quota_touch SELECT subject, layer, type, per FROM quota "
-    "UNION SELECT subject, layer, type, per FROM quota_audit "
-    "WHERE layer NOT IN ('settings', 'usage')";
 
 static enum quota_status look(const struct store *store, struct stat *out, struct quota_error *err)
 {
@@ -68,31 +64,22 @@ static enum quota_status read_schema_version(struct db *db, int64_t *out, struct
     return db_integer(db, "PRAGMA schema_version", DB_NO_ARGS, out, err);
 }
 
-/* A migration drops triggers too. If all that write the trail were there until then, nothing has
- * been edited unseen. Looking for such edits would also take a follower off its primary's trail,
- * since its table lacks the rows that cannot be used. */
-static const char is_audited_sql[] =
-    "SELECT count(*) = 5 FROM sqlite_master WHERE type = 'trigger' AND name IN "
-    "('quota_insert', 'quota_update', 'quota_delete', 'quota_touch_audit', 'quota_edit_audit') "
-    "AND (SELECT user_version FROM pragma_user_version) < ?";
-
 /* Brings the file up to date, creates the triggers that are missing, and audits whatever was edited
- * without them. After a failure the caller must end the transaction. */
+ * without them. A migration drops triggers too, so an older trail is sealed here. After a failure
+ * the caller must end the transaction. */
 static enum quota_status adopt(struct store *writer, bool may_create, struct quota_error *err)
 {
     struct db *db = &writer->db;
     int64_t before = 0;
     int64_t after = 0;
-    int64_t was_audited = 0;
 
-    TRY(db_integer(db, is_audited_sql, DB_ARGS(DB_INT(format.version)), &was_audited, err));
     TRY(format_adopt(db, &format, may_create, err));
     TRY(db_script(db, "BEGIN", err));
     TRY(read_schema_version(db, &before, err));
     TRY(db_script(db, triggers_sql, err));
     TRY(read_schema_version(db, &after, err));
-    if (after != before && !was_audited)
-        TRY(db_script(db, audit_unseen_edits_sql, err));
+    if (after != before)
+        TRY(sealing_admit_all(db, err));
     TRY(db_script(db, "COMMIT", err));
     writer->schema_version = after;
     return QUOTA_OK;
@@ -121,6 +108,7 @@ static enum quota_status attach(struct store *writer, bool may_create, struct qu
     }
     remember_file(writer);
     writer->is_suspect = false;
+    writer->connections++;
     writer->inode = writer->seen.st_ino;
     return QUOTA_OK;
 }
@@ -216,6 +204,11 @@ static enum quota_status ready_writer(struct store *writer, const struct stat *n
     enum quota_status status = adopt(writer, false, err);
     db_rollback(db);
     return status;
+}
+
+enum quota_status connection_read_version(struct db *db, int64_t *out, struct quota_error *err)
+{
+    return format_read_version(db, &format, out, err);
 }
 
 bool connection_freeze(struct store *writer)

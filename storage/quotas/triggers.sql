@@ -5,6 +5,12 @@
 -- because json_* is refused under trusted_schema=OFF. Two empty views serve as procedures: to call
 -- one, insert its arguments. Each insert uses VALUES, as a SELECT would need a temporary table.
 
+-- The seal of each revision's last entry, and what quotad has found amiss. These two tables are here
+-- and not in the schema, so that they too come back if they are dropped.
+CREATE TABLE IF NOT EXISTS quota_seal (
+    id INTEGER PRIMARY KEY, revision INTEGER NOT NULL, stamp INTEGER NOT NULL, seal TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS quota_tampering (time TEXT NOT NULL, revision INTEGER, reason TEXT NOT NULL);
+
 -- Each row as its audit entries show it.
 CREATE VIEW IF NOT EXISTS quota_json AS
 SELECT subject, layer, type, per,
@@ -48,6 +54,8 @@ BEGIN
         actor = 'sql', comment = NULL
     WHERE changes IS NOT NULL
         AND (changes != total_changes() OR time != strftime('%Y-%m-%dT%H:%M:%fZ', 'now'));
+
+    UPDATE quota_writer SET changes = -2 WHERE changes IS NOT NULL; -- see quota_audit_no_insert
 
     INSERT INTO quota_audit
         (revision, stamp, time, actor, comment, subject, layer, type, per, before, after)
@@ -123,6 +131,7 @@ CREATE TRIGGER IF NOT EXISTS quota_audit_no_delete BEFORE DELETE ON quota_audit
 BEGIN SELECT RAISE(ABORT, 'quota_audit is append-only'); END;
 
 -- NEW.id is -1 when SQLite is left to choose it; choosing it is how REPLACE would overwrite one.
+-- `changes` is -2 while quota_edit_audit writes, and NULL while quotad does.
 CREATE TRIGGER IF NOT EXISTS quota_audit_no_insert BEFORE INSERT ON quota_audit
-WHEN NEW.id != -1 OR NEW.stamp IS NOT (SELECT stamp FROM quota_writer)
+WHEN NEW.id != -1 OR NEW.stamp IS NOT (SELECT stamp FROM quota_writer WHERE coalesce(changes, -2) = -2)
 BEGIN SELECT RAISE(ABORT, 'quota_audit is append-only, and only triggers write it'); END;

@@ -8,7 +8,7 @@
 #include "quota/base/text.h"
 
 /* More than there are statements in the program. */
-#define DB_MAX_STATEMENTS 96
+#define DB_MAX_STATEMENTS 128
 
 /* Why the last failure happened, where a caller can act on it. */
 enum db_fault {

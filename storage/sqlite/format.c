@@ -54,6 +54,12 @@ static enum quota_status read_version(struct db *db, const struct format *format
     return QUOTA_OK;
 }
 
+enum quota_status format_read_version(struct db *db, const struct format *format, int64_t *out,
+                                      struct quota_error *err)
+{
+    return read_version(db, format, false, out, err);
+}
+
 /* The caller frees *script, also after a failure. */
 static enum quota_status read_carried(struct db *db, const char *sql, char **script,
                                       struct quota_error *err)

@@ -17,6 +17,10 @@ struct format {
 /* Reads every page, and fails with DB_FAULT_DAMAGED if any is wrong. */
 enum quota_status format_check_pages(struct db *db, struct quota_error *err);
 
+/* Gives the version of a file that is not to be changed, and refuses a foreign or newer one. */
+enum quota_status format_read_version(struct db *db, const struct format *format, int64_t *out,
+                                      struct quota_error *err);
+
 /* Refuses a foreign or newer file untouched, and migrates an older one, all or nothing. An empty
  * file counts as version 0 if may_create is set. */
 enum quota_status format_adopt(struct db *db, const struct format *format, bool may_create,

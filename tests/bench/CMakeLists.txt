@@ -5,7 +5,7 @@ list(FILTER programs INCLUDE REGEX "_bench\\.c$")
 list(FILTER parts EXCLUDE REGEX "_bench\\.c$")
 
 add_library(bench_parts STATIC ${parts})
-target_link_libraries(bench_parts PUBLIC test_support quotad_static)
+target_link_libraries(bench_parts PUBLIC test_support quotad_static storage)
 
 foreach(program ${programs})
     string(REGEX REPLACE ".*/(.*)_bench\\.c$" "bench_\\1" target ${program})

@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include "tests/bench/cores.h"
+#include "tests/support/field.h"
 #include "tests/support/folder.h"
 #include "tests/support/shell.h"
+#include "tests/support/wait.h"
 
 #define SECONDS_A_DAY 86400
 #define ARRAY_CHECKS 50
@@ -33,7 +35,7 @@ struct workload scale_workload(const struct scale *scale, enum size size)
     };
 }
 
-struct instance *scale_serve(const struct scale *scale, const char *data, const char *const *flags)
+struct instance *scale_launch(const struct scale *scale, const char *data, const char *const *flags)
 {
     if (!scale->is_quick)
         cores_move_to(CORE_SERVER);
@@ -43,6 +45,15 @@ struct instance *scale_serve(const struct scale *scale, const char *data, const 
         cores_move_to(CORE_LOAD);
     /* A connection that has yet to ask anything would be cut off during a long measurement. */
     instance_get(server, "/readyz");
+    return server;
+}
+
+struct instance *scale_serve(const struct scale *scale, const char *data, const char *const *flags)
+{
+    struct instance *server = scale_launch(scale, data, flags);
+    if (data != NULL)
+        WAIT_WITHIN(SCALE_PATIENCE_MS,
+                    json_is_true(field_find(instance_get(server, "/v1/status")->json, "audit.ok")));
     return server;
 }
 

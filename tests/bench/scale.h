@@ -29,6 +29,8 @@ void scale_writes(const struct scale *scale);
 void scale_plans(const struct scale *scale);
 void scale_stalls_small(const struct scale *scale);
 void scale_stalls_large(const struct scale *scale);
+void scale_verify(const struct scale *scale);
+void scale_sealing(const struct scale *scale);
 void scale_move(const struct scale *scale);
 
 int scale_quotas(const struct scale *scale, enum size size);
@@ -38,7 +40,10 @@ int scale_rounds(const struct scale *scale, int usual);
  * tenth name of the large, so that the quotas of both are of one size. */
 struct workload scale_workload(const struct scale *scale, enum size size);
 
-/* Starts quotad on the server's core with one network thread. Either pointer may be NULL. */
+/* Starts quotad on the server's core with one network thread. Either pointer may be NULL. The
+ * second also waits until it has verified its audit trail, which would disturb a measurement. */
+struct instance *scale_launch(const struct scale *scale, const char *data,
+                              const char *const *flags);
 struct instance *scale_serve(const struct scale *scale, const char *data, const char *const *flags);
 
 /* A new data folder with the quotas of that size. They are imported when first needed. */

@@ -22,6 +22,8 @@ static const struct part {
     {"buckets", "the memory of a live bucket", scale_buckets},
     {"stalls-small", "the p99 of checks during other work, on the small table", scale_stalls_small},
     {"stalls-large", "the same on the large table", scale_stalls_large},
+    {"verify", "verifying the large table's audit trail", scale_verify},
+    {"sealing", "what sealing adds to a write", scale_sealing},
     {"move", "moving the large table to another server", scale_move},
 };
 

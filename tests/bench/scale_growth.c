@@ -128,7 +128,7 @@ static void start_once(const struct scale *scale, int quotas, struct starts *sta
     if (!scale->is_quick)
         wait_ms(REST_MS);
     int64_t began_ns = wait_now_ns();
-    struct instance *server = scale_serve(scale, starts->data, NULL);
+    struct instance *server = scale_launch(scale, starts->data, NULL);
     times_add(&starts->times, wait_now_ns() - began_ns, process_cpu_ns(server->process), quotas);
     assert_int_equal(instance_metric(server, "quotad_quotas"), quotas);
     samples_add(&starts->resident_bytes,

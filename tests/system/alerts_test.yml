@@ -40,6 +40,9 @@ tests:
       - {series: 'quotad_enforcement{instance="lax",mode="on"}', values: 0x70}
       - {series: 'quotad_reload_failures_total{instance="unreadable"}', values: 0x65 1x4}
       - {series: 'quotad_skipped_rows{instance="skipping"}', values: 2x70}
+      - {series: 'quotad_audit_tampered{instance="tampered"}', values: 1x70}
+      - {series: 'quotad_audit_rewound{instance="rewound"}', values: 0x60 1x9}
+      - {series: 'quotad_audit_rewound{instance="well"}', values: 1x70}
       - {series: 'quotad_ticket_overflows_total{instance="capped"}', values: 0x65 1x4}
       - {series: 'quotad_quarantines_total{instance="stuck"}', values: 0+30x70}
       - {series: 'quotad_reduced_limits{instance="reduced"}', values: 1x70}
@@ -67,6 +70,8 @@ tests:
           - {labels: '{instance="lax",alertname="QuotadNotEnforcing"}', value: 1}
           - {labels: '{instance="unreadable",alertname="QuotadStorageFailing"}', value: 1}
           - {labels: '{instance="skipping",alertname="QuotadSkippedRows"}', value: 1}
+          - {labels: '{instance="tampered",alertname="QuotadAuditTampered"}', value: 1}
+          - {labels: '{instance="rewound",alertname="QuotadAuditRewound"}', value: 1}
           - {labels: '{instance="capped",alertname="QuotadAtCapacity"}', value: 1}
           - {labels: '{instance="stuck",alertname="QuotadRegionStuck"}', value: 1}
           - {labels: '{instance="reduced",alertname="QuotadLongReduction"}', value: 1}

@@ -5,6 +5,7 @@
 
 #include "storage/audit/deletions.h"
 #include "storage/audit/history.h"
+#include "storage/audit/sealing.h"
 #include "storage/audit/trail.h"
 #include "storage/quotas/connection.h"
 #include "tests/unit/storage/fixture.h"
@@ -217,6 +218,10 @@ static void a_revert_is_refused_without_reading_a_long_history(void **state)
 {
     (void)state;
     write_long_history();
+    /* Unsealed, these entries would be corrected, since no rows back them. */
+    assert_ok(db_script(&fixture.store->db, "BEGIN", &fixture.err));
+    assert_ok(sealing_extend(&fixture.store->db, &fixture.err));
+    assert_ok(db_script(&fixture.store->db, "COMMIT", &fixture.err));
     begin();
     sqlite3_progress_handler(fixture.store->db.handle, 1, count_step, NULL);
     steps = 0;

@@ -1,5 +1,6 @@
 /* Costs that must not grow with the table, counted in SQLite's own instructions. */
 #include "storage/audit/history.h"
+#include "storage/audit/seal.h"
 #include "storage/quotas/connection.h"
 #include "storage/quotas/expiry.h"
 #include "tests/unit/storage/fixture.h"
@@ -20,6 +21,7 @@ static enum quota_status stop_at_entry(void *context, const struct audit_entry *
 static void read_a_little(void)
 {
     struct store *store = fixture.store;
+    struct position end;
     bool found = false;
 
     assert_ok(store_read_begin(store, &fixture.err));
@@ -34,6 +36,8 @@ static void read_a_little(void)
                          &fixture.err));
     assert_ok(audit_list(store, &(struct audit_filter){.subject = "users/z"}, stop_at_entry, NULL,
                          &fixture.err));
+    assert_ok(audit_position(store, &end, &fixture.err));
+    assert_ok(seal_require_backing(store, end.id - 1, &fixture.err));
     assert_ok(quotas_have_server_rate(store, &found, &fixture.err));
     store_read_end(store);
 }
@@ -45,6 +49,7 @@ static int64_t cost_of_everyday_work(void)
     int64_t steps = 0;
     int64_t deleted = 0;
 
+    assert_ok(seal_catch_up(fixture.store, &(struct seal_sight){0}, &fixture.err));
     catch_up();
     sqlite3_progress_handler(fixture.store->db.handle, 1, count_step, &steps);
     set_daily("users/z", 5);
@@ -58,6 +63,7 @@ static int64_t cost_of_everyday_work(void)
     }
     assert_ok(change_commit(fixture.store, NULL, &fixture.err));
     catch_up();
+    assert_ok(seal_catch_up(fixture.store, &(struct seal_sight){0}, &fixture.err));
     assert_ok(expiry_sweep(fixture.store, fixture.now_ms, &deleted, &fixture.err));
     sqlite3_progress_handler(fixture.store->db.handle, 0, NULL, NULL);
     return steps;
