@@ -32,7 +32,7 @@
     X(unacknowledged_writes_total, COUNTER, "Writes that were stored here, but got a 503.")        \
     X(poll_slots_in_use,         GAUGE,   "Slots that are serving a ?nodes=all.")                  \
     X(poll_timeouts_total,       COUNTER, "Polls of a follower that timed out.")                   \
-    X(redis_calls_total,         COUNTER, "Script calls for leases and signals, sent or not.")     \
+    X(redis_calls_total,         COUNTER, "Script calls, sent or not.")                            \
     X(unshared_signals_total,    COUNTER, "Readings kept from other nodes, since too many wait.")  \
     X(history_bytes,             GAUGE,   "The size of history.db.")                               \
     X(history_failing,           GAUGE,   "1 while history.db cannot be written.")                 \

@@ -79,6 +79,13 @@ void lease_retry(struct engine *engine)
     state_unlock(engine);
 }
 
+void lease_set_reachable(struct engine *engine, bool is_reachable)
+{
+    state_lock(engine, 0);
+    engine->leases.is_store_down = !is_reachable;
+    state_unlock(engine);
+}
+
 void lease_reseed(struct engine *engine)
 {
     state_lock(engine, 0);

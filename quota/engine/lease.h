@@ -41,6 +41,9 @@ void lease_deliver(struct engine *engine, const struct lease_reply *reply, int64
  * answered, its limit stays degraded. */
 void lease_retry(struct engine *engine);
 
+/* Says whether the store is in reach, for reports on buckets that have no lease to tell. */
+void lease_set_reachable(struct engine *engine, bool is_reachable);
+
 /* The store may lack its counters. The node visits, a few at a time, that of each bucket that is
  * not full, so that none starts full for a node that has never seen it. */
 void lease_reseed(struct engine *engine);

@@ -95,7 +95,7 @@ int64_t lease_shares(struct leases *leases, const struct bucket *bucket)
 {
     const struct lease *lease = bucket != NULL ? lease_find(leases, lease_id(bucket)) : NULL;
     bool is_degraded =
-        lease != NULL ? lease->is_degraded : leases->wake == NULL || leases->is_failing;
+        lease != NULL ? lease->is_degraded : leases->wake == NULL || leases->is_store_down;
     return is_degraded ? leases->nodes : 1;
 }
 

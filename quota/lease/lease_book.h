@@ -96,6 +96,7 @@ struct leases {
     int64_t next_serial;
     int64_t alarm_ns; /* when the host will next take orders */
     bool should_wake;
+    bool is_store_down; /* or any part of it, as far as the host knows */
     bool is_closing;
 };
 

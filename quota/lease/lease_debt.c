@@ -60,7 +60,8 @@ struct known_use lease_debt_known_use(const struct leases *leases, const struct 
 struct lease_debt lease_debt_of(struct leases *leases, const struct bucket *bucket)
 {
     struct lease *lease = leases->all.count > 0 ? lease_find(leases, lease_id(bucket)) : NULL;
-    if (lease == NULL || !lease_is_current(leases, lease) || !lease->is_degraded)
+    if (lease == NULL || !lease_is_current(leases, lease) ||
+        (!lease->is_degraded && lease->alone.used == 0))
         return (struct lease_debt){0};
     lease_debt_forgive(leases, lease);
     /* An order that is out and not in doubt will most likely fail like the one before. */

@@ -152,6 +152,7 @@ static void strand(struct leases *leases, struct lease *lease, enum lease_outcom
         lease->moved = bounded_sum(lease->moved, pending->moved);
         *pending = (struct pending_order){0};
     }
+    lease->bucket->has_changed |= lease->held < 0 || lease->moved > 0; /* to save the debt */
     lease_backlog_add(leases, lease);
     leases->failures_left--;
     leases->metrics->lease_failures_total++;

@@ -117,6 +117,7 @@ static void publish(struct redis_thread *redis_thread)
                       : fault[0] == '\0' || strcmp(fault, redis_thread->fault.message) == 0)
         return;
 
+    lease_set_reachable(redis_thread->server_context->host.engine, fault == NULL);
     pthread_mutex_lock(&redis_thread->mutex);
     redis_thread->is_up = fault == NULL;
     quota_describe(&redis_thread->fault, "%s", fault == NULL ? "" : fault);

@@ -32,6 +32,7 @@ void scale_stalls_large(const struct scale *scale);
 void scale_verify(const struct scale *scale);
 void scale_sealing(const struct scale *scale);
 void scale_move(const struct scale *scale);
+void scale_outage(const struct scale *scale);
 
 int scale_quotas(const struct scale *scale, enum size size);
 int scale_rounds(const struct scale *scale, int usual);

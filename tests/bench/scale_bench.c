@@ -25,6 +25,7 @@ static const struct part {
     {"verify", "verifying the large table's audit trail", scale_verify},
     {"sealing", "what sealing adds to a write", scale_sealing},
     {"move", "moving the large table to another server", scale_move},
+    {"outage", "an outage of Redis with 300,000 tenants, and the recovery", scale_outage},
 };
 
 static _Noreturn void exit_with_usage(FILE *out, int status)

@@ -19,7 +19,14 @@ struct pair {
     int64_t revision;
 };
 
-static const enum period periods[] = {PERIOD_SEC, PERIOD_MIN, PERIOD_HOUR, PERIOD_DAY};
+static const enum period periods[] = {PERIOD_SEC,
+                                      PERIOD_MIN,
+                                      PERIOD_HOUR,
+                                      PERIOD_DAY,
+                                      PERIOD_OF_SECONDS(90),
+                                      PERIOD_OF_SECONDS(PERIOD_MAX_SEC),
+                                      PERIOD_WEEK,
+                                      PERIOD_MONTH};
 
 static void carry_orders(struct rig *node)
 {
@@ -111,6 +118,8 @@ static void one_node_decides_as_a_lone_engine_does(void **state)
                            .scope = SCOPE_CLUSTER,
                            .window = rng_percent(&rng, 30) ? WINDOW_FIXED : WINDOW_SMOOTH,
                            .queue_ms = rng_percent(&rng, 30) ? rng_between(&rng, 1, 5000) : 0};
+        if (period_is_of_calendar(pair.limit.period))
+            pair.limit.window = WINDOW_FIXED;
         put_any_rate(&pair, &rng);
         for (int step = 0; step < STEPS; step++) {
             int64_t span_ms = period_ns(pair.limit.period) / NS_PER_MS;
