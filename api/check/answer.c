@@ -37,6 +37,10 @@ void answer_quote(const struct check *check, const struct quote *quote, struct b
     }
     buffer_put(out, ",\"remaining\":");
     buffer_integer(out, quote->remaining);
+    if (quote->share > 0) {
+        buffer_put(out, ",\"share\":");
+        buffer_integer(out, quote->share);
+    }
 }
 
 void answer_reduced(const char *signal, int64_t value, struct buffer *out)

@@ -39,6 +39,7 @@ static void write_limit(const struct check *check, const struct explained *expla
         .period = key->period,
         .amount = limit->amount,
         .remaining = explained->remaining,
+        .share = explained->share,
     };
 
     answer_quote(check, &quote, out);

@@ -98,6 +98,7 @@ static struct holder *find_bucket(struct claim *claim, struct ledger *ledger,
     claim->lease = NULL;
     claim->nodes = 1;
     claim->pause_ms = 0;
+    claim->is_seated = false;
     claim->is_nameless = rule->level == LEVEL_SERVER && rule->is_default &&
                          (meter->kind.place == PLACE_SHARED || !names_server(resolved->names));
     if (claim->is_nameless)
@@ -183,6 +184,8 @@ void claim_weigh(struct claim *claim, const struct work *work, const struct time
 
     if (claim_is_blocked(claim))
         claim->wait_ms = QUOTA_MAX + 1;
+    else if (claim->is_seated)
+        claim->wait_ms = seat_wait_ms(claim, work, time);
     else if (rate_has_room(rate, claim->balance, claim->cost))
         claim->wait_ms = 0;
     else if (claim_is_slot(claim))
@@ -195,7 +198,8 @@ void claim_weigh(struct claim *claim, const struct work *work, const struct time
 int64_t claim_full_in_ms(const struct claim *claim, const struct timeline *time)
 {
     const struct rate *rate = &claim->meter->rate;
-    return claim_is_blocked(claim) ? 0 : timeline_wait_ms(time, rate, claim->balance, rate->burst);
+    wide balance = claim->is_seated ? rate_scale(rate, seat_remaining(claim)) : claim->balance;
+    return claim_is_blocked(claim) ? 0 : timeline_wait_ms(time, rate, balance, rate->burst);
 }
 
 bool claims_weigh(struct claims *claims, const struct work *work, const struct timeline *time)
@@ -229,6 +233,7 @@ static void gather_level(struct claimer *claimer, enum level level, const struct
              meter++) {
             if (!claim_applies(claimer, &coverage, meter, work))
                 continue;
+            claimer->meets_fair |= meter->fair != FAIR_NONE;
             struct claims *claims =
                 meter->layer == LAYER_SHADOW ? &claimer->shadowed : &claimer->enforced;
             claim_locate(&claims->items[claims->count++], claimer, &claimer->resolved,
@@ -253,7 +258,7 @@ struct overflow claims_gather(struct claimer *claimer, const struct names *names
         /* Each try starts from the names, since a sweep may free holders too. */
         struct overflow overflow = {0};
         claimer->enforced.count = claimer->shadowed.count = 0;
-        claimer->meets_override = false;
+        claimer->meets_override = claimer->meets_fair = false;
         resolved_names_init(&claimer->resolved, &claimer->ledger->holders, names);
         /* Users are the most numerous, so their rule gets the longest to arrive from memory. */
 #pragma GCC unroll 8

@@ -3,6 +3,7 @@
 #define QUOTA_CLAIMS_CLAIM_H
 
 #include "quota/claims/coverage.h"
+#include "quota/claims/seat.h"
 #include "quota/ledger/ledger.h"
 #include "quota/ledger/signal.h"
 
@@ -21,11 +22,14 @@ struct claim {
     int64_t wait_ms; /* 0 if it has room */
     union bucket_kind kind;
     bool is_nameless; /* the bucket is on the rule's holder, and not on the check's */
+    bool is_seated;
 
     /* Set by lease_cover, on a node that shares the limit with others. */
     uint16_t nodes;      /* 1, or for a degraded claim how many times over it costs */
     uint16_t pause_ms;   /* until the store will next be asked */
     struct lease *lease; /* NULL without a store */
+
+    struct seat seat; /* only if is_seated */
 };
 
 struct claims {
@@ -48,6 +52,7 @@ struct claimer {
 
     struct resolved_names resolved;
     bool meets_override; /* one covers the check, whether or not it applies */
+    bool meets_fair;     /* one of the claims is on a fair limit */
     struct claims enforced, shadowed;
 };
 
@@ -82,6 +87,13 @@ static inline bool claim_is_blocked(const struct claim *claim)
 static inline bool claim_is_slot(const struct claim *claim)
 {
     return claim->kind.type == TYPE_CONCURRENCY;
+}
+
+/* Whole tokens, as an answer quotes them before any division among nodes. */
+static inline int64_t claim_remaining(const struct claim *claim)
+{
+    return claim->is_seated ? seat_remaining(claim)
+                            : rate_tokens(&claim->meter->rate, claim->balance);
 }
 
 /* Whether a meter of one of the coverage's rules limits this work. */

@@ -1,5 +1,7 @@
 #include "quota/claims/client_lease.h"
 
+#include "quota/base/bounds.h"
+
 /* A lease takes this part of a balance, so that it cannot starve other callers. */
 #define BALANCE_PARTS 8
 #define REFILL_MS 100
@@ -22,11 +24,11 @@ static int64_t refill(const struct rate *rate, int64_t ms)
 static int64_t allowance(const struct settings *settings, const struct claim *claim)
 {
     const struct rate *rate = &claim->meter->rate;
-    int64_t part = claim->balance > 0 ? rate_tokens(rate, claim->balance) / BALANCE_PARTS : 0;
-    if (!only_refuses(settings, claim->meter) || refill(rate, MIN_BURST_MS) > rate->burst)
-        return part;
-    int64_t moment = refill(rate, REFILL_MS);
-    return moment > part ? moment : part;
+    int64_t part = greater(claim_remaining(claim), 0) / BALANCE_PARTS;
+    if (only_refuses(settings, claim->meter) && refill(rate, MIN_BURST_MS) <= rate->burst)
+        part = greater(part, refill(rate, REFILL_MS));
+    return claim->is_seated ? fair_whole((double)part * fair_share_fraction(&claim->seat.share))
+                            : part;
 }
 
 static int64_t least_of(const struct settings *settings, const struct claims *claims,

@@ -39,6 +39,16 @@ static struct use merged_use(const struct ledger *ledger, struct holder *holder,
     return sum;
 }
 
+/* The check's claim on the meter, if that is a fair limit in force today. Otherwise NULL. */
+static const struct claim *seated_claim(const struct claims *claims, const struct meter *meter)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        if (claims->items[i].meter == meter && claims->items[i].is_seated)
+            return &claims->items[i];
+    }
+    return NULL;
+}
+
 /* The wait from now until one of the span's limits has room. It follows the holder's bucket through
  * one edit at most: the end of the override that replaces this limit today. */
 static int64_t wait_under(const struct span *span, struct holder *holder, const struct meter *meter)
@@ -47,6 +57,9 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
         return NEVER;
     if (meter->kind.type == TYPE_CONCURRENCY)
         return 0;
+    const struct claim *seated = seated_claim(&span->claimer->enforced, meter);
+    if (seated != NULL)
+        return seated->wait_ms;
     const struct ledger *ledger = span->claimer->ledger;
     struct timeline time = ledger->time;
     const struct rule *own = holder != NULL ? holder->rule : NULL;

@@ -34,7 +34,7 @@ static bool can_borrow(const struct claims *claims, int reserve_percent)
         if (claim_is_slot(claim))
             continue;
         if (meter->rule->level == LEVEL_SERVER) {
-            if (!keeps_reserve(claim, reserve_percent))
+            if (claim->wait_ms > 0 || !keeps_reserve(claim, reserve_percent))
                 return false;
             has_lender = true;
         } else if (claim->wait_ms > 0 &&
@@ -89,15 +89,20 @@ static struct work share_of(const struct work *whole, int64_t part, int64_t oper
     return share;
 }
 
+static bool balance_covers(const struct claim *claim, const struct work *work)
+{
+    const struct meter *meter = claim->meter;
+    if (claim->is_seated)
+        return seat_covers(claim, work);
+    return claim->balance >=
+           rate_scale(&meter->rate, type_cost(meter->kind.type, work)) * claim->nodes;
+}
+
 static bool balances_cover(const struct claims *claims, const struct work *work)
 {
     for (size_t i = 0; i < claims->count; i++) {
         const struct claim *claim = &claims->items[i];
-        const struct meter *meter = claim->meter;
-        if (claim_is_blocked(claim) ||
-            (!claim_is_slot(claim) &&
-             claim->balance <
-                 rate_scale(&meter->rate, type_cost(meter->kind.type, work)) * claim->nodes))
+        if (claim_is_blocked(claim) || (!claim_is_slot(claim) && !balance_covers(claim, work)))
             return false;
     }
     return true;

@@ -35,7 +35,8 @@ static void quote(struct quote *out, const struct claim *claim)
         .type = meter->kind.type,
         .period = meter->rate.period,
         .amount = meter->rate.amount,
-        .remaining = rate_tokens(&meter->rate, claim->balance),
+        .remaining = claim_remaining(claim),
+        .share = claim->is_seated ? seat_share(claim) : 0,
     };
     if (claim->nodes > 1)
         out->remaining = divided_down(out->remaining, claim->nodes);
@@ -57,6 +58,20 @@ static void report_reduction(const struct claims *claims, struct decision *decis
     }
 }
 
+/* Says whether every tenant got a seat of its own. Out of line, to keep the usual path short. */
+__attribute__((noinline, flatten)) static bool seat_all(struct engine *engine, enum mode mode)
+{
+    struct claimer *claimer = &engine->claimer;
+    struct claims *const layers[] = {&claimer->enforced, &claimer->shadowed};
+    bool has_room = true;
+    for (size_t layer = 0; layer < COUNT_OF(layers); layer++) {
+        for (size_t i = 0; i < layers[layer]->count; i++)
+            has_room &=
+                sharing_seat(&engine->sharing, &layers[layer]->items[i], &claimer->resolved, mode);
+    }
+    return has_room;
+}
+
 static void gather(struct decision_context *context)
 {
     struct engine *engine = context->engine;
@@ -66,6 +81,8 @@ static void gather(struct decision_context *context)
         return;
     }
     struct overflow overflow = claims_gather(&engine->claimer, context->names, &decision->work);
+    if (engine->claimer.meets_fair && !seat_all(engine, context->check->mode))
+        overflow.of_buckets = true;
     decision->overflow = overflow.of_buckets || overflow.of_servers;
     if (decision->overflow && !context->is_peek) {
         engine->metrics.bucket_overflows_total += overflow.of_buckets;
@@ -153,23 +170,27 @@ static void charge(struct decision_context *context, struct claim *claim)
     /* A leased claim may have been judged by what the node holds, which is less than the bucket. */
     if (claim->lease != NULL)
         claim->balance = claim->bucket->balance;
-    if (spends)
-        claim->balance = rate_spend(&claim->meter->rate, claim->balance, claim->cost);
-    if (context->is_peek || (!spends && context->ticket == NULL))
-        return;
-
-    if (!claim_obtain_bucket(claim, &engine->ledger, context->names)) {
+    bool is_kept = !context->is_peek && (spends || context->ticket != NULL);
+    if (is_kept && !claim_obtain_bucket(claim, &engine->ledger, context->names)) {
         engine->metrics.bucket_overflows_total += !context->decision->overflow;
         context->decision->overflow = true;
-        return;
+        is_kept = false;
     }
+    int64_t billed = claim->cost;
+    if (claim->is_seated && is_kept)
+        billed = sharing_charge(&engine->sharing, claim, &context->decision->work);
+    if (spends)
+        claim->balance = rate_spend(&claim->meter->rate, claim->balance, billed);
+    if (!is_kept)
+        return;
+
     bucket_set(claim->bucket, claim->balance);
     int64_t cost =
         claim->nodes > 1 ? type_cost(claim->kind.type, &context->decision->work) : claim->cost;
     if (claim->lease != NULL)
-        lease_charge(&engine->leases, claim->lease, cost);
+        lease_charge(&engine->leases, claim->lease, cost + billed - claim->cost);
     if (context->ticket != NULL)
-        ticket_add_charge(&engine->tickets, context->ticket, claim->bucket, cost);
+        ticket_add_charge(&engine->tickets, context->ticket, claim, cost);
 }
 
 static void charge_all(struct decision_context *context, struct claims *claims, bool borrows)
@@ -180,7 +201,21 @@ static void charge_all(struct decision_context *context, struct claims *claims, 
     }
 }
 
-static void count_refusal(const struct decision_context *context, const struct claims *claims,
+/* A check that another limit refuses says nothing about shares, and has no use for a booking. */
+static void refuse_shares(const struct decision_context *context, struct claims *claims)
+{
+    for (size_t i = 0; i < claims->count; i++) {
+        if (claims->items[i].wait_ms > claims->items[i].meter->queue_ms &&
+            !claims->items[i].is_seated)
+            return;
+    }
+    for (struct claim *claim = claims->items; claim < claims->items + claims->count; claim++) {
+        if (claim->is_seated && claim->wait_ms > 0)
+            sharing_refuse(&context->engine->sharing, claim, &context->decision->work);
+    }
+}
+
+static void count_refusal(const struct decision_context *context, struct claims *claims,
                           const struct verdict *verdict, bool is_shadow)
 {
     if (context->is_peek || verdict->culprit == NULL)
@@ -190,10 +225,12 @@ static void count_refusal(const struct decision_context *context, const struct c
         if (claims->items[i].wait_ms > 0 && bucket != NULL)
             bucket->refusals += bucket->refusals < BUCKET_MAX_REFUSALS;
     }
+    if (verdict->culprit->is_seated && verdict->reason == REASON_QUOTA_EXCEEDED)
+        refuse_shares(context, claims);
     tally_count(&context->engine->rules.tallies, verdict->culprit->meter, is_shadow);
 }
 
-static void report_shadow(const struct decision_context *context, const struct claims *claims,
+static void report_shadow(const struct decision_context *context, struct claims *claims,
                           const struct verdict *verdict)
 {
     context->decision->shadow_reason = verdict->reason;
@@ -366,6 +403,8 @@ void decide_later(struct engine *engine, const struct check *check)
     names_init(&names, engine->ledger.holders.seed, check->names);
     estimate_fill(&engine->estimates, estimate_key(&names), false, &decision.work);
     (void)claims_gather(&engine->claimer, &names, &decision.work);
+    if (engine->claimer.meets_fair)
+        (void)seat_all(engine, check->mode);
     lease_cover_later(&engine->leases,
                       &(struct lease_request){check, &names, &engine->settings, &engine->claimer,
                                               &decision, .wait = &(struct lease_wait){0}});

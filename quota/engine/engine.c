@@ -241,8 +241,21 @@ static size_t sweeps_due(struct engine *engine)
     return (size_t)due;
 }
 
+/* A queue pins its bucket, so these are swept first: a tenth of them, or all if they are few. */
+static void sweep_fair_queues(struct engine *engine, int64_t now_ns)
+{
+    for (size_t done = 0, due = 1; done < due; done += BUCKETS_PER_LOCK) {
+        state_lock_politely(engine, now_ns);
+        size_t count = engine->sharing.by_bucket.count;
+        due = done == 0 ? count / 10 : due;
+        sharing_sweep(&engine->sharing, count < BUCKETS_PER_LOCK ? count : BUCKETS_PER_LOCK);
+        state_unlock(engine);
+    }
+}
+
 void engine_upkeep(struct engine *engine, int64_t now_ns)
 {
+    sweep_fair_queues(engine, now_ns);
     state_lock_politely(engine, now_ns);
     (void)signals_expire(&engine->signals, STEPS_PER_LOCK);
     /* After a whole turn with no upkeep, what was in recent use at the last one says nothing. */

@@ -42,16 +42,19 @@ static void describe_bucket(struct inquiry *inquiry, struct holder *holder,
 {
     const struct timeline *time = &inquiry->engine->ledger.time;
     struct claim claim;
-    if (out->omission == OMISSION_NONE)
+    if (out->omission == OMISSION_NONE) {
         claim_locate(&claim, &inquiry->engine->claimer, &inquiry->resolved, holder, meter,
                      &inquiry->overflow);
-    else
+        (void)sharing_seat(&inquiry->engine->sharing, &claim, &inquiry->resolved, MODE_PEEK);
+    } else {
         claim_suppose(&claim, &inquiry->engine->ledger, &inquiry->resolved, holder, meter);
+    }
     if (meter->scope == SCOPE_CLUSTER)
         claim.nodes =
             (uint16_t)lesser(lease_shares(&inquiry->engine->leases, claim.bucket), UINT16_MAX);
     claim_weigh(&claim, &inquiry->work, time);
-    out->remaining = divided_down(rate_tokens(&meter->rate, claim.balance), claim.nodes);
+    out->remaining = divided_down(claim_remaining(&claim), claim.nodes);
+    out->share = claim.is_seated ? seat_share(&claim) : 0;
     out->wait_ms = claim.wait_ms;
     if (claim_is_blocked(&claim))
         out->wait_ms = -1;

@@ -16,6 +16,7 @@ struct explained {
     enum omission omission;
     struct shape omitted_by; /* if omission_has_cause; see subject_path_for */
     int64_t remaining;       /* now, before any charge */
+    int64_t share;           /* as in a quote; 0 for a limit that is not in force */
     int64_t wait_ms;         /* until the check has room here: 0 if it has, -1 if blocked */
     int64_t override_until_ms;
     bool override_replaces;

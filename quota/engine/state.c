@@ -34,7 +34,7 @@ bool state_init(struct engine *engine, const struct engine_options *options)
                                        .max_sources = options->max_sources,
                                        .ttl_ms = options->signal_ttl_ms};
     engine->tickets = (struct tickets){.claimer = &engine->claimer,
-                                       .leases = &engine->leases,
+                                       .sharing = &engine->sharing,
                                        .regions = &engine->regions,
                                        .estimates = &engine->estimates,
                                        .metrics = metrics,
@@ -43,12 +43,14 @@ bool state_init(struct engine *engine, const struct engine_options *options)
     return rules_init(&engine->rules, &engine->ledger, &engine->signals) &&
            ledger_init(&engine->ledger, seed, options->time_zone) &&
            leases_init(&engine->leases, &engine->rules, metrics) &&
+           sharing_init(&engine->sharing, &engine->claimer, &engine->leases) &&
            estimates_init(&engine->estimates) && signals_init(&engine->signals) &&
            table_init(&engine->regions.all) && table_init(&engine->tickets.all);
 }
 
 void state_destroy(struct engine *engine)
 {
+    sharing_destroy(&engine->sharing);
     leases_destroy(&engine->leases);
     tickets_destroy(&engine->tickets);
     rules_destroy(&engine->rules);

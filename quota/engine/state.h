@@ -23,6 +23,7 @@ struct engine {
     _Atomic pthread_t locked_by; /* 0 while nobody holds the lock */
     struct ledger ledger;        /* its hash seed never changes, and is read without the lock */
     struct leases leases;
+    struct sharing sharing;
     struct tickets tickets;
     struct estimates estimates;
     struct regions regions;

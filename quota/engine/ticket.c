@@ -52,16 +52,18 @@ static bool is_real_slot(const struct bucket *bucket)
     return bucket->kind.type == TYPE_CONCURRENCY && bucket->kind.role != BUCKET_SHADOW;
 }
 
-void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, struct bucket *bucket,
+void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, const struct claim *claim,
                        int64_t cost)
 {
-    ticket->charges[ticket->charge_count++] =
-        (struct charge){bucket,
-                        bucket->life,
-                        bucket->resets,
-                        false,
-                        moment_windows(now_of(tickets), bucket->kind.period),
-                        cost};
+    struct bucket *bucket = claim->bucket;
+    ticket->charges[ticket->charge_count++] = (struct charge){
+        .bucket = bucket,
+        .life = bucket->life,
+        .resets = bucket->resets,
+        .fair = claim->meter->fair,
+        .window = moment_windows(now_of(tickets), bucket->kind.period),
+        .in_window = cost,
+    };
     bucket->pins++;
     tickets->metrics->slots_in_use += is_real_slot(bucket);
 }
@@ -141,22 +143,33 @@ static struct ticket *find(struct tickets *tickets, const struct ticket_id *id)
     return NULL;
 }
 
+/* A settled ticket's names, looked up. Its parts point to each other, so it must not move. */
+struct settler {
+    struct text texts[LEVEL_COUNT];
+    struct names names;
+    struct resolved_names resolved;
+};
+
+static void settler_init(struct settler *settler, const struct holders *holders,
+                         const struct settlement *settlement)
+{
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        settler->texts[level] = text_of(settlement->names[level]);
+    names_init(&settler->names, holders->seed, settler->texts);
+    resolved_names_init(&settler->resolved, holders, &settler->names);
+}
+
 /* Where the use of a bucket is now that a change of scope has merged or split. NULL if nowhere. */
 static struct bucket *find_heir(const struct tickets *tickets, const struct bucket *bucket,
                                 const struct settlement *settlement)
 {
     struct ledger *ledger = tickets->claimer->ledger;
-    struct text texts[LEVEL_COUNT];
-    struct names names;
-    struct resolved_names resolved;
-    for (int level = 0; level < LEVEL_COUNT; level++)
-        texts[level] = text_of(settlement->names[level]);
-    names_init(&names, ledger->holders.seed, texts);
-    resolved_names_init(&resolved, &ledger->holders, &names);
+    struct settler settler;
+    settler_init(&settler, &ledger->holders, settlement);
 
     struct holder *holder = bucket->holder;
     if (holder->is_default)
-        holder = resolved.holders[holder->level];
+        holder = settler.resolved.holders[holder->level];
     struct supply supply = ledger_supply(ledger, holder != NULL ? holder : bucket->holder);
     const struct meter *meter = supply_meter(supply, bucket->kind);
     const struct rule *rule =
@@ -171,9 +184,9 @@ static struct bucket *find_heir(const struct tickets *tickets, const struct buck
     zero.scope = bucket->is_cluster ? SCOPE_CLUSTER : SCOPE_MACHINE;
 
     struct claim claim;
-    claim_locate(&claim, tickets->claimer, &resolved, holder, meter != NULL ? meter : &zero,
+    claim_locate(&claim, tickets->claimer, &settler.resolved, holder, meter != NULL ? meter : &zero,
                  &(struct overflow){0});
-    if (claim_obtain_bucket(&claim, ledger, &names) && meter == NULL)
+    if (claim_obtain_bucket(&claim, ledger, &settler.names) && meter == NULL)
         ledger_edit(ledger, claim.bucket->holder); /* This takes the stand-in limit away again. */
     return claim.bucket;
 }
@@ -209,10 +222,14 @@ static int64_t pay_difference(struct tickets *tickets, struct charge *charge,
     charge->window = window;
 
     bool is_live = bucket->state == BUCKET_LIVE;
-    if (difference != 0 && is_live && bucket->is_cluster)
-        difference = lease_settle(tickets->leases, bucket, difference);
-    if (difference != 0)
-        bucket_spend(&ledger->buckets, bucket, difference, &ledger->time.now);
+    if (charge->fair != FAIR_NONE && is_live && rate.amount > 0 && rate.window == WINDOW_SMOOTH) {
+        struct settler settler;
+        settler_init(&settler, &ledger->holders, settlement);
+        int64_t wait_ms =
+            sharing_settle(tickets->sharing, bucket, charge->fair, &settler.resolved, difference);
+        return bucket->kind.role == BUCKET_SHADOW ? 0 : wait_ms;
+    }
+    sharing_bill(tickets->sharing, bucket, difference);
     if (!is_live || bucket->kind.role == BUCKET_SHADOW)
         return 0;
     return timeline_wait_ms(&ledger->time, &rate,

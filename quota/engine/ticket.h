@@ -4,7 +4,7 @@
 
 #include "quota/engine/estimate.h"
 #include "quota/engine/region.h"
-#include "quota/lease/lease_claim.h"
+#include "quota/engine/sharing.h"
 
 #define TICKET_SPARE_IDS 64
 
@@ -12,6 +12,7 @@ struct charge {
     struct bucket *bucket; /* pinned */
     uint8_t life, resets;  /* the bucket's, when it was charged */
     bool was_reset;
+    uint8_t fair;      /* of its limit, when it was charged */
     int64_t window;    /* of the latest payment, as the timeline counts them */
     int64_t in_window; /* how much was paid in that window, since any reset */
 };
@@ -32,7 +33,7 @@ struct ticket {
 
 struct tickets {
     struct claimer *claimer;
-    struct leases *leases;
+    struct sharing *sharing;
     struct regions *regions;
     struct estimates *estimates;
     struct engine_metrics *metrics;
@@ -56,7 +57,7 @@ bool tickets_lapse(struct tickets *tickets, int steps);
 struct ticket *ticket_create(struct tickets *tickets, const struct check *check,
                              const struct names *names, size_t max_charges);
 
-void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, struct bucket *bucket,
+void ticket_add_charge(struct tickets *tickets, struct ticket *ticket, const struct claim *claim,
                        int64_t cost);
 
 /* Starts its time, after the decision's delay, and names it in the decision. */

@@ -74,6 +74,14 @@ wide rate_windows_lacking(const struct rate *rate, wide balance, int64_t cost);
 /* Whole tokens, rounded down. */
 int64_t rate_tokens(const struct rate *rate, wide balance);
 
+/* Tokens with their fraction, to the precision of a double. */
+static inline double rate_real_tokens(const struct rate *rate, wide balance)
+{
+    /* The conversion of 128 bits is a slow call. */
+    double scaled = balance == (int64_t)balance ? (double)(int64_t)balance : (double)balance;
+    return scaled / (double)(int64_t)rate_scale(rate, 1);
+}
+
 /* Compares exactly the shares of their bursts that two balances are. A limit of 0 has the least. */
 int rate_compare_shares(const struct rate *a, wide a_balance, const struct rate *b, wide b_balance);
 

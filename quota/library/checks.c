@@ -105,6 +105,8 @@ static void fill_answer(const struct quotad *quotad, const struct decision *deci
     answer->reduced = decision->reduced ? decision->signal_value : 0;
     answer->exceeded = decision->exceeded;
     answer->overflow = decision->overflow;
+    answer->share = decision->limit.present ? decision->limit.share : 0;
+    answer->shadow_share = answer->shadow.type != NULL ? decision->shadow.share : 0;
 }
 
 static void write_answer(const struct quotad *quotad, const struct decision *decision, void *theirs,

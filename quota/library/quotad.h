@@ -138,6 +138,7 @@ struct quotad_answer {
     int64_t read_bytes, write_bytes; /* as charged, or as they would have been */
     int64_t reduced;                 /* the value of a signal that reduces a limit now, or 0 */
     int32_t exceeded, overflow;
+    int64_t share, shadow_share; /* of those limits' amounts, if they are fair; otherwise 0 */
 };
 
 /* A refusal is no failure: the result is QUOTAD_OK, and `allowed` is 0. */
@@ -186,7 +187,7 @@ enum quotad_status quotad_settle(struct quotad *quotad, const struct quotad_repo
      0, QUOTAD_CHARGE, 0, 0, 0}
 #define QUOTAD_ANSWER_INIT \
     {sizeof(struct quotad_answer), 0, 0, NULL, 0, 0, 0, {NULL, NULL, 0, 0, 0}, NULL, \
-     {NULL, NULL, 0, 0, 0}, {{0}}, 0, 0, 0, 0, 0}
+     {NULL, NULL, 0, 0, 0}, {{0}}, 0, 0, 0, 0, 0, 0, 0}
 #define QUOTAD_REPORT_INIT {sizeof(struct quotad_report), {{0}}, -1, -1, -1, -1, -1, -1, 0, 0}
 #define QUOTAD_RECEIPT_INIT {sizeof(struct quotad_receipt), 0, 0}
 /* clang-format on */

@@ -61,6 +61,7 @@ struct quote {
     enum type type;
     enum period period;
     int64_t amount, remaining;
+    int64_t share; /* of the amount, that is the tenant's at present; 0 unless the limit is fair */
 };
 
 /* Writes the path of the subject where the limit is written, and returns its length. */

@@ -11,6 +11,7 @@
 #define ENGINE_METRICS(X)                                                                          \
     X(quotas,                   GAUGE,   "Subjects with a quota in force.")                        \
     X(buckets,                  GAUGE,   "Buckets in memory.")                                     \
+    X(fair_debtors,             GAUGE,   "Tenants in memory that owe a fair limit.")               \
     X(tickets,                  GAUGE,   "Tickets not yet settled or lapsed.")                     \
     X(slots_in_use,             GAUGE,   "Concurrency slots that tickets hold.")                   \
     X(estimates,                GAUGE,   "Users and tables with learned sizes.")                   \

@@ -25,6 +25,13 @@ static const struct contender contenders[] = {
      .with_tokens = true},
     {"auth", "quotad, /v1/auth, tokens", .start = start_quotad, .with_tokens = true,
      .as_proxy = true},
+    {"shared", "quotad, TCP, a shared limit", .start = start_quotad,
+     .server_limit = SERVER_LIMIT_PLAIN},
+    {"shared-arrays", "quotad, arrays, a shared limit", .start = start_quotad, .batch = 64,
+     .server_limit = SERVER_LIMIT_PLAIN},
+    {"fair", "quotad, TCP, fair shares", .start = start_quotad, .server_limit = SERVER_LIMIT_FAIR},
+    {"fair-arrays", "quotad, arrays, fair shares", .start = start_quotad, .batch = 64,
+     .server_limit = SERVER_LIMIT_FAIR},
     {"no-top", "quotad, TCP, top off", .start = start_quotad, .flags = WORDS("--top", "off")},
     {"engine", "in process, one check a call", .start = start_engine},
     {"engine-arrays", "in process, 64 checks a call", .start = start_engine, .batch = 64},
@@ -54,6 +61,8 @@ static const struct target {
     {"engine-refused", "nginx", MEASURE_RATE, 25},
     {"engine-cluster", "nginx", MEASURE_RATE, 25},
     {"engine-arrays", "nginx", MEASURE_RATE, 35},
+    {"fair", "shared", MEASURE_RATE, 0.9},
+    {"fair-arrays", "shared-arrays", MEASURE_RATE, 0.6},
     {"tcp", "no-top", MEASURE_CPU_NS, 1.05},
 };
 

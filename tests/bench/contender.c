@@ -9,6 +9,7 @@
 
 #define LOW_LIMIT 5
 #define PROOF_CHECKS 64
+#define SHARING_USERS 10000
 
 struct entrant contender_start(const struct contender *contender, const struct workload *workload)
 {
@@ -16,6 +17,9 @@ struct entrant contender_start(const struct contender *contender, const struct w
     struct workload scoped = *workload;
     scoped.is_cluster |= contender->is_cluster;
     scoped.has_plans |= contender->has_plans;
+    scoped.server_limit = contender->server_limit;
+    if (scoped.server_limit != SERVER_LIMIT_NONE && scoped.subjects[TIER_USER] > SHARING_USERS)
+        scoped.subjects[TIER_USER] = SHARING_USERS;
     struct entrant entrant = contender->start(contender, &scoped);
     if (entrant.server != NULL)
         process_signal(entrant.server, SIGSTOP);

@@ -23,7 +23,8 @@ struct contender {
     bool holds;      /* for start_engine: each check takes a ticket, and settles it */
     /* The rest is for start_quotad. */
     bool over_unix, with_tokens;
-    bool as_proxy; /* it asks /v1/auth */
+    bool as_proxy;                  /* it asks /v1/auth */
+    enum server_limit server_limit; /* with one, there are only 10,000 users */
     const char *const *flags;
 };
 

@@ -112,6 +112,11 @@ static char *write_export(const struct workload *workload, const struct quota *q
         fprintf(stream, ",\n{\"subject\":\"plans/%s\",", tier_names[tier]);
         write_limits(stream, workload, tier);
     }
+    if (workload->server_limit != SERVER_LIMIT_NONE)
+        fprintf(stream,
+                ",\n{\"subject\":\"servers/*\",\"limits\":{\"request_number\":"
+                "{\"amount\":1000,\"per\":\"sec\",\"burst\":1000000000000%s}}}",
+                workload->server_limit == SERVER_LIMIT_FAIR ? ",\"fair\":\"user\"" : "");
     fputs("]}", stream);
     assert_int_equal(fclose(stream), 0);
     return text;

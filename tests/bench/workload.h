@@ -18,6 +18,10 @@ struct rate {
     int seconds; /* 1, 60 or 86400 */
 };
 
+/* A fourth limit, on `servers/ *`. It refills so slowly that under fair shares every user is always
+ * a debtor, which is the most work, and its burst is so large that it refuses nobody. */
+enum server_limit { SERVER_LIMIT_NONE, SERVER_LIMIT_PLAIN, SERVER_LIMIT_FAIR };
+
 /* Each user works on one table, and each table is in one namespace. */
 struct workload {
     int subjects[TIER_COUNT];
@@ -27,6 +31,7 @@ struct workload {
     bool is_cluster;               /* the scope of every limit */
     bool has_plans;                /* each subject holds its tier's plan, which has the limit */
     int gap;                       /* numbers left out between one name and the next */
+    enum server_limit server_limit;
 };
 
 struct workload_check {

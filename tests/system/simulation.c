@@ -46,16 +46,21 @@ const json_t *simulation_send(struct simulation *simulation, const char *path)
     return answers;
 }
 
+void simulation_report_row(const char *path, const char *row)
+{
+    char *page = folder_read(QUOTAD_SOURCE_DIR, path, NULL);
+    print_message("%s\n", row);
+    if (strstr(page, row) == NULL)
+        test_abort("%s lacks that row", path);
+    free(page);
+}
+
 void simulation_report(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
     char *row = test_format_list(format, values);
     va_end(values);
-    char *page = folder_read(QUOTAD_SOURCE_DIR, "docs/guide/protection.md", NULL);
-    print_message("%s\n", row);
-    if (strstr(page, row) == NULL)
-        test_abort("docs/guide/protection.md lacks that row");
-    free(page);
+    simulation_report_row("docs/guide/protection.md", row);
     free(row);
 }

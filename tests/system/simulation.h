@@ -24,7 +24,10 @@ void simulation_add(struct simulation *simulation, json_t *item);
 /* Posts the batch and empties it. The answers last until the next call; NULL if it was empty. */
 const json_t *simulation_send(struct simulation *simulation, const char *path);
 
-/* Prints a table row of figures, and requires docs/guide/protection.md to have it. */
+/* Prints a table row of figures, and requires that page of the manual to have it. */
+void simulation_report_row(const char *path, const char *row);
+
+/* The same for docs/guide/protection.md. */
 PRINTF_LIKE(1) void simulation_report(const char *format, ...);
 
 #endif

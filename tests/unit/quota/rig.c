@@ -68,6 +68,13 @@ static int64_t stated(int64_t amount)
     return amount != 0 ? amount : WORK_UNSTATED;
 }
 
+void rig_weigh(struct rig *rig, const char *path, int weight)
+{
+    struct quota_error err;
+    struct document document = {.path = (char *)path, .weight = weight};
+    assert_int_equal(engine_put(rig->engine, &document, rig->now_ns, &err), QUOTA_OK);
+}
+
 struct check rig_check(struct ask ask)
 {
     struct check check;

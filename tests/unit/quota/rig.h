@@ -38,6 +38,9 @@ void rig_put(struct rig *rig, const char *path, const struct limit *limits, size
 /* With one limit on request_number, or with NULL none. */
 void rig_set(struct rig *rig, const char *path, const char *spelling);
 
+/* With only a weight. */
+void rig_weigh(struct rig *rig, const char *path, int weight);
+
 struct check rig_check(struct ask ask);
 struct decision rig_ask(struct rig *rig, struct ask ask);
 int rig_admitted(struct rig *rig, int count, struct ask ask);

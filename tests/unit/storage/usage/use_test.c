@@ -119,6 +119,9 @@ static struct limit any_limit(struct world *world, enum layer layer)
         limit.period = rng_percent(rng, 50) ? PERIOD_SEC : PERIOD_DAY;
         return limit;
     }
+    /* Who goes first is not saved, so a restart would tell a fair limit from its twin. */
+    if (!world->has_twin && limit.window == WINDOW_SMOOTH && rng_percent(rng, 25))
+        limit.fair = FAIR_USER;
     bool is_top = rng_percent(rng, 40);
     limit.amount = is_top ? world->top_amount : rng_between(rng, 1, world->top_amount);
     limit.burst = is_top ? world->top_burst : rng_between(rng, 1, world->top_burst);

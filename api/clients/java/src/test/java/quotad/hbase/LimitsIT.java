@@ -13,7 +13,11 @@ import static quotad.support.MiniCluster.FAMILY;
 import static quotad.support.MiniCluster.IS_2_5;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.hadoop.hbase.TableName;
@@ -75,6 +79,62 @@ class LimitsIT extends ClusterCase {
         assertEquals(1, admitted(1, () -> passes(() -> table.put(put("z", 1)))));
         assertEquals(19, admitted(30, () -> passes(() -> table.put(put("a", 1)))));
         assertFalse(passes(() -> table.put(put("z", 1))));
+    }
+
+    @Test
+    void fairLimitServesAModestUserBesideAFlood() throws Exception {
+        double firstCome = modestBesideFlood("");
+        double fair = modestBesideFlood(",'fair':'user'");
+        assertTrue(firstCome < 0.9, "without fair shares the modest user still got " + firstCome);
+        assertEquals(1.0, fair);
+    }
+
+    /** The part of a modest user's batches that pass, while another user floods through leases. */
+    private double modestBesideFlood(String fair) throws Exception {
+        final int rate = 1000;
+        final int attempts = 16;
+        quotad.json("POST", "/v1/import?prune=true", "{'quotas':[]}");
+        Table flood = open("flood", orders, NO_RETRIES);
+        Table modest = open("modest", orders, NO_RETRIES);
+        List<Get> batch = Collections.nCopies(80, get("a"));
+        List<Get> flooding = Collections.nCopies(5, get("a"));
+        modest.get(batch);
+        admitted(50, () -> passes(() -> flood.get(flooding)));
+
+        quotad.limit("tables/shop:orders",
+            "'read_number':{'amount':" + rate + ",'per':'sec'" + fair + "}");
+        AtomicBoolean isOver = new AtomicBoolean();
+        AtomicLong refused = new AtomicLong();
+        AtomicLong served = new AtomicLong();
+        FutureTask<Void> flooder = new FutureTask<>(() -> {
+            while (!isOver.get()) {
+                (passes(() -> flood.get(flooding)) ? served : refused).incrementAndGet();
+            }
+            return null;
+        });
+        long start = System.nanoTime();
+        long checksBefore = quotad.admissions();
+        long modestServed;
+        new Thread(flooder).start();
+        try {
+            eventually(true, () -> refused.get() > 20);
+            modestServed = admitted(attempts, () -> {
+                Thread.sleep(250);
+                return passes(() -> modest.get(batch));
+            });
+        } finally {
+            isOver.set(true);
+        }
+        flooder.get();
+
+        long checks = quotad.admissions() - checksBefore;
+        double seconds = msSince(start) / 1000.0;
+        double floodRate = served.get() * flooding.size() / seconds;
+        System.out.printf("fair '%s': modest %d of %d, flood %.0f a second, %d checks%n",
+            fair, modestServed, attempts, floodRate, checks);
+        assertTrue(checks < served.get() / 2, checks + " checks: the flood did not use leases");
+        assertTrue(floodRate > rate / 2.0, "the flood got only " + floodRate + " a second");
+        return (double) modestServed / attempts;
     }
 
     @ParameterizedTest

@@ -120,8 +120,17 @@ public final class Quotad implements AutoCloseable {
 
     /** How many checks it has refused. */
     public long refusals() throws Exception {
+        return sumOf("quotad_refusals_total");
+    }
+
+    /** How many checks it has admitted. */
+    public long admissions() throws Exception {
+        return sumOf("quotad_checks_total{outcome=\"allowed\"");
+    }
+
+    private long sumOf(String series) throws Exception {
         return send("GET", "/metrics", "").lines()
-            .filter(line -> line.startsWith("quotad_refusals_total"))
+            .filter(line -> line.startsWith(series))
             .mapToLong(line -> Long.parseLong(line.substring(line.lastIndexOf(' ') + 1))).sum();
     }
 
