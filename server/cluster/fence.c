@@ -36,7 +36,11 @@ void fence_review(struct primary *primary)
     if (fence == primary->fence && fence == FENCE_NONE)
         return;
 
-    if (is_replaced)
+    if (fence != FENCE_NONE && primary->server_context->options->etcd.urls != NULL)
+        quota_describe(&primary->fence_reason, "%s, so this primary takes no writes and gives way",
+                       fence == FENCE_EMPTY ? "only other nodes have the cluster's quotas"
+                                            : "a node has a later primary");
+    else if (is_replaced)
         quota_describe(&primary->fence_reason,
                        "this primary has epoch %" PRId64 " and its cluster has %" PRId64
                        ", so another has replaced it and it takes no writes; restart it with "

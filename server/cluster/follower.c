@@ -54,7 +54,7 @@ bool follower_is_in_touch(const struct follower *follower)
 }
 
 /* Fills in all of `join` that does not concern a stop. Gives QUOTA_NOT_FOUND if there is no
- * primary. */
+ * primary, and QUOTA_STALE if the node has turned to another meanwhile. */
 static enum quota_status send_message(struct follower *follower, struct join join,
                                       struct quota_error *err)
 {
@@ -78,6 +78,10 @@ static enum quota_status send_message(struct follower *follower, struct join joi
     join_write(&body, &join);
     enum quota_status status = link_put(&follower->link, url, NODE_JOIN_PATH, &body, err);
     buffer_clear(&body);
+    pthread_mutex_lock(&follower->mutex);
+    if (join.key != follower->push_rules.key)
+        status = quota_fail(err, QUOTA_STALE, "it has been replaced");
+    pthread_mutex_unlock(&follower->mutex);
     if (status != QUOTA_OK)
         quota_describe(err, "the primary at %s: %s", url, err->message);
     return status;
@@ -121,9 +125,10 @@ static void keep_registered(void *context)
         bool has_joined = status == QUOTA_OK;
         if (follower->is_stopping)
             return;
-        if (status == QUOTA_NOT_FOUND) {
-            awaits_push = false;
+        if (status == QUOTA_NOT_FOUND)
             link_pause(&follower->link, IDLE_MS);
+        if (status == QUOTA_NOT_FOUND || status == QUOTA_STALE) {
+            awaits_push = false;
             continue;
         }
         if (has_joined)

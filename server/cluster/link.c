@@ -12,6 +12,9 @@ enum quota_status link_open(struct link *link, struct node_credentials *credenti
     link->set = call_create_set();
     if (link->set == NULL)
         return quota_fail(err, QUOTA_SYSTEM, "cannot start libcurl");
+    /* A connection to an earlier primary may have died in silence by the time that it is elected
+     * again, and a call on that would wait out the whole timeout. */
+    (void)curl_multi_setopt(link->set, CURLMOPT_MAXCONNECTS, 1L);
     return QUOTA_OK;
 }
 

@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include "server/cluster/fence.h"
+#include "server/cluster/push_rules.h"
 #include "server/etcd/acknowledge.h"
 
 /* How often the keys are read while all is well. */
 #define READ_MS 500
-/* A follower tells etcd once it has been out of touch with its primary for this long. */
-#define LOST_MS 2500
+/* A follower tells etcd once it has been out of touch with its primary for this long, on top of the
+ * silence that put it out of touch. A new primary is allowed that silence too. */
+#define LOST_MS 1000
 /* A node that has resigned leaves the others this long to be elected. So does one with --promote,
  * in case one of them can be elected with no loss. */
 #define DEFER_MS 3000
@@ -34,7 +36,7 @@ static void follow(struct failover *failover, const char *url)
             QUOTA_OK)
         return;
     text_copy(failover->followed_url, text_of(url));
-    failover->in_touch_ms = clock_steady_ms();
+    failover->in_touch_ms = clock_steady_ms() + PUSH_RULES_SILENCE_MS;
     if (url[0] == '\0')
         return;
     failover->candidate.has_followed = true;

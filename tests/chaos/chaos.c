@@ -335,6 +335,8 @@ static void show_log(const struct member *member)
 static int stop_all(void **state)
 {
     (void)state;
+    for (size_t i = 0; i < SIZE; i++)
+        nodes[i].load.is_stopping = true;
     for (size_t i = 0; i < SIZE; i++) {
         if (nodes[i].member.server != NULL)
             show_log(&nodes[i].member);

@@ -52,7 +52,7 @@ static void *keep_checking(void *context)
         if (reply != NULL && reply->status == 200 &&
             json_integer_value(field_find(reply->json, "limit.amount")) == 1000000) {
             load->checks++;
-        } else if (reply != NULL || (life % 2 == 0 && life == load->life)) {
+        } else if (reply != NULL || (life % 2 == 0 && life == load->life && !load->is_stopping)) {
             fprintf(stderr, "a check on %s got: %s\n", load->id,
                     reply != NULL ? reply->body : "no reply");
             load->failed_checks++;
