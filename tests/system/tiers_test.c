@@ -1,7 +1,9 @@
 /* Plans, periods and time zones in SQL and on several nodes. */
-#include "tests/system/fleet_fixture.h"
+#include "tests/system/lease_fixture.h"
 
+#define HOUR_MS INT64_C(3600000)
 #define GOLD "{\"weight\":3,\"limits\":{\"request_number\":[\"7/90s\",\"900/month\"]}}"
+#define PER(amount, period) "{\"limits\":{\"request_number\":\"" #amount "/" period "\"}}"
 #define SHARED "{\"limits\":{\"read_size\":{\"amount\":9,\"per\":\"sec\",\"fair\":\"group\"}}}"
 
 static const json_t *status_of(struct member *member)
@@ -69,6 +71,57 @@ static void a_seventh_period_in_sql_is_skipped(void **state)
     assert_int_equal(skipped_rows(&fleet.primary), 0);
 }
 
+/* Checks that the user's whole allowance is there, among all nodes, and gives the wait after it. */
+static int64_t hours_after_spending(const char *user, int allowance)
+{
+    assert_int_equal(admitted_in_turn(user, allowance + NODES), allowance);
+    int64_t wait_ms = field_integer(check_as(&fleet.a, user, "")->json, "retry_after_ms");
+    assert_int_equal(wait_ms % HOUR_MS, 0);
+    return wait_ms / HOUR_MS;
+}
+
+static void advance_nodes(int64_t ms)
+{
+    for (int i = 0; i < NODES; i++)
+        instance_advance(nodes[i]->server, ms);
+}
+
+/* It starts on Sunday 2032-02-01, at midnight in Berlin. Summer time begins on March 28. */
+static void weeks_and_months_on_redis_follow_the_zones_calendar(void **state)
+{
+    struct redis_server redis = redis_server_create();
+    (void)state;
+    redis_server_start(&redis, "");
+    fleet_start(&fleet, WORDS("--redis", redis.url, "--redis-timeout", PATIENT, "--time-zone",
+                              "Europe/Berlin", "--manual-clock", "2032-01-31T23:00:00Z"));
+    await_redis(true);
+    fleet_write(&fleet, "PUT", "/v1/quotas/plans/free", PER(6, "month"));
+    fleet_write(&fleet, "PUT", "/v1/quotas/users/*", "{\"plan\":\"free\"}");
+    fleet_write(&fleet, "PUT", "/v1/quotas/users/weekly", PER(4, "week"));
+    fleet_write(&fleet, "PUT", "/v1/quotas/users/odd",
+                "{\"limits\":{\"request_number\":{\"amount\":5,\"per\":\"5hour\",\"scope\":"
+                "\"cluster\",\"window\":\"fixed\"}}}");
+    assert_int_equal(hours_after_spending("monthly", 6), 29 * 24);
+    assert_int_equal(hours_after_spending("weekly", 4), 24);
+    assert_int_equal(hours_after_spending("odd", 5), 2);
+
+    /* A raise and then an upgrade in the month's last hour give only the difference. */
+    advance_nodes((29 * 24 - 1) * HOUR_MS);
+    fleet_write(&fleet, "PUT", "/v1/quotas/plans/free", PER(8, "month"));
+    assert_int_equal(hours_after_spending("monthly", 2), 1);
+    fleet_write(&fleet, "PUT", "/v1/quotas/plans/gold", PER(11, "month"));
+    fleet_write(&fleet, "PUT", "/v1/quotas/users/monthly", "{\"plan\":\"gold\"}");
+    assert_int_equal(hours_after_spending("monthly", 3), 1);
+
+    advance_nodes(HOUR_MS);
+    assert_int_equal(hours_after_spending("monthly", 11), 31 * 24 - 1);
+    advance_nodes(HOUR_MS * 21 * 24);
+    assert_int_equal(hours_after_spending("weekly", 4), 7 * 24 - 1);
+    assert_int_equal(hours_after_spending("monthly", 0), 10 * 24 - 1);
+    fleet_stop(&fleet);
+    redis_server_kill(&redis);
+}
+
 static bool tells_of_zones(struct member *member, const char *path)
 {
     return strstr(instance_get(member->server, path)->body, "the same --time-zone") != NULL;
@@ -112,6 +165,7 @@ int main(void)
         FLEET_TEST(followers_get_plans_weights_and_periods),
         OWN_FLEET_TEST(sql_shows_effective_limits_and_a_missing_plan_is_reported),
         OWN_FLEET_TEST(a_seventh_period_in_sql_is_skipped),
+        OWN_FLEET_TEST(weeks_and_months_on_redis_follow_the_zones_calendar),
         OWN_FLEET_TEST(nodes_in_different_zones_refuse_each_other),
         cmocka_unit_test(an_unknown_zone_stops_the_start),
     };
