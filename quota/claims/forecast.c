@@ -51,7 +51,8 @@ static const struct claim *seated_claim(const struct claims *claims, const struc
 
 /* The wait from now until one of the span's limits has room. It follows the holder's bucket through
  * one edit at most: the end of the override that replaces this limit today. */
-static int64_t wait_under(const struct span *span, struct holder *holder, const struct meter *meter)
+static int64_t wait_under(const struct span *span, const struct coverage *coverage,
+                          struct holder *holder, const struct meter *meter)
 {
     if (meter->rate.amount == 0)
         return NEVER;
@@ -63,7 +64,7 @@ static int64_t wait_under(const struct span *span, struct holder *holder, const 
     const struct ledger *ledger = span->claimer->ledger;
     struct timeline time = ledger->time;
     const struct rule *own = holder != NULL ? holder->rule : NULL;
-    struct supply supply = supply_of(own, meter->rule);
+    struct supply supply = supply_of(own, cover_owner(coverage, meter->rule)->rule);
     const struct meter *present = supply_meter(
         holder != NULL ? ledger_supply(ledger, holder) : supply, supply_kind(own, meter));
     if (present != meter)
@@ -101,7 +102,8 @@ static void look_at_rule(struct span *span, const struct coverage *coverage,
     for (const struct meter *meter = rule->meters; meter < rule->meters + rule->count; meter++) {
         bool counts = meter->layer == LAYER_OVERRIDE ? has_override : meter->layer == LAYER_LIMITS;
         if (counts && claim_applies(span->claimer, coverage, meter, span->work))
-            span->wait_ms = greater(span->wait_ms, wait_under(span, cover->holder, meter));
+            span->wait_ms =
+                greater(span->wait_ms, wait_under(span, coverage, cover->holder, meter));
     }
 }
 

@@ -205,7 +205,12 @@ static enum quota_status read_limit(const struct arguments *arguments, struct fi
         return quota_fail(err, QUOTA_INVALID,
                           "HBase refuses a LIMIT of 0, and here it would block every request; "
                           "write NONE to remove the limit, or block with PUT /v1/quotas");
-    int scope = (int)limit->scope;
+    if (!arguments_allow_period(limit->period))
+        return quota_fail(err, QUOTA_INVALID,
+                          "HBase has no limit per %s; use sec, min, hour or day, or write it with "
+                          "PUT /v1/quotas",
+                          period_name(limit->period).text);
+    int scope = SCOPE_MACHINE;
     if (arguments->given[ARGUMENT_SCOPE])
         TRY(choose(arguments, ARGUMENT_SCOPE, limit_scope_names, &scope, err));
     statement->kind = STATEMENT_SET_LIMIT;

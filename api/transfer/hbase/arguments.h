@@ -40,4 +40,10 @@ enum quota_status arguments_set(struct arguments *arguments, enum argument key, 
 enum quota_status arguments_deliver(const struct arguments *arguments, struct findings *findings,
                                     struct quota_error *err);
 
+/* Whether HBase has the period. */
+static inline bool arguments_allow_period(enum period period)
+{
+    return period <= PERIOD_DAY && period_word(period) != NULL;
+}
+
 #endif

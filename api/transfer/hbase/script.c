@@ -76,7 +76,7 @@ static const char *limit_obstacle(const struct subject *subject, const struct li
         return "HBase has no overrides";
     if (type_table[limit->type].nearest_in_hbase != limit->type)
         return "not one of the nine types that every HBase has";
-    if (limit->period > PERIOD_DAY || period_word(limit->period) == NULL)
+    if (!arguments_allow_period(limit->period))
         return "HBase's only periods are sec, min, hour and day";
     if (limit->amount == 0)
         return "HBase has no limit of 0";
