@@ -28,7 +28,8 @@ void reply_clear(struct reply *reply);
 /* Makes it a 204. */
 void reply_no_content(struct reply *reply);
 
-/* Adds a header. The name is a literal, and the value must hold no control characters. */
+/* Adds a header. The name is a literal that it does not have yet, and the value must hold no
+ * control characters. */
 __attribute__((format(printf, 3, 4))) void reply_header(struct reply *reply, const char *name,
                                                         const char *format, ...);
 

@@ -44,6 +44,11 @@ struct kept_response {
     struct text body;
     const char *content_type;
     time_t date;
+    size_t header_count;
+    struct {
+        const char *name;
+        const char *value; /* the response's own copy */
+    } headers[REPLY_MAX_HEADERS];
 };
 
 struct connection {

@@ -108,7 +108,42 @@ static struct MHD_Response *build(struct connection *connection, bool is_last, t
 static bool fits(const struct kept_response *kept, const struct reply *reply, time_t date)
 {
     return kept->response != NULL && kept->date == date && kept->body.bytes == reply->body.bytes &&
-           kept->body.length == reply->body.length && kept->content_type == reply->content_type;
+           kept->body.length == reply->body.length && kept->content_type == reply->content_type &&
+           kept->header_count == reply->header_count;
+}
+
+/* Replaces only the headers that differ, since each costs three allocations, and most of those that
+ * a proxy gets stay the same. After a failure the response may have any of them. */
+static bool update_headers(struct kept_response *kept, const struct reply *reply)
+{
+    for (size_t i = 0; i < reply->header_count; i++) {
+        const char *name = reply->headers[i].name;
+        const char *value = reply_header_value(reply, i);
+
+        if (name != kept->headers[i].name)
+            return false;
+        if (strcmp(value, kept->headers[i].value) == 0)
+            continue;
+        if (MHD_del_response_header(kept->response, name, kept->headers[i].value) != MHD_YES ||
+            !add_header(kept->response, name, value))
+            return false;
+        kept->headers[i].value = MHD_get_response_header(kept->response, name);
+    }
+    return true;
+}
+
+static void keep(struct kept_response *kept, struct MHD_Response *response,
+                 const struct reply *reply, time_t date)
+{
+    kept->response = response;
+    kept->body = (struct text){reply->body.bytes, reply->body.length};
+    kept->content_type = reply->content_type;
+    kept->date = date;
+    kept->header_count = reply->header_count;
+    for (size_t i = 0; i < reply->header_count; i++) {
+        kept->headers[i].name = reply->headers[i].name;
+        kept->headers[i].value = MHD_get_response_header(response, reply->headers[i].name);
+    }
 }
 
 enum MHD_Result response_queue(struct connection *connection)
@@ -117,7 +152,7 @@ enum MHD_Result response_queue(struct connection *connection)
     struct kept_response *kept = &connection->kept;
     bool is_last =
         atomic_load_explicit(&connection->server_context->is_stopping, memory_order_relaxed);
-    bool is_plain = reply->header_count == 0 && !is_last && !is_large(reply);
+    bool is_plain = !is_last && !is_large(reply);
     time_t date = time(NULL);
 
     assert(thread_is_current(&connection->loop->thread));
@@ -125,18 +160,20 @@ enum MHD_Result response_queue(struct connection *connection)
         body_clear(&connection->exchange.body, &connection->server_context->body_budget);
     connection_enter(connection, PHASE_REPLYING);
     connection->wait_bytes = reply->body.length;
-    if (is_plain && fits(kept, reply, date))
+    if (is_plain && fits(kept, reply, date) && update_headers(kept, reply))
         return MHD_queue_response(connection->http, (unsigned)reply->status, kept->response);
 
+    MHD_destroy_response(kept->response);
+    kept->response = NULL;
     struct MHD_Response *response = build(connection, is_last, date);
     if (response == NULL)
         return MHD_NO;
     enum MHD_Result result =
         MHD_queue_response(connection->http, (unsigned)reply->status, response);
-    MHD_destroy_response(is_plain ? kept->response : response);
     if (is_plain)
-        *kept = (struct kept_response){
-            response, {reply->body.bytes, reply->body.length}, reply->content_type, date};
+        keep(kept, response, reply, date);
+    else
+        MHD_destroy_response(response);
     return result;
 }
 

@@ -96,6 +96,29 @@ static void lists_and_their_cursors_stay_in_the_scope(void **state)
     instance_stop(server);
 }
 
+static void history_and_refusals_stay_in_the_scope(void **state)
+{
+    struct instance *server = scope_start();
+    (void)state;
+    scope_populate(server);
+    instance_check(server, "[{\"user\":\"hidden\",\"table\":\"shop:orders\",\"reads\":499},"
+                           "{\"user\":\"hidden\",\"table\":\"bank:hidden\",\"reads\":8000},"
+                           "{\"user\":\"alice\",\"table\":\"bank:hidden\",\"reads\":199}]");
+
+    const json_t *page = get(server, "shop-ci", "/v1/history?by=table&page_size=1");
+    assert_field(page, "history.0.reads", "7");
+    assert_field(page, "next", "null");
+    assert_field(get(server, "shop-ci", "/v1/history?by=user"), "history", "[]");
+    get(server, "alice", "/v1/history?format=csv");
+    refused(server, "alice", "/v1/history?name=bob");
+    page = get(server, "shop-ci", "/v1/refusals?page_size=1");
+    assert_field(page, "refusals.0.limit.subject", "\"tables/shop:orders\"");
+    assert_field(page, "next", "null");
+    assert_int_equal(field_count(get(server, "alice", "/v1/refusals"), "refusals"), 1);
+    refused(server, "shop-ci", "/v1/refusals?user=bob");
+    instance_stop(server);
+}
+
 static void one_quota_is_seen_if_it_is_within_or_binds(void **state)
 {
     struct instance *server = scope_start();
@@ -246,6 +269,8 @@ static void every_node_keeps_to_the_scope(void **state)
     const json_t *all = get(primary.server, "shop-ci", "/v1/top?by=table&nodes=all");
     assert_field(all, "top.0.total", "8");
     assert_field(all, "unavailable", "[]");
+    all = get(primary.server, "shop-ci", "/v1/history?by=table&step=month&nodes=all");
+    assert_field(all, "history.0.reads", "8");
     all = get(primary.server, "alice", "/v1/usage?nodes=all&page_size=2");
     assert_int_equal(field_count(all, "usage"), 2);
     assert_field(all, "next", "null");
@@ -262,6 +287,7 @@ int main(void)
         cmocka_unit_test(any_token_learns_who_it_is),
         cmocka_unit_test(no_route_shows_another_tenant),
         cmocka_unit_test(lists_and_their_cursors_stay_in_the_scope),
+        cmocka_unit_test(history_and_refusals_stay_in_the_scope),
         cmocka_unit_test(one_quota_is_seen_if_it_is_within_or_binds),
         cmocka_unit_test(explain_withholds_the_other_names_of_a_check),
         cmocka_unit_test(an_export_and_its_etag_ignore_other_tenants),

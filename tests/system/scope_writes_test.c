@@ -72,6 +72,8 @@ static void a_displaced_limit_must_be_repeated(void **state)
         {"lead", 403, "PUT", TABLE, LIMITS("\"51/day\""), "request_number limit of 50/day"},
         {"lead", 403, "PUT", TABLE, "{\"limits\":{\"read_size\":\"1/day\"}}", "tables/*"},
         {"lead", 403, "PUT", TABLE, LIMITS("\"1/hour\""), NULL},
+        {"lead", 403, "PUT", TABLE, LIMITS("\"1/month\""), NULL},
+        {"lead", 403, "PUT", TABLE, LIMITS("\"50/23hour\""), NULL},
         {"lead", 403, "PUT", TABLE, DAILY(KEPT ",\"burst\":51"), NULL},
         {"lead", 403, "PUT", TABLE, DAILY(KEPT ",\"queue_ms\":9000"), NULL},
         {"lead", 403, "PUT", TABLE, DAILY(REDUCE(9, 5) ",\"fair\":\"user\""), NULL},
