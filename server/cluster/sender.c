@@ -72,9 +72,7 @@ static enum quota_status add_entries(struct sender *sender, struct quota_error *
     TRY(choose_start(sender, has_applied, has_staged, err));
     TRY(audit_list(sender->store, &(struct audit_filter){.after_id = attempt->after.id}, add_entry,
                    sender, err));
-    if (!attempt->is_last)
-        return QUOTA_OK;
-    return seal_require_backing(sender->store, has_applied ? attempt->copy.applied.id : 0, err);
+    return seal_require_backing(sender->store, attempt->after.id, attempt->through.id, err);
 }
 
 static void end_push(struct sender *sender)

@@ -23,12 +23,21 @@ enum { TOLD = COLUMN_COUNT, HELD, REVISION };
     "(VALUES ('enforcement', '\"on\"'), ('exceed', 'false'), "                               \
     "('exceed_reserve_percent', '10'), ('exempt_namespaces', '[\"hbase\"]'))"
 
-#define HAS_KEY_OF(this) \
-    "subject = " this ".subject AND layer = " this ".layer AND type = " this ".type AND per = " this ".per"
+#define HAS_THIS_KEY \
+    "subject = this.subject AND layer = this.layer AND type = this.type AND per = this.per"
 
 #define ENTRY_WHERE "SELECT 1 FROM quota_audit INDEXED BY quota_audit_by_key WHERE "
 #define ENTRY_OF_SETTING(name) \
     ENTRY_WHERE "subject = 'settings' AND layer = 'settings' AND type = " name " AND per = ''"
+
+/* The entries in question are those after ?1 up to ?2, or with ?3 all. These are the ones among them
+ * that are the last of their key. For a whole trail they are found in order of their keys, so that
+ * the table is read in order too. */
+#define LAST_IDS                                                                             \
+    "SELECT max(id) AS id FROM quota_audit INDEXED BY quota_audit_by_key WHERE ?3 "          \
+    "GROUP BY subject, layer, type, per UNION ALL SELECT id FROM quota_audit AS this "       \
+    "NOT INDEXED WHERE NOT ?3 AND id > ?1 AND id <= ?2 "                                     \
+    "AND NOT EXISTS (" ENTRY_WHERE HAS_THIS_KEY " AND id > this.id)"
 
 /* The four parts are the last entries of rows and of settings, and the rows and settings that have
  * none. The + makes SQLite sort, and so find them all before the visitor can add an entry. */
@@ -37,21 +46,21 @@ static const char mismatches_sql[] =
     "SELECT *, CASE WHEN json_valid(told) THEN told END AS valid FROM ("
 
     "SELECT subject, layer, type, per, after AS told, revision, "
-    "    (SELECT json FROM quota_json WHERE " HAS_KEY_OF("this") ") AS held "
-    "FROM quota_audit AS this NOT INDEXED WHERE id > ?1 AND layer != 'usage' AND layer != 'settings' "
-    "AND NOT EXISTS (" ENTRY_WHERE HAS_KEY_OF("this") " AND id > this.id) "
-    "AND after IS NOT (SELECT json FROM quota_json WHERE " HAS_KEY_OF("this") ") "
+    "    (SELECT json FROM quota_json WHERE " HAS_THIS_KEY ") AS held "
+    "FROM (" LAST_IDS ") CROSS JOIN quota_audit AS this USING (id) "
+    "WHERE layer != 'usage' AND layer != 'settings' "
+    "AND after IS NOT (SELECT json FROM quota_json WHERE " HAS_THIS_KEY ") "
 
     "UNION ALL SELECT 'settings', layer, type, '', after, revision, " SETTING_JSON("this.type") " "
-    "FROM quota_audit AS this NOT INDEXED WHERE id > ?1 AND layer = 'settings' "
+    "FROM quota_audit AS this NOT INDEXED WHERE id > ?1 AND id <= ?2 AND layer = 'settings' "
     "AND NOT EXISTS (" ENTRY_OF_SETTING("this.type") " AND id > this.id) "
     "AND after IS NOT " SETTING_JSON("this.type") " "
 
     "UNION ALL SELECT subject, layer, type, per, NULL, 0, json FROM quota_json AS this "
-    "WHERE ?1 = 0 AND NOT EXISTS (" ENTRY_WHERE HAS_KEY_OF("this") ") "
+    "WHERE ?3 AND NOT EXISTS (" ENTRY_WHERE HAS_THIS_KEY ") "
 
     "UNION ALL SELECT 'settings', 'settings', column1, '', column2, 0, " SETTING_JSON("column1") " "
-    "FROM " SETTING_DEFAULTS " WHERE ?1 = 0 AND NOT EXISTS (" ENTRY_OF_SETTING("column1") ") "
+    "FROM " SETTING_DEFAULTS " WHERE ?3 AND NOT EXISTS (" ENTRY_OF_SETTING("column1") ") "
     "AND column2 IS NOT " SETTING_JSON("column1")
 
     ") LIMIT -1 OFFSET 0) ORDER BY +subject, layer, type, per";
@@ -115,9 +124,12 @@ static struct mismatch read_mismatch(struct cursor *cursor)
     return mismatch;
 }
 
-static enum quota_status compare(struct cursor cursor, backing_visit_fn *visit, void *context,
-                                 struct quota_error *err)
+static enum quota_status compare(struct db *db, const char *sql, struct id_range range,
+                                 backing_visit_fn *visit, void *context, struct quota_error *err)
 {
+    bool is_whole = range.after_id == 0 && range.last_id == TRAIL_END;
+    struct cursor cursor = cursor_start(
+        db, sql, DB_ARGS(DB_INT(range.after_id), DB_INT(range.last_id), DB_INT(is_whole)));
     enum quota_status status = QUOTA_OK;
 
     while (status == QUOTA_OK && cursor_next(&cursor)) {
@@ -130,17 +142,17 @@ static enum quota_status compare(struct cursor cursor, backing_visit_fn *visit, 
     return cursor_end(&cursor, status == STORE_STOP ? QUOTA_OK : status, err);
 }
 
-enum quota_status backing_compare(struct db *db, int64_t after_id, backing_visit_fn *visit,
+enum quota_status backing_compare(struct db *db, struct id_range range, backing_visit_fn *visit,
                                   void *context, struct quota_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, write_guarded_sql);
-    return compare(cursor_start(db, guarded_sql, DB_ARGS(DB_INT(after_id))), visit, context, err);
+    return compare(db, guarded_sql, range, visit, context, err);
 }
 
 enum quota_status backing_compare_format_1(struct db *db, backing_visit_fn *visit, void *context,
                                            struct quota_error *err)
 {
-    return compare(cursor_start(db, mismatches_sql, DB_ARGS(DB_INT(0))), visit, context, err);
+    return compare(db, mismatches_sql, WHOLE_TRAIL, visit, context, err);
 }

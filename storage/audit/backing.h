@@ -2,7 +2,7 @@
 #ifndef STORAGE_AUDIT_BACKING_H
 #define STORAGE_AUDIT_BACKING_H
 
-#include "storage/sqlite/db.h"
+#include "storage/audit/trail.h"
 
 /* A limit, field or setting whose last entry is not what the tables hold. */
 struct mismatch {
@@ -15,9 +15,15 @@ struct mismatch {
 typedef enum quota_status backing_visit_fn(void *context, const struct mismatch *mismatch,
                                            struct quota_error *err);
 
-/* Shows the mismatches among the keys of the entries after an id, in order of their keys. With 0
- * that takes in the rows which have no entry. The visitor may add entries. See STORE_STOP. */
-enum quota_status backing_compare(struct db *db, int64_t after_id, backing_visit_fn *visit,
+struct id_range {
+    int64_t after_id, last_id;
+};
+
+#define WHOLE_TRAIL ((struct id_range){0, TRAIL_END})
+
+/* Shows the mismatches whose last entry is in a range, in order of their keys. WHOLE_TRAIL also
+ * takes in the rows that have no entry. The visitor may add entries. See STORE_STOP. */
+enum quota_status backing_compare(struct db *db, struct id_range range, backing_visit_fn *visit,
                                   void *context, struct quota_error *err);
 
 /* The same for all keys of a file in format 1, which is only read. */

@@ -94,9 +94,9 @@ static enum quota_status refuse(void *context, const struct mismatch *mismatch,
                       mismatch->reason.message);
 }
 
-enum quota_status seal_require_backing(struct store *store, int64_t after_id,
+enum quota_status seal_require_backing(struct store *store, int64_t after_id, int64_t last_id,
                                        struct quota_error *err)
 {
     assert(store->reading);
-    return backing_compare(&store->db, after_id, refuse, NULL, err);
+    return backing_compare(&store->db, (struct id_range){after_id, last_id}, refuse, NULL, err);
 }

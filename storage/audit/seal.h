@@ -49,9 +49,9 @@ enum quota_status seal_passes(struct store *writer, const struct chain_head *hea
 /* Compares every quota and setting with the trail, and records how they differ. */
 enum quota_status seal_repair(struct store *writer, struct quota_error *err);
 
-/* For sending a follower the entries after an id, in the open snapshot. It fails if they would
- * leave the follower with a quota or setting that is not what this file has. */
-enum quota_status seal_require_backing(struct store *store, int64_t after_id,
+/* For sending a follower a range of entries, in the open snapshot. It fails if one of them is the
+ * last word on a quota or setting, and is not what this file has. */
+enum quota_status seal_require_backing(struct store *store, int64_t after_id, int64_t last_id,
                                        struct quota_error *err);
 
 #endif

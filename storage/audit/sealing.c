@@ -131,7 +131,8 @@ static enum quota_status admit(struct db *db, bool compares_all, struct quota_er
     TRY(chain_read_inherited_id(db, &inherited_id, err));
     TRY(note_cut(db, head.position, err));
     TRY(seal_after(db, head, inherited_id, err));
-    TRY(backing_compare(db, compares_all ? 0 : head.position.id, correct, &correction, err));
+    TRY(backing_compare(db, (struct id_range){compares_all ? 0 : head.position.id, TRAIL_END},
+                        correct, &correction, err));
     TRY(db_run(db, "UPDATE quota_writer SET changes = -1, inherited_id = 0", DB_NO_ARGS, err));
     return correction.has_begun ? sealing_extend(db, err) : QUOTA_OK;
 }

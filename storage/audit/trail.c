@@ -42,6 +42,17 @@ enum quota_status trail_revision_of(struct db *db, const char *path, int64_t las
                       args, revision, err);
 }
 
+enum quota_status trail_read_subject(struct text path, struct subject *out, struct quota_error *err)
+{
+    char spelled[SUBJECT_PATH_SIZE];
+
+    TRY(subject_parse(path, out, err));
+    subject_path(out, spelled);
+    return text_equal(path, text_of(spelled))
+               ? QUOTA_OK
+               : quota_fail(err, QUOTA_INVALID, "the subject must be spelled %.400s", spelled);
+}
+
 size_t trail_escape(struct text text, char *out, size_t size)
 {
     size_t used = 0;

@@ -13,6 +13,8 @@
 
 /* The actor that the triggers give to another program's edits. */
 #define TRAIL_SQL_ACTOR "sql"
+/* Of that actor's entries, only those by which quotad corrects the trail have a comment. */
+#define SQL_IS_CORRECTION "actor = '" TRAIL_SQL_ACTOR "' AND comment IS NOT NULL"
 
 /* clang-format off */
 /* A row written with the constraints turned off can leave text that is not JSON. */
@@ -59,6 +61,11 @@ enum quota_status trail_last_id(struct db *db, int64_t revision, int64_t *id,
 /* The revision that last changed a subject's document, up to the entry last_id; or 0. */
 enum quota_status trail_revision_of(struct db *db, const char *path, int64_t last_id,
                                     int64_t *revision, struct quota_error *err);
+
+/* Reads the subject of an entry or a row. A path that is not spelled as quotad spells it was
+ * written by hand, and is refused, or it would stand for another subject's quota. */
+enum quota_status trail_read_subject(struct text path, struct subject *out,
+                                     struct quota_error *err);
 
 /* Writes text and a NUL, with each byte that is not valid UTF-8 as %XX, cut short to fit size.
  * Three bytes for each of text's, and one more, always suffice. Returns the length. */

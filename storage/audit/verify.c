@@ -125,7 +125,7 @@ static enum quota_status verify(struct db *db, bool has_seals, struct noted_head
     if (has_seals) {
         TRY(check_seals(db, &walk, err));
         TRY(check_notes(db, out, err));
-        TRY(backing_compare(db, 0, take_mismatch, out, err));
+        TRY(backing_compare(db, WHOLE_TRAIL, take_mismatch, out, err));
     } else {
         TRY(hash_all(db, &walk, err));
         TRY(backing_compare_format_1(db, take_mismatch, out, err));

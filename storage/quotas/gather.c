@@ -5,7 +5,7 @@ static enum quota_status start(struct gathered *gathered, struct text path, stru
     gathered->document = (struct document){0};
     gathered->skipped_rows = 0;
     trail_escape(path, gathered->path, sizeof gathered->path);
-    if (subject_parse(path, &gathered->subject, &gathered->reason) != QUOTA_OK)
+    if (trail_read_subject(path, &gathered->subject, &gathered->reason) != QUOTA_OK)
         return QUOTA_OK;
     return document_init(&gathered->document, &gathered->subject, err);
 }

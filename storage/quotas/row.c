@@ -146,7 +146,7 @@ bool row_is_usable(struct cursor *cursor, struct subject *subject, struct row *o
 {
     struct quota_error reason;
 
-    return subject_parse(cursor_text(cursor, COLUMN_SUBJECT), subject, &reason) == QUOTA_OK &&
+    return trail_read_subject(cursor_text(cursor, COLUMN_SUBJECT), subject, &reason) == QUOTA_OK &&
            row_read(cursor, subject, out, &reason) == QUOTA_OK;
 }
 

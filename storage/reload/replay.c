@@ -52,7 +52,8 @@ enum quota_status replay_each_changed(const struct replay *replay, int64_t after
     while (status == QUOTA_OK && cursor_next(&paths)) {
         struct subject subject;
         struct document document = {0};
-        if (subject_parse(cursor_text(&paths, 0), &subject, &(struct quota_error){0}) != QUOTA_OK)
+        if (trail_read_subject(cursor_text(&paths, 0), &subject, &(struct quota_error){0}) !=
+            QUOTA_OK)
             continue;
         status = read_as_it_was(replay, &subject, cursor_text(&paths, 0), id, &document);
         if (status == QUOTA_OK)
@@ -106,11 +107,16 @@ enum quota_status replay_end_of_write(const struct replay *replay, int64_t after
     return QUOTA_OK;
 }
 
+/* The states before a correction may be ones that the table never had, so they are passed over. */
 enum quota_status replay_all_but_last(const struct replay *replay, int64_t *id)
 {
+    int64_t corrected_id = 0;
+    TRY(db_integer(replay->db,
+                   "SELECT max(id) FROM quota_audit WHERE id > ? AND " SQL_IS_CORRECTION,
+                   DB_ARGS(DB_INT(*id)), &corrected_id, replay->err));
     for (;;) {
         int64_t last_id = 0;
-        TRY(replay_end_of_write(replay, *id, &last_id));
+        TRY(replay_end_of_write(replay, corrected_id > *id ? corrected_id - 1 : *id, &last_id));
         if (last_id == TRAIL_END)
             return QUOTA_OK;
         TRY(put_changed(replay, *id, last_id, last_id));

@@ -122,6 +122,8 @@ static void each_kind_of_tampering_is_found_in_a_backup(void **state)
         {"INSERT INTO quota (user, type) VALUES ('eve', 'bypass')", "bypass of users/eve", false},
         {"INSERT INTO quota (plan, type, amount, per) VALUES ('gold', 'read_number', 1, 'sec')",
          "read_number of plans/gold", false},
+        {"INSERT INTO quota (user, layer, type, plan) VALUES ('a', 'tier', 'plan', 'gold')",
+         "plan of users/a", false},
         {"UPDATE quota_settings SET enforcement = 'off'", "enforcement of settings", false},
         {"CREATE TABLE old AS SELECT * FROM quota_json; DROP VIEW quota_json; "
          "CREATE VIEW quota_json AS SELECT * FROM old; UPDATE quota SET amount = 9",
@@ -255,8 +257,13 @@ static void honest_edits_give_every_node_and_the_script_one_head(void **state)
         "UPDATE quota_settings SET exceed = 1, exempt_namespaces = '[ ]';"
         "CREATE VIEW mine AS SELECT * FROM quota_audit; DROP TRIGGER quota_update; VACUUM");
     ask(primary, 200, "POST", "/v1/revert", "{\"revision\":4}");
+    ask(primary, 200, "PUT", "/v1/quotas/plans/g%C3%B6ld%221",
+        "{\"limits\":{\"read_number\":[\"9/month\",\"2/"
+        "5min\",{\"amount\":3,\"per\":\"sec\",\"fair\":\"table\"}]}}");
+    ask(primary, 200, "PATCH", "/v1/quotas/users/a",
+        "{\"plan\":\"göld\\\"1\",\"override\":{\"limits\":{\"concurrency\":2},\"for\":\"1h\"}}");
     ask(primary, 204, "DELETE", "/v1/usage/users/a", NULL);
-    await_level(8);
+    await_level(10);
     char *head = head_of(primary);
     assert_head(primary, head);
     assert_head(&fleet.a, head);
@@ -272,7 +279,7 @@ static void honest_edits_give_every_node_and_the_script_one_head(void **state)
     free(head);
 }
 
-/* A follower applies whole revisions, so its log would show one in which z had a limit. */
+/* A follower logs the head of each state that it takes. */
 static void no_node_enforces_a_forged_entry(void **state)
 {
     (void)state;
@@ -282,15 +289,32 @@ static void no_node_enforces_a_forged_entry(void **state)
                               FORGE("4", "ann", "users/z"))
                         .errors,
                     "append-only");
-    tamper(file_of(primary), FORGE("5", "ann", "users/z") ";" FORGE("5", "ann", "users/%79"));
+    tamper(file_of(primary), FORGE("5", "ann", "users/z") ";" FORGE("5", "ann", "users/%61"));
     await_level(6);
     assert_int_equal(member_amount(primary, "z"), -1);
     assert_int_equal(member_amount(&fleet.a, "z"), -1);
-    assert_int_equal(member_amount(&fleet.a, "y"), -1);
+    assert_int_equal(member_amount(primary, "a"), 6);
+    assert_int_equal(member_amount(&fleet.a, "a"), 6);
     assert_null(strstr(process_errors(fleet.a.server->process), "seals revision 5"));
     assert_same_copy(primary, &fleet.a);
     await_alarm(primary);
     assert_int_equal(field_integer(verified(primary), "revision"), 5);
+}
+
+/* A real removal would make the engine forget the bucket. */
+static void a_forged_removal_gives_no_allowance_back(void **state)
+{
+    (void)state;
+    assert_int_equal(
+        field_integer(instance_check(primary->server, "{\"user\":\"c\"}")->json, "limit.remaining"),
+        6);
+    tamper(file_of(primary),
+           FORGE("5", "ann",
+                 "users/c") "; UPDATE quota_audit SET before = after, after = NULL WHERE id = 6");
+    WAIT_UNTIL(instance_revision(primary->server) == 6);
+    assert_int_equal(
+        field_integer(instance_check(primary->server, "{\"user\":\"c\"}")->json, "limit.remaining"),
+        5);
 }
 
 static void a_new_follower_is_not_sent_an_old_entry_that_was_changed(void **state)
@@ -356,6 +380,7 @@ int main(void)
         LONE_TEST(a_restore_is_reported_as_rewound_until_it_is_undone),
         LONE_TEST(honest_edits_give_every_node_and_the_script_one_head),
         LONE_TEST(no_node_enforces_a_forged_entry),
+        LONE_TEST(a_forged_removal_gives_no_allowance_back),
         LONE_TEST(a_new_follower_is_not_sent_an_old_entry_that_was_changed),
         LONE_TEST(an_edit_with_the_triggers_off_is_recorded_or_on_a_follower_undone),
         OWN_FLEET_TEST(a_released_trail_is_sealed_at_its_migration),

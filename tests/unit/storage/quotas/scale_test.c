@@ -37,7 +37,7 @@ static void read_a_little(void)
     assert_ok(audit_list(store, &(struct audit_filter){.subject = "users/z"}, stop_at_entry, NULL,
                          &fixture.err));
     assert_ok(audit_position(store, &end, &fixture.err));
-    assert_ok(seal_require_backing(store, end.id - 1, &fixture.err));
+    assert_ok(seal_require_backing(store, end.id - 1, end.id, &fixture.err));
     assert_ok(quotas_have_server_rate(store, &found, &fixture.err));
     store_read_end(store);
 }
