@@ -5,6 +5,7 @@
 #include "api/admin/ceiling.h"
 #include "api/core/continuation.h"
 #include "api/core/query.h"
+#include "api/history/impact.h"
 #include "api/json/input.h"
 #include "storage/quotas/change.h"
 #include "storage/quotas/stored_settings.h"
@@ -64,6 +65,8 @@ static enum quota_status run(const struct request *request, json_t *body, struct
     bool dry_run = false;
     TRY(query_bool(request->query, "dry_run", &dry_run, err));
     TRY(continuation_read_wait(request, dry_run, err));
+    int64_t impact_sec = 0;
+    TRY(impact_read_window(request, dry_run, &impact_sec, err));
     TRY(begin(request, err));
 
     struct warnings warnings = {0};
@@ -75,6 +78,8 @@ static enum quota_status run(const struct request *request, json_t *body, struct
     warnings_clear(&warnings);
     if (status == QUOTA_OK)
         status = ceiling_check_change(request, err);
+    if (status == QUOTA_OK && impact_sec > 0)
+        status = impact_add(request, impact_sec, reply, err);
     /* The spare byte is for the line break that ends a reply. */
     if (status == QUOTA_OK && (!buffer_reserve(&reply->body, 1) || reply->body.failed))
         status = quota_fail(err, QUOTA_NOMEM, "no memory for the reply");

@@ -16,6 +16,7 @@ struct listing {
     struct page page;
     struct filter *filter;
     const struct token_scope *scope;
+    int64_t used_percent;     /* the least of a bucket that is shown */
     const char *node;         /* "" unless this is one node's part of a list of all */
     char from[PAGE_KEY_SIZE]; /* where the next walk starts; "" when none is due */
     struct quota_error *err;
@@ -145,6 +146,9 @@ static enum quota_status consider(void *context, const struct bucket_view *bucke
     TRY(match_bucket(listing, &bucket->key, &matches));
     if (!matches)
         return pass_over(listing, bucket);
+    if (listing->used_percent > 0 &&
+        !limit_is_spent_to(bucket->balance, bucket->burst, listing->used_percent))
+        return QUOTA_OK;
 
     char key[PAGE_KEY_SIZE];
     (void)snprintf(key, sizeof key, "%s%s", bucket->sort_key, listing->node);
@@ -163,6 +167,7 @@ static enum quota_status list_buckets(const struct request *request, const char 
     struct listing listing = {.scope = request->scope, .node = node, .err = err};
     TRY(page_begin(&listing.page, request->query, "usage", &reply->body, err));
     *page_size = listing.page.size;
+    TRY(query_integer(request->query, "used_percent", 0, 100, &listing.used_percent, err));
     TRY(filter_create(request->query, &listing.filter, err));
 
     quota_describe(err, "no memory to list buckets");

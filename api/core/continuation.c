@@ -32,13 +32,8 @@ void continuation_list_node(struct buffer *ids, const char *id)
 void continuation_add_nodes(struct reply *reply, const char *field, const struct buffer *ids)
 {
     struct buffer *out = &reply->body;
-    struct text object = text_trim(buffer_text(out));
 
-    reply->content_type = "application/json";
-    if (object.length > 0)
-        out->length = object.length - 1;
-    else
-        buffer_put(out, "{");
+    reply_reopen(reply);
     buffer_key(out, field);
     buffer_put(out, "[");
     buffer_append(out, ids->bytes, ids->length);

@@ -8,6 +8,7 @@ handler_fn handle_check, handle_settle, handle_auth;
 handler_fn handle_put_signal, handle_get_signals;
 handler_fn handle_explain, handle_top, handle_metrics;
 handler_fn handle_history, handle_refusals, handle_history_part, handle_refusals_part;
+handler_fn handle_suggest;
 handler_fn handle_list_quotas, handle_get_quota;
 handler_fn handle_put_quota, handle_patch_quota, handle_delete_quota;
 handler_fn handle_get_settings, handle_patch_settings;

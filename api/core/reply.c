@@ -55,3 +55,14 @@ const char *reply_header_value(const struct reply *reply, size_t index)
 {
     return reply->header_values.bytes + reply->headers[index].value_at;
 }
+
+void reply_reopen(struct reply *reply)
+{
+    struct text object = text_trim(buffer_text(&reply->body));
+
+    reply->content_type = "application/json";
+    if (object.length > 0)
+        reply->body.length = object.length - 1;
+    else
+        buffer_put(&reply->body, "{");
+}

@@ -28,6 +28,9 @@ void reply_clear(struct reply *reply);
 /* Makes it a 204. */
 void reply_no_content(struct reply *reply);
 
+/* Opens the JSON object in the body, or a new one, so that more members can join it. */
+void reply_reopen(struct reply *reply);
+
 /* Adds a header. The name is a literal that it does not have yet, and the value must hold no
  * control characters. */
 __attribute__((format(printf, 3, 4))) void reply_header(struct reply *reply, const char *name,

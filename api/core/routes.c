@@ -19,7 +19,7 @@
 #define TOP_QUERY "by type window order limit nodes"
 #define HISTORY_QUERY "by name from to step format page_size after nodes"
 #define REFUSALS_QUERY "user from to page_size after nodes"
-#define USAGE_QUERY "user group table namespace regex page_size after nodes"
+#define USAGE_QUERY "user group table namespace regex used_percent page_size after nodes"
 
 /* The search is in order, so the busiest come first. */
 /* clang-format off */
@@ -43,6 +43,8 @@ const struct route routes_table[] = {
      BODY, HISTORY_QUERY, handle_history, 0, SCOPED_NARROWED},
     {"GET",    "/v1/refusals",         ROLE_READER, LANE_READER,
      BODY, REFUSALS_QUERY, handle_refusals, 0, SCOPED_NARROWED},
+    {"GET",    "/v1/suggest",          ROLE_READER, LANE_READER,
+     BODY, "subject window", handle_suggest, 0, SCOPED_NARROWED},
     {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR,
      BODY, "", handle_metrics, 0, SCOPED_REFUSED},
     {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,
@@ -51,11 +53,11 @@ const struct route routes_table[] = {
     {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER,
      BODY, "", handle_get_quota, 0, SCOPED_SUBJECT},
     {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_put_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "dry_run impact wait", handle_put_quota, WRITE, SCOPED_SUBJECT},
     {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_patch_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "dry_run impact wait", handle_patch_quota, WRITE, SCOPED_SUBJECT},
     {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "cascade dry_run wait", handle_delete_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "cascade dry_run impact wait", handle_delete_quota, WRITE, SCOPED_SUBJECT},
     {"GET",    "/v1/usage",            ROLE_READER, LANE_READER,
      BODY, USAGE_QUERY, handle_get_usage, 0, SCOPED_NARROWED},
     {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER,
@@ -69,9 +71,9 @@ const struct route routes_table[] = {
     {"GET",    "/v1/audit/verify",     ROLE_READER, LANE_READER,
      BODY, "head", handle_audit_verify, 0, SCOPED_REFUSED},
     {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_revert, WRITE, SCOPED_NARROWED},
+     BODY, "dry_run impact wait", handle_revert, WRITE, SCOPED_NARROWED},
     {"POST",   "/v1/import",           ROLE_ADMIN,  LANE_WRITER,
-     ROUTE_MAX_IMPORT, "prune overrides dry_run wait", handle_import, WRITE, SCOPED_NARROWED},
+     ROUTE_MAX_IMPORT, "prune overrides dry_run impact wait", handle_import, WRITE, SCOPED_NARROWED},
     {"GET",    "/v1/export",           ROLE_READER, LANE_READER,
      BODY, "format at revision", handle_export, ROUTE_NEEDS_QUOTAS, SCOPED_NARROWED},
     {"GET",    "/v1/whoami",           ROLE_ANY,    LANE_MONITOR,

@@ -22,24 +22,25 @@ enum quota_status range_begin(const struct request *request, struct reading *out
     return QUOTA_OK;
 }
 
-/* A plain date stands for its start. */
+/* A plain date stands for its start in the time zone. */
 static enum quota_status read_time(const struct request *request, const char *name, int64_t *out_ms,
                                    struct quota_error *err)
 {
     const char *value = query_get(request->query, name);
-    char noon[INSTANT_SIZE];
+    char midnight[INSTANT_SIZE];
 
     if (value == NULL)
         return QUOTA_OK;
     if (strlen(value) > DATE_LENGTH)
         return query_instant(request->query, name, out_ms, err);
-    (void)snprintf(noon, sizeof noon, "%sT12:00:00Z", value);
-    if (instant_parse(text_of(noon), out_ms, err) != QUOTA_OK)
+    (void)snprintf(midnight, sizeof midnight, "%sT00:00:00Z", value);
+    if (instant_parse(text_of(midnight), out_ms, err) != QUOTA_OK)
         return quota_fail(err, QUOTA_INVALID,
                           "%s must be a date from 1970 on, such as 2030-01-31, or a time such as "
                           "2030-01-31T12:00:00Z, not '%s'",
                           name, value);
-    *out_ms = totals_day_at(archive_totals(request->host->archive), *out_ms / 1000).start * 1000;
+    time_zone_fn *zone = totals_zone(archive_totals(request->host->archive));
+    *out_ms = greater(calendar_day_start(zone, *out_ms / 1000 / SEC_PER_DAY), 0) * 1000;
     return QUOTA_OK;
 }
 

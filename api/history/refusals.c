@@ -125,7 +125,7 @@ static bool narrow(const struct token_scope *scope, struct refusal_key *key)
     struct subject subject;
     struct quota_error ignored;
 
-    if (key->user[0] != '\0' && token_scope_covers_name(scope, LEVEL_USER, text_of(key->user)))
+    if (token_scope_covers_name(scope, LEVEL_USER, text_of(key->user)))
         return true;
     if (key->subject[0] == '\0' ||
         subject_parse(text_of(key->subject), &subject, &ignored) != QUOTA_OK ||

@@ -5,8 +5,8 @@
 #include "quota/base/table.h"
 #include "quota/model/check.h"
 
-/* All that tells refusals apart. The texts are borrowed, and are "" for what is missing: a check
- * may have no user, and a refusal no limit. */
+/* All that tells refusals apart. The texts are borrowed. Those of the limit are "" if there
+ * is none. */
 struct refusal_key {
     int64_t minute; /* its start */
     const char *user, *reason, *subject, *type, *per;

@@ -15,6 +15,7 @@
 struct totals {
     pthread_mutex_t lock;
     uint64_t seed;
+    time_zone_fn *zone;
     int64_t offset_ns, earlier_offset_ns, offset_since_ns;
     struct span today;
     int64_t swept_day; /* the taker's own */
@@ -31,11 +32,16 @@ struct totals {
 
 static struct counted_name end_of_list;
 
+time_zone_fn *totals_zone(const struct totals *totals)
+{
+    return totals->zone;
+}
+
 struct span totals_day_at(const struct totals *totals, int64_t sec)
 {
-    (void)totals;
-    int64_t start = sec - sec % SEC_PER_DAY;
-    return (struct span){start, start + SEC_PER_DAY};
+    int64_t day = calendar_day_at(totals->zone, sec);
+    return (struct span){calendar_day_start(totals->zone, day),
+                         calendar_day_start(totals->zone, day + 1)};
 }
 
 static void start_day(struct totals *totals, int64_t sec)
@@ -52,6 +58,7 @@ struct totals *totals_create(const struct totals_options *options, int64_t now_s
         return NULL;
     pthread_mutex_init(&totals->lock, NULL);
     totals->seed = options->seed;
+    totals->zone = options->zone;
     totals->changed = &end_of_list;
     totals->census.max_names = options->max_names;
     totals->census.has_quota = options->has_quota;
@@ -259,7 +266,7 @@ static struct counted_refusal *create_refusal(const struct counting *counting,
     char path[SUBJECT_PATH_SIZE];
     struct period_name per;
     struct refusal_key key = {minute_of(counting->second),
-                              user != NULL ? user->text : "",
+                              user->text,
                               check_reason_names[event->refusal.reason],
                               "",
                               "",
@@ -281,12 +288,10 @@ static void count_refusal(struct totals *totals, const struct counting *counting
                           const struct use_event *event)
 {
     static const struct figures one = {.of[FIGURE_REFUSED] = 1};
-    const struct counted_name *user = NULL;
 
     if (event->kind == USE_REFUSED)
         charge(totals, counting, &one);
-    if (counting->texts[LEVEL_USER].length > 0)
-        user = name_for(totals, counting, LEVEL_USER, &one);
+    const struct counted_name *user = name_for(totals, counting, LEVEL_USER, &one);
 
     uint64_t hash = hash_refusal(totals, counting, event, user);
     struct counted_refusal *refusal = (struct counted_refusal *)table_find(&totals->refusals, hash);

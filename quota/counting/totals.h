@@ -33,6 +33,7 @@ struct totals_options {
     int64_t max_names;
     census_has_quota_fn *has_quota;
     void *context; /* for has_quota */
+    time_zone_fn *zone;
 };
 
 struct totals;
@@ -43,7 +44,9 @@ struct totals *totals_create(const struct totals_options *options, int64_t now_s
 /* Accepts NULL. */
 void totals_destroy(struct totals *totals);
 
-/* The day that has this second. */
+time_zone_fn *totals_zone(const struct totals *totals);
+
+/* The day of the time zone that has this second. */
 struct span totals_day_at(const struct totals *totals, int64_t sec);
 
 /* From now_ns on, the system's clock shows running time plus this. Any thread may call it. */

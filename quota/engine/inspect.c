@@ -196,6 +196,7 @@ void inspect_metrics(struct engine *engine, int64_t now_ns, struct engine_metric
     out->quotas = (int64_t)engine->rules.count;
     out->buckets = engine->ledger.buckets.count;
     out->fair_debtors = (int64_t)engine->sharing.debtors.all.count;
+    out->nearly_spent_allowances = engine->ledger.nearly_spent;
     out->tickets = (int64_t)engine->tickets.all.count;
     out->estimates = (int64_t)engine->estimates.all.count;
     out->regions = (int64_t)engine->regions.all.count;

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#define NEARLY_SPENT_PERCENT 80
+
 bool ledger_init(struct ledger *ledger, uint64_t seed, time_zone_fn *zone)
 {
     timeline_init(&ledger->time, zone);
@@ -273,6 +275,19 @@ static bool can_go(struct ledger *ledger, struct bucket *bucket, bool gently)
            says_nothing(ledger, bucket);
 }
 
+/* An allowance is a limit in force of an hour or more, whose end its holder cannot just wait out.
+ */
+static bool is_nearly_spent(struct ledger *ledger, struct bucket *bucket)
+{
+    struct rate rate = bucket_rate(bucket);
+    return rate.period >= PERIOD_HOUR && rate.amount > 0 && bucket->state == BUCKET_LIVE &&
+           bucket->kind.role == BUCKET_MAIN && !bucket->kind.is_reduction &&
+           bucket->kind.place != PLACE_SEED &&
+           limit_is_spent_to(
+               rate_tokens(&rate, bucket_advance(&ledger->buckets, bucket, &ledger->time.now)),
+               rate.burst, NEARLY_SPENT_PERCENT);
+}
+
 void ledger_sweep(struct ledger *ledger, size_t count, bool gently)
 {
     for (; count > 0; count--) {
@@ -280,6 +295,8 @@ void ledger_sweep(struct ledger *ledger, size_t count, bool gently)
             drop_versions_up_to(ledger, ledger->swept_edition);
             ledger->swept_edition = ledger->edition;
             ledger->swept_count = ledger->buckets.count;
+            ledger->nearly_spent = ledger->nearly_spent_so_far;
+            ledger->nearly_spent_so_far = 0;
             ledger->sweep.node = buckets_seek(&ledger->buckets, "");
         }
         struct bucket *bucket = bucket_of_node(tree_cursor_take(&ledger->sweep));
@@ -287,6 +304,10 @@ void ledger_sweep(struct ledger *ledger, size_t count, bool gently)
             break;
         if (can_go(ledger, bucket, gently))
             bucket_drop(&ledger->buckets, bucket);
+        else
+            ledger->nearly_spent_so_far += is_nearly_spent(ledger, bucket);
+        if (ledger->sweep.node == NULL)
+            ledger->nearly_spent = ledger->nearly_spent_so_far;
     }
     if (ledger->buckets.count == 0)
         ledger_drop_versions(ledger);

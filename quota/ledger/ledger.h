@@ -33,6 +33,7 @@ struct ledger {
     /* As of when the present turn of the sweep began. */
     uint32_t swept_edition;
     int64_t swept_count;
+    int64_t nearly_spent, nearly_spent_so_far; /* allowances, in the last turn and in this one */
 };
 
 /* For one that is zeroed, and will not move. */

@@ -19,6 +19,7 @@
     X(signals,                  GAUGE,   "Signals with a reading, or that a limit names.")         \
     X(server_names,             GAUGE,   "Server names in memory.")                                \
     X(reduced_limits,           GAUGE,   "Limits that a signal reduces now.")                      \
+    X(nearly_spent_allowances,  GAUGE,   "Buckets of an hour or more that are at least 80% used.") \
     X(reductions_total,         COUNTER, "Times that a signal reached a threshold.")               \
     X(quarantines_total,        COUNTER, "Times that a region was quarantined.")                   \
     X(tickets_lapsed_total,     COUNTER, "Tickets that ended without a final settle.")             \

@@ -46,6 +46,12 @@ struct limit limit_of(enum type type, int64_t amount, enum period period);
 /* Refuses values out of range and fields that do not go together, naming the field. */
 enum quota_status limit_validate(const struct limit *limit, struct quota_error *err);
 
+/* Whether a bucket has used at least so many percent of its burst. */
+static inline bool limit_is_spent_to(int64_t balance, int64_t burst, int64_t percent)
+{
+    return ((__int128)burst - balance) * 100 >= (__int128)burst * percent;
+}
+
 /* Orders limits by layer, then by type, then by period. */
 int limit_compare(const struct limit *a, const struct limit *b);
 

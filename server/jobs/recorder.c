@@ -53,7 +53,8 @@ enum quota_status recorder_open(struct recorder *recorder, struct server_context
 {
     const struct options *options = server_context->options;
     struct archive_options archive_options = {
-        .totals = {0, options->history_names, has_quota, server_context->host.engine},
+        .totals = {0, options->history_names, has_quota, server_context->host.engine,
+                   options->engine.time_zone},
         .max_bytes = options->history_mib << 20,
         .min_free_bytes = ARCHIVE_MIN_FREE_BYTES,
     };

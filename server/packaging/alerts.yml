@@ -38,6 +38,14 @@ groups:
           summary: "{{ $labels.type }} of {{ $labels.subject }} keeps refusing"
           description: The tenant has outgrown the limit, or retries without waiting.
 
+      - alert: QuotadAllowanceNearlySpent
+        expr: quotad_nearly_spent_allowances > 0
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $value }} allowances on {{ $labels.instance }} are at least 80% used"
+          description: /v1/usage?used_percent=80 shows whose.
+
       - alert: QuotadNotEnforcing
         expr: quotad_enforcement{mode="on"} == 0
         for: 1h

@@ -34,7 +34,7 @@ CREATE TABLE use (
     peak_per_sec INTEGER NOT NULL
 );
 
--- A text is '' where the check had no user, or the refusal no limit.
+-- The subject, type and per are '' for a refusal that quotes no limit.
 CREATE TABLE refusal (
     start_sec INTEGER NOT NULL,
     user      TEXT NOT NULL,
@@ -83,7 +83,7 @@ JOIN name ON name.id = key & 268435455 AND key = (period.id << 28) + name.id
 WHERE reads | writes | read_bytes | write_bytes | handler_ms | refused != 0;
 
 CREATE VIEW refusals AS
-SELECT strftime('%Y-%m-%dT%H:%M:%SZ', start_sec, 'unixepoch') AS start, nullif(user, '') AS user,
+SELECT strftime('%Y-%m-%dT%H:%M:%SZ', start_sec, 'unixepoch') AS start, user,
        reason, shadow, count, nullif(subject, '') AS subject, nullif(type, '') AS type,
        nullif(per, '') AS per, CASE WHEN subject != '' THEN amount END AS amount
 FROM refusal;

@@ -39,7 +39,7 @@ static enum quota_status append(const struct outlining *outlining, enum step ste
         out->capacity = capacity;
     }
     out->entries[out->count] =
-        (struct outline_entry){id, span, is_shown, shown_as.start, out->count + 1};
+        (struct outline_entry){id, span, step, is_shown, shown_as.start, out->count + 1};
     out->count++;
     return QUOTA_OK;
 }

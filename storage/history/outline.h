@@ -11,6 +11,7 @@
 struct outline_entry {
     int64_t period_id;
     struct span span;
+    enum step step;
     bool is_shown;     /* its row counts whole, and nothing within it follows */
     int64_t step_sec;  /* if so, the start of the step that it counts for */
     size_t next_after; /* the index of the first entry that is not within it */

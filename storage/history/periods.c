@@ -1,7 +1,5 @@
 #include "storage/history/periods.h"
 
-#include <time.h>
-
 #include "quota/base/instant.h"
 
 static enum quota_status find_day(struct periods *periods, int64_t sec, struct quota_error *err)
@@ -27,18 +25,18 @@ static enum quota_status find_day(struct periods *periods, int64_t sec, struct q
 }
 
 /* A day of another time zone belongs to the date that has most of it. */
-static int64_t middle_of(struct span day)
+static int64_t date_of(const struct periods *periods, struct span day)
 {
-    return day.start + (day.end - day.start) / 2;
+    return calendar_day_at(totals_zone(periods->totals), day.start + (day.end - day.start) / 2);
 }
 
-static struct span month_at(int64_t sec)
+static struct span month_of(const struct periods *periods, struct span day)
 {
-    struct tm date;
-    gmtime_r(&(time_t){sec}, &date);
-    struct tm first = {.tm_year = date.tm_year, .tm_mon = date.tm_mon, .tm_mday = 1};
-    struct tm next = {.tm_year = date.tm_year, .tm_mon = date.tm_mon + 1, .tm_mday = 1};
-    return (struct span){timegm(&first), timegm(&next)};
+    time_zone_fn *zone = totals_zone(periods->totals);
+    int64_t month = calendar_month_of(date_of(periods, day));
+
+    return (struct span){calendar_day_start(zone, calendar_first_day_of(month)),
+                         calendar_day_start(zone, calendar_first_day_of(month + 1))};
 }
 
 enum quota_status periods_find(struct periods *periods, enum step step, int64_t sec,
@@ -56,7 +54,7 @@ enum quota_status periods_find(struct periods *periods, enum step step, int64_t 
     if (step == STEP_HOUR)
         *out = (struct span){hour, lesser(hour + SEC_PER_HOUR, day.end)};
     else
-        *out = step == STEP_DAY ? day : month_at(middle_of(day));
+        *out = step == STEP_DAY ? day : month_of(periods, day);
     return QUOTA_OK;
 }
 
@@ -69,7 +67,7 @@ enum quota_status periods_store(struct periods *periods, enum step step, int64_t
 
     TRY(periods_find(periods, STEP_DAY, sec, &day, err));
     TRY(periods_find(periods, step, sec, &span, err));
-    instant_format(middle_of(day) * 1000, date);
+    instant_format(greater(date_of(periods, day), 0) * SEC_PER_DAY * 1000, date);
     TRY(db_run(
         periods->db,
         "INSERT OR IGNORE INTO period (step, start_sec, end_sec, day) "

@@ -167,11 +167,11 @@ static enum quota_status add_stored(struct walk *walk, const struct stored_name 
         }
         /* The backlog may add to a row, so one that it has a part of is not judged. */
         const struct series_row *recent = next_recent(walk);
-        bool enters =
-            exists && !entry->is_shown &&
-            (query->wants_detail == NULL || query->wants_detail(query->context, &row.figures) ||
-             (recent != NULL && recent->start_sec < entry->span.end &&
-              strcmp(recent->name, name->text) == 0));
+        bool enters = exists && !entry->is_shown &&
+                      (query->wants_detail == NULL ||
+                       query->wants_detail(query->context, entry->step, &row.figures) ||
+                       (recent != NULL && recent->start_sec < entry->span.end &&
+                        strcmp(recent->name, name->text) == 0));
         i = enters ? i + 1 : entry->next_after;
     }
     return QUOTA_OK;

@@ -27,7 +27,7 @@ struct series_query {
     /* Optional. Whether a name is wanted. */
     bool (*wants_name)(void *context, const char *name);
     /* Optional. Whether a day or an hour of a wanted name is worth reading at the finer step. */
-    bool (*wants_detail)(void *context, const struct figures *figures);
+    bool (*wants_detail)(void *context, enum step step, const struct figures *figures);
     /* See STORE_STOP. */
     enum quota_status (*visit)(void *context, const struct series_row *row);
     void *context;

@@ -33,6 +33,10 @@ static const struct contender contenders[] = {
     {"fair-arrays", "quotad, arrays, fair shares", .start = start_quotad, .batch = 64,
      .server_limit = SERVER_LIMIT_FAIR},
     {"no-top", "quotad, TCP, top off", .start = start_quotad, .flags = WORDS("--top", "off")},
+    {"no-history", "quotad, TCP, history off", .start = start_quotad,
+     .flags = WORDS("--history", "off")},
+    {"bare-arrays", "quotad, arrays, history off", .start = start_quotad, .batch = 64,
+     .flags = WORDS("--history", "off")},
     {"engine", "in process, one check a call", .start = start_engine},
     {"engine-arrays", "in process, 64 checks a call", .start = start_engine, .batch = 64},
     {"engine-refused", "in process, refused", .start = start_engine, .is_refused = true},
@@ -64,6 +68,8 @@ static const struct target {
     {"fair", "shared", MEASURE_RATE, 0.9},
     {"fair-arrays", "shared-arrays", MEASURE_RATE, 0.6},
     {"tcp", "no-top", MEASURE_CPU_NS, 1.05},
+    {"tcp", "no-history", MEASURE_CPU_NS, 1.05},
+    {"arrays", "bare-arrays", MEASURE_CPU_NS, 1.15},
 };
 
 static struct series chosen[COUNT_OF(contenders)];

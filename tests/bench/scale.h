@@ -31,6 +31,8 @@ void scale_stalls_small(const struct scale *scale);
 void scale_stalls_large(const struct scale *scale);
 void scale_verify(const struct scale *scale);
 void scale_sealing(const struct scale *scale);
+void scale_history_day(const struct scale *scale);
+void scale_history_reads(const struct scale *scale);
 void scale_move(const struct scale *scale);
 void scale_outage(const struct scale *scale);
 

@@ -24,6 +24,8 @@ static const struct part {
     {"stalls-large", "the same on the large table", scale_stalls_large},
     {"verify", "verifying the large table's audit trail", scale_verify},
     {"sealing", "what sealing adds to a write", scale_sealing},
+    {"history-day", "writing a day of history; each round is an hour of it", scale_history_day},
+    {"history-reads", "reading a month of history", scale_history_reads},
     {"move", "moving the large table to another server", scale_move},
     {"outage", "an outage of Redis with 300,000 tenants, and the recovery", scale_outage},
 };

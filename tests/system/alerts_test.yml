@@ -37,6 +37,7 @@ tests:
       - {series: 'quotad_checks_total{instance="strict",outcome="allowed"}', values: 0+700x70}
       - {series: 'quotad_checks_total{instance="strict",outcome="refused"}', values: 0+300x70}
       - {series: 'quotad_refusals_total{instance="outgrown"}', values: 0+1000x70}
+      - {series: 'quotad_nearly_spent_allowances{instance="spending"}', values: 3x70}
       - {series: 'quotad_enforcement{instance="lax",mode="on"}', values: 0x70}
       - {series: 'quotad_reload_failures_total{instance="unreadable"}', values: 0x65 1x4}
       - {series: 'quotad_skipped_rows{instance="skipping"}', values: 2x70}
@@ -67,6 +68,7 @@ tests:
           - {labels: '{instance="slow",alertname="QuotadSlow"}', value: 1}
           - {labels: '{instance="strict",alertname="QuotadRefusingMany"}', value: 1}
           - {labels: '{instance="outgrown",alertname="QuotadRuleRefusing"}', value: 1}
+          - {labels: '{instance="spending",alertname="QuotadAllowanceNearlySpent"}', value: 1}
           - {labels: '{instance="lax",alertname="QuotadNotEnforcing"}', value: 1}
           - {labels: '{instance="unreadable",alertname="QuotadStorageFailing"}', value: 1}
           - {labels: '{instance="skipping",alertname="QuotadSkippedRows"}', value: 1}
