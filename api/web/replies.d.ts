@@ -153,6 +153,17 @@ interface Status {
     last_reload: { error: string | null; skipped_rows: number; first_skipped: string | null };
 }
 
+interface Identity {
+    name: string;
+    role: string;
+    scope: string[] | null;
+}
+
+interface Nodes {
+    nodes: Follower[];
+    refused: string | null;
+}
+
 interface Follower {
     id: string;
     online: boolean;

@@ -93,7 +93,7 @@ test("the editor overwrites nobody, and its deletion can be undone", async (t) =
     await page.locator('input[aria-label="Amount"][value="2"]').waitFor();
 
     await page.button("Delete").click();
-    await page.button("Really delete?").click();
+    await page.button("Delete", page.getByRole("dialog", { name: /^Delete/ })).click();
     await page.see("There are no quotas.");
     await page.button("Undo").click();
     await page.button("Undo", page.dialog).click();

@@ -1,8 +1,14 @@
 // Calls the API, with the token if there is one. The token lasts as long as the browser tab.
 
-const TOKEN_KEY = "quotad-token";
+/** Storage is by origin, and a proxy may serve several quotads under one. */
+const TOKEN_KEY = `quotad-token ${new URL(".", location.href).pathname}`;
 const READ_TIMEOUT_MS = 30_000;
 const WRITE_TIMEOUT_MS = 120_000;
+
+/** What a proxy says when it got no answer from quotad. */
+const GATEWAY_STATUSES = [502, 503, 504];
+/** How the API words a failure that does not take the write back. */
+const IS_STORED = /is stored, |may yet be stored/;
 
 /** The `status` of a call that got no answer. */
 export const NO_ANSWER = 0;
@@ -11,10 +17,12 @@ export class Problem extends Error {
     /**
      * @param {number} status
      * @param {string} detail
+     * @param {boolean} [isInDoubt] whether a write may have been made in spite of it
      */
-    constructor(status, detail) {
+    constructor(status, detail, isInDoubt = false) {
         super(detail);
         this.status = status;
+        this.isInDoubt = isInDoubt;
     }
 }
 
@@ -24,6 +32,9 @@ export const hasStatus = (error, ...statuses) =>
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @param {unknown} error */
+export const isInDoubt = (error) => error instanceof Problem && error.isInDoubt;
 
 export const hasToken = () => sessionStorage.getItem(TOKEN_KEY) !== null;
 
@@ -57,12 +68,19 @@ const asHeader = (text) =>
 /**
  * @typedef {object} Call
  * @property {Query} [query]
- * @property {unknown} [body]
+ * @property {unknown} [body] sent as JSON, unless it is a Blob
  * @property {Record<string, string>} [headers]
  * @property {AbortSignal} [signal]
  * @property {number} [timeoutMs]
  * @property {string | null} [token] to try in place of the stored one
  */
+
+/** @type {(method: string, call: Call) => Problem} */
+function unanswered(method, call) {
+    const isWrite = method !== "GET" && !call.query?.dry_run;
+    const doubt = " The change may have been made; the audit trail will show.";
+    return new Problem(NO_ANSWER, `The server did not answer.${isWrite ? doubt : ""}`, isWrite);
+}
 
 /** @type {(method: string, path: string, call: Call) => Promise<[Response, string]>} */
 async function exchange(method, path, call) {
@@ -71,40 +89,45 @@ async function exchange(method, path, call) {
     for (const [name, value] of Object.entries(call.headers ?? {}))
         headers.set(name, asHeader(value));
     if (token) headers.set("Authorization", asHeader(`Bearer ${token}`));
-    const isRead = method === "GET";
     const deadline = AbortSignal.timeout(
-        call.timeoutMs ?? (isRead ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
+        call.timeoutMs ?? (method === "GET" ? READ_TIMEOUT_MS : WRITE_TIMEOUT_MS),
     );
     try {
         const response = await fetch(withQuery(path, call.query), {
             method,
             headers,
-            body: JSON.stringify(call.body),
+            body: call.body instanceof Blob ? call.body : JSON.stringify(call.body),
             signal: call.signal ? AbortSignal.any([call.signal, deadline]) : deadline,
             redirect: "manual",
             cache: "no-store",
         });
         return [response, await response.text()];
     } catch {
-        const doubt = " The audit trail will show whether the change was made.";
-        const isHarmless = isRead || call.query?.dry_run;
-        throw new Problem(NO_ANSWER, `The server did not answer.${isHarmless ? "" : doubt}`);
+        throw unanswered(method, call);
     }
 }
 
 /**
  * Paths are relative, so that a proxy may add a prefix.
- * @type {(method: string, path: string, call?: Call) => Promise<string>}
+ * @type {(method: string, path: string, call?: Call) => Promise<{text: string, headers: Headers}>}
  */
-export async function requestText(method, path, call = {}) {
+export async function requestReply(method, path, call = {}) {
     const [response, text] = await exchange(method, path, call);
-    if (response.ok) return text;
+    const { ok, status, headers } = response;
+    if (ok) return { text, headers };
     if (response.type === "opaqueredirect")
         throw new Problem(307, "This node is a follower. Use the primary's dashboard for that.");
-    if (response.headers.get("Content-Type")?.includes("problem+json"))
-        throw new Problem(response.status, JSON.parse(text).detail);
-    throw new Problem(response.status, `The answer was ${response.status}, and not from quotad.`);
+    if (headers.get("Content-Type")?.includes("problem+json")) {
+        const { detail, code } = JSON.parse(text);
+        throw new Problem(status, detail, code === "unacknowledged" || IS_STORED.test(detail));
+    }
+    if (GATEWAY_STATUSES.includes(status)) throw unanswered(method, call);
+    throw new Problem(status, `A proxy in front of quotad answered ${status}.`);
 }
+
+/** @type {(method: string, path: string, call?: Call) => Promise<string>} */
+export const requestText = async (method, path, call) =>
+    (await requestReply(method, path, call)).text;
 
 /** @type {<Reply>(method: string, path: string, call?: Call) => Promise<Reply>} */
 export const request = async (method, path, call) =>

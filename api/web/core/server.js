@@ -1,5 +1,15 @@
 // What every view needs to know of the server: whether it answers, its clock, and what we may do.
-import { get, hasStatus, hasToken, messageOf, NO_ANSWER, request, requestText } from "./api.js";
+import {
+    get,
+    hasStatus,
+    hasToken,
+    messageOf,
+    NO_ANSWER,
+    request,
+    requestReply,
+    requestText,
+    setToken,
+} from "./api.js";
 import { poll, refresh, setPaused } from "./poll.js";
 import { readEnforcement, recordTraffic } from "./traffic.js";
 
@@ -8,14 +18,22 @@ const HEARTBEAT_TIMEOUT_MS = 5000;
 const FOLLOWERS_EVERY_MS = 3000;
 
 export const server = {
+    /** Whose token this is. Null until the first heartbeat. */
+    me: /** @type {Identity | null} */ (null),
+    /** Null also for a token with a scope, to which the status is closed. */
     status: /** @type {Status | null} */ (null),
+    /** The server's time at the last heartbeat. */
+    nowMs: 0,
     enforcement: "on",
     /** Why the last heartbeat failed, or "". */
     trouble: "",
     /** Why the server wants a token, or another one; or "". */
     tokenTrouble: "",
-    isReader: false,
+    /** How many tokens have been entered in this page. */
+    signIns: 0,
     followers: /** @type {Follower[]} */ ([]),
+    /** Why the primary last refused a node of another cluster, or null. */
+    refusedNode: /** @type {string | null} */ (null),
 };
 
 const changes = new EventTarget();
@@ -31,63 +49,68 @@ export function watchServer(listener, signal) {
 }
 
 /** Quota time as of the last heartbeat. The browser's own clock may be far from it. */
-export const nowMs = () => (server.status ? Date.parse(server.status.now) : Date.now());
+export const nowMs = () => server.nowMs || Date.now();
 
-export const canWrite = () => !server.isReader && server.status?.role !== "follower";
+export const isScoped = () => Boolean(server.me?.scope);
+export const isFollower = () => server.status?.role === "follower";
+export const canWrite = () => server.me?.role === "admin" && !isFollower();
 
-/** No route names a token's role, so this tries a write that changes nothing. */
-async function learnRole() {
-    const tryWriting = () =>
-        request("PATCH", "v1/settings", { query: { dry_run: true }, body: {} }).then(
-            () => false,
-            (error) => hasStatus(error, 403),
-        );
-    server.isReader = hasToken() && server.status?.role === "primary" && (await tryWriting());
-    announce();
-    refresh();
+/** @param {Identity} me */
+function requireViewer({ name, role }) {
+    if (role !== "admin" && role !== "reader")
+        throw new Error(`the token ${name} has the role ${role}, and this needs a reader or admin`);
 }
 
 /** @param {unknown} error */
-function noteFailure(error) {
-    if (hasStatus(error, 401) || (hasToken() && hasStatus(error, 403))) {
-        server.tokenTrouble = hasToken()
-            ? `The token was refused: ${messageOf(error)}.`
-            : "This server needs a token.";
-        server.trouble = "";
-        setPaused(true);
-    } else {
-        server.trouble = hasStatus(error, NO_ANSWER)
-            ? "The server is unreachable."
-            : `The server is in trouble: ${messageOf(error)}`;
+function refuseToken(error) {
+    server.tokenTrouble = hasToken()
+        ? `The token was refused: ${messageOf(error)}.`
+        : "This server needs a token.";
+    server.trouble = "";
+    setPaused(true);
+}
+
+/** What decides which routes are open, and so what every view should show. */
+const standing = () => JSON.stringify([server.me, server.status?.role, server.trouble]);
+
+async function readServer() {
+    const call = { timeoutMs: HEARTBEAT_TIMEOUT_MS };
+    const { text, headers } = await requestReply("GET", "v1/whoami", call);
+    /** @type {Identity} */
+    const me = JSON.parse(text);
+    try {
+        requireViewer(me);
+    } catch (error) {
+        return refuseToken(error);
     }
+    /** @type {Status | null} */
+    const status = me.scope ? null : await request("GET", "v1/status", call);
+    const metrics = me.scope ? "" : await requestText("GET", "metrics", call);
+    Object.assign(server, { me, status, trouble: "", enforcement: readEnforcement(metrics) });
+    server.nowMs = Date.parse(status?.now ?? headers.get("Date") ?? "");
+    if (status?.role !== "primary") Object.assign(server, { followers: [], refusedNode: null });
+    if (status) recordTraffic(metrics, performance.now());
 }
 
 async function beat() {
-    const call = { timeoutMs: HEARTBEAT_TIMEOUT_MS };
-    const before = server.status;
-    try {
-        /** @type {Status} */
-        const status = await request("GET", "v1/status", call);
-        const metrics = await requestText("GET", "metrics", call);
-        const isBack = server.trouble !== "";
-        server.status = status;
-        server.enforcement = readEnforcement(metrics);
-        server.trouble = "";
-        recordTraffic(metrics, performance.now());
-        if (!before) void learnRole();
-        else if (isBack) refresh();
-    } catch (error) {
-        noteFailure(error);
-    }
+    const before = standing();
+    const { signIns } = server;
+    await readServer().catch((error) => {
+        if (signIns !== server.signIns) return;
+        if (hasStatus(error, 401)) refuseToken(error);
+        else if (hasStatus(error, NO_ANSWER)) server.trouble = "The server is unreachable.";
+        else server.trouble = `The server is in trouble: ${messageOf(error)}`;
+    });
     announce();
+    if (standing() !== before) refresh();
 }
 
 async function readFollowers() {
     if (server.status?.role !== "primary") return;
-    /** @type {{nodes: Follower[]} | null} */
+    /** @type {Nodes | null} */
     const reply = await get("v1/nodes", {}).catch(() => null);
     // After a failure the last list stands, and the heartbeat reports the trouble.
-    server.followers = reply?.nodes ?? server.followers;
+    if (reply) Object.assign(server, { followers: reply.nodes, refusedNode: reply.refused });
     announce();
 }
 
@@ -96,9 +119,17 @@ export function connect() {
     void poll(readFollowers, FOLLOWERS_EVERY_MS);
 }
 
-/** Goes on, once the server has taken a new token. */
-export function resume() {
+/**
+ * Keeps a secret only if the server takes it.
+ * @param {string} token
+ */
+export async function signIn(token) {
+    await request("GET", "v1/whoami", { token })
+        .then(requireViewer)
+        .catch((error) => Promise.reject(new Error(`Could not sign in: ${messageOf(error)}`)));
+    setToken(token);
     server.tokenTrouble = "";
+    server.signIns++;
     setPaused(false);
-    if (server.status) void learnRole();
+    announce();
 }

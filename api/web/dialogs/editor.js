@@ -6,7 +6,6 @@ import { button, checkbox, commentInput, field, ticked } from "../parts/controls
 import { announceWrite } from "../parts/toast.js";
 import { openDialog } from "./dialog.js";
 import { layerFields, overrideFields } from "./layer_fields.js";
-import { rehearse } from "./dry_run.js";
 import { subjectFields } from "./subject_fields.js";
 import { announceRevision } from "./undo.js";
 
@@ -89,8 +88,15 @@ export function openEditor(seen) {
         ];
 
     function remove() {
-        if (deleter.textContent === "Delete") deleter.textContent = "Really delete?";
-        else void dialog.finishWith(() => save({ ...draft(), body: {}, isEmpty: true }));
+        const write = { ...draft(), body: {}, isEmpty: true };
+        openDialog({
+            title: `Delete ${readable(write.path)}`,
+            content: "All of its limits end.",
+            action: "Delete",
+            preview: () => writeQuota(write, true),
+            submit: () => save(write).then(dialog.close),
+            isDestructive: true,
+        });
     }
     const deleter = button("Delete", remove, { class: "danger" });
 
@@ -98,11 +104,11 @@ export function openEditor(seen) {
         title: seen ? `Edit ${readable(seen.subject)}` : "New quota",
         content,
         action: "Save",
+        preview: () => writeQuota(draft(), true),
         submit: () => save(draft()),
         aside: seen ? deleter : undefined,
         explain,
         isWide: true,
     });
     dialog.form.querySelector("input")?.focus();
-    rehearse(dialog, () => (dialog.form.checkValidity() ? draft() : null));
 }

@@ -5,7 +5,7 @@ import { nowMs } from "../core/server.js";
 import { muted } from "../parts/blocks.js";
 import { button, checkbox, field, input, ticked } from "../parts/controls.js";
 import { limitFields } from "./limit_fields.js";
-import { noteEdit } from "./dry_run.js";
+import { noteEdit } from "./dialog.js";
 
 /**
  * @param {{title: string, hint: string, adder: string}} words

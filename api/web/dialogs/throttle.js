@@ -10,8 +10,7 @@ import { suggestLimit } from "../core/suggestion.js";
 import { PERIODS } from "../core/types.js";
 import { name, notice } from "../parts/blocks.js";
 import { button, commentInput, field, input, select } from "../parts/controls.js";
-import { openDialog } from "./dialog.js";
-import { noteEdit, rehearse } from "./dry_run.js";
+import { noteEdit, openDialog } from "./dialog.js";
 import { announceRevision } from "./undo.js";
 
 const LENGTHS = { "15m": "15 minutes", "1h": "1 hour", "4h": "4 hours", "1d": "1 day" };
@@ -80,7 +79,7 @@ export function openThrottle(target) {
         };
     }
 
-    const dialog = openDialog({
+    openDialog({
         title: `Throttle a ${level}`,
         content: [
             h(
@@ -109,6 +108,7 @@ export function openThrottle(target) {
             field("Comment", comment),
         ],
         action: "Throttle",
+        preview: () => writeQuota(draft(), true),
         async submit() {
             const saved = await writeQuota(draft(), false);
             const how = rate({ type, amount: 0, ...saved.override?.limits[type][0] });
@@ -122,5 +122,4 @@ export function openThrottle(target) {
         },
     });
     amount.select();
-    rehearse(dialog, draft);
 }

@@ -1,7 +1,7 @@
 // Undoes one revision, after showing what that would change.
 import { request } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { muted, notice } from "../parts/blocks.js";
+import { muted } from "../parts/blocks.js";
 import { changeList } from "../parts/changes.js";
 import { commentInput, field } from "../parts/controls.js";
 import { announceWrite } from "../parts/toast.js";
@@ -17,8 +17,7 @@ export const announceRevision = (message, revision) =>
     announceWrite(`${message} (revision ${revision}).`, () => openUndo(revision));
 
 /** @param {number} revision */
-export async function openUndo(revision) {
-    const preview = h("div", {}, muted("Finding what would change…"));
+export function openUndo(revision) {
     const comment = commentInput(`Undo revision ${revision}`);
     /** @type {(dryRun: boolean) => Promise<Reverted>} */
     const revert = (dryRun) =>
@@ -28,7 +27,7 @@ export async function openUndo(revision) {
             body: { revision },
         });
 
-    const dialog = openDialog({
+    openDialog({
         title: `Undo revision ${revision}`,
         content: [
             h(
@@ -36,25 +35,22 @@ export async function openUndo(revision) {
                 {},
                 "This makes a new revision with these changes, and leaves later ones alone.",
             ),
-            preview,
             field("Comment", comment),
         ],
         action: "Undo",
+        async preview() {
+            const { changes, change_count, warnings } = await revert(true);
+            const shown = changes.slice(0, MOST_CHANGES);
+            const outcome = changeList(shown, change_count - shown.length);
+            return {
+                warnings,
+                outcome: change_count > 0 ? outcome : muted("Nothing would change."),
+            };
+        },
         async submit() {
             const done = await revert(false);
             if (done.revision === null) announceWrite("There was nothing left to undo.");
             else announceRevision(`Undid revision ${revision}`, done.revision);
         },
     });
-    try {
-        const { changes, change_count, warnings } = await revert(true);
-        const shown = changes.slice(0, MOST_CHANGES);
-        preview.replaceChildren(
-            shown.length > 0 ? changeList(shown, change_count - shown.length) : muted("None."),
-        );
-        dialog.tell(warnings.slice(0, MOST_CHANGES).map((warning) => notice("warn", warning)));
-    } catch (error) {
-        preview.remove();
-        dialog.fail(error);
-    }
 }

@@ -20,7 +20,7 @@ export const liveArea = () => h("div", { class: "live" }, empty("Loading…"));
 export function keepDrawing(area, everyMs, signal, draw) {
     async function redraw() {
         // Until the first heartbeat we know neither the server's time nor whether it wants a token.
-        if (!server.status) return;
+        if (!server.me) return;
         try {
             const content = await draw();
             if (signal.aborted) return;

@@ -3,7 +3,7 @@ import { hasToken, setToken } from "../core/api.js";
 import { byId, h, render } from "../core/dom.js";
 import { instant, plural } from "../core/format.js";
 import { server, watchServer } from "../core/server.js";
-import { openToken } from "../dialogs/token.js";
+import { openSignIn } from "../dialogs/dialog.js";
 import { badge, muted } from "./blocks.js";
 import { button } from "./controls.js";
 
@@ -29,12 +29,12 @@ function followerBanner({ url, in_touch, error }) {
 }
 
 function banners() {
-    const { status, trouble, tokenTrouble, enforcement, isReader } = server;
+    const { status, trouble, tokenTrouble, enforcement, me } = server;
     const reload = status?.last_reload;
     const asOf = status ? `What you see is from ${instant(status.now)}. ` : "";
     return [
         trouble && banner("bad", trouble, `${asOf}Trying again.`),
-        tokenTrouble && banner("bad", tokenTrouble, "", button("Enter a token", openToken)),
+        tokenTrouble && banner("bad", tokenTrouble, "", button("Enter a token", openSignIn)),
         enforcement !== "on" &&
             banner("warn", `Enforcement is ${enforcement}.`, ENFORCEMENT[enforcement]),
         reload?.error &&
@@ -55,13 +55,13 @@ function banners() {
                 "Redis is out of reach.",
                 `This node enforces only its share of each cluster limit: ${status.redis.error}`,
             ),
-        isReader &&
+        me?.role === "reader" &&
             !tokenTrouble &&
             banner(
                 "plain",
                 "Read only.",
                 "This is a reader's token, and changes need an admin's.",
-                button("Use another token", openToken),
+                button("Use another token", openSignIn),
             ),
         status?.primary && followerBanner(status.primary),
     ];
@@ -74,7 +74,7 @@ function signOut() {
 
 function summary() {
     const { status, trouble, tokenTrouble } = server;
-    const isLive = status && !trouble && !tokenTrouble;
+    const isLive = server.me && !trouble && !tokenTrouble;
     return [
         status && muted(`v${status.version} · revision ${status.revision}`),
         isLive ? badge("good", "Live") : badge(trouble ? "bad" : "plain", "Not connected"),
@@ -88,7 +88,9 @@ export function showStanding() {
         render(byId("banners"), banners());
         render(byId("standing"), summary());
         document.body.classList.toggle("stale", Boolean(server.trouble || server.tokenTrouble));
-        if (server.tokenTrouble && !wantedToken) openToken();
+        // A prompt that opened by itself would take the keys that were meant for a field.
+        const isTyping = document.querySelector("dialog, input:focus, textarea:focus");
+        if (server.tokenTrouble && !wantedToken && !isTyping) openSignIn();
         wantedToken = server.tokenTrouble !== "";
     });
 }
