@@ -60,13 +60,16 @@ enum quota_status recorder_open(struct recorder *recorder, struct server_context
     };
     char path[PATH_MAX];
 
-    if (!options->history)
+    folder_file(options->data, "history.db", path);
+    if (!options->history) {
+        if (archive_note_off(path, now_sec(server_context), err) != QUOTA_OK)
+            log_write(EVENT_history_failed, "%s", err->message);
         return QUOTA_OK;
+    }
     *recorder =
         (struct recorder){server_context, .chore = {"history", PRIORITY_BACKGROUND, ARCHIVE_SAVE_MS,
                                                     run, .context = recorder}};
     options->engine.random(&archive_options.totals.seed, sizeof archive_options.totals.seed);
-    folder_file(options->data, "history.db", path);
     TRY(archive_create(path, &archive_options, now_sec(server_context), &recorder->archive, err));
     server_context->host.archive = recorder->archive;
     return QUOTA_OK;

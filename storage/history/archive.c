@@ -36,7 +36,7 @@ enum quota_status archive_create(const char *path, const struct archive_options 
     archive->db.path = archive->path;
     archive->db.busy_ms = ARCHIVE_BUSY_MS;
     archive->min_free_bytes = options->min_free_bytes;
-    archive->started_sec = now_sec;
+    archive->started_sec = archive->saved_sec = now_sec;
     archive->ids.generation = 1;
     archive->retention = (struct retention){options->max_bytes, options->totals.has_quota,
                                             options->totals.context, .ids = &archive->ids};
@@ -100,9 +100,48 @@ static enum quota_status restore_names(struct archive *archive, int64_t now_sec,
     return cursor_end(&cursor, QUOTA_OK, err);
 }
 
+/* Notes that use from this time on is not in the file. A save that catches up takes the note away,
+ * and one that the next start still finds becomes a gap. */
+static enum quota_status note_unsaved(struct db *db, int64_t start_sec, struct quota_error *err)
+{
+    return db_run(db, "INSERT OR IGNORE INTO since VALUES ('unsaved', ?)",
+                  DB_ARGS(DB_INT(start_sec)), err);
+}
+
+static enum quota_status forget_unsaved(struct db *db, struct quota_error *err)
+{
+    return db_run(db, "DELETE FROM since WHERE part = 'unsaved'", DB_NO_ARGS, err);
+}
+
+static enum quota_status turn_unsaved_into_gap(struct archive *archive, struct quota_error *err)
+{
+    TRY(db_run(&archive->db,
+               "INSERT INTO gap SELECT start_sec, max(start_sec + 1, ?) FROM since "
+               "WHERE part = 'unsaved' "
+               "ON CONFLICT (start_sec) DO UPDATE SET end_sec = max(end_sec, excluded.end_sec)",
+               DB_ARGS(DB_INT(archive->started_sec)), err));
+    return forget_unsaved(&archive->db, err);
+}
+
+enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quota_error *err)
+{
+    struct db db = {path, .busy_ms = ARCHIVE_BUSY_MS};
+
+    if (file_look(path).st_size == 0)
+        return QUOTA_OK;
+    enum quota_status status = db_open(&db, SQLITE_OPEN_READWRITE, err);
+    if (status == QUOTA_OK)
+        status = format_adopt(&db, &format, false, err);
+    if (status == QUOTA_OK)
+        status = note_unsaved(&db, now_sec, err);
+    db_close(&db);
+    return status;
+}
+
 /* Only the first journal is read. Any later one is a copy of what the backlog still has. */
 static enum quota_status recover(struct archive *archive, int64_t now_sec, struct quota_error *err)
 {
+    TRY(turn_unsaved_into_gap(archive, err));
     pthread_mutex_lock(&archive->mutex);
     enum quota_status status = restore_names(archive, now_sec, err);
     if (status == QUOTA_OK)
@@ -177,7 +216,9 @@ static enum quota_status commit_backlog(struct archive *archive, int64_t now_sec
         TRY(rollup_write(&periods, &archive->ids, backlog, open_minute, err));
         TRY(journal_write(&archive->db, backlog, open_minute, err));
     }
+    TRY(forget_unsaved(&archive->db, err));
     TRY(db_script(&archive->db, "COMMIT", err));
+    archive->saved_sec = now_sec;
     backlog_keep_only(backlog, open_minute);
     return QUOTA_OK;
 }
@@ -203,7 +244,11 @@ static enum quota_status save(struct archive *archive, int64_t now_sec, bool is_
     if (status == QUOTA_OK)
         status = commit_backlog(archive, now_sec, is_last, err);
     totals_forget_idle(archive->totals);
+    bool is_waiting = archive->backlog.count + archive->backlog.refusals.count > 0;
     pthread_mutex_unlock(&archive->mutex);
+    /* The note takes one page, which even a pause has room for. */
+    if (status == QUOTA_FULL && is_waiting)
+        TRY(note_unsaved(db, archive->saved_sec, err));
     TRY(status);
 
     TRY(db_script(db, "BEGIN IMMEDIATE", err));

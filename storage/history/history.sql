@@ -55,7 +55,7 @@ CREATE TABLE gap (
 );
 
 -- Where each part starts: `history` itself, what is kept of each step and of `refusals`, and the
--- days whose `names` have not been folded.
+-- days whose `names` have not been folded. While nothing is written, `unsaved` says since when.
 CREATE TABLE since (
     part      TEXT PRIMARY KEY,
     start_sec INTEGER NOT NULL

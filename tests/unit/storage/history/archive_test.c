@@ -212,6 +212,27 @@ static void writing_pauses_on_a_full_disk_and_then_catches_up(void **state)
     assert_int_equal(rig.extent.gap_count, 0);
 }
 
+static void a_stop_during_a_pause_leaves_a_gap(void **state)
+{
+    struct quota_error err;
+
+    (void)state;
+    use("a", 1);
+    rig.now_sec += 60;
+    save();
+    rig.archive->min_free_bytes = INT64_MAX;
+    for (int hour = 0; hour < 2; hour++) {
+        use("a", 20);
+        rig.now_sec += SEC_PER_HOUR;
+        assert_int_equal(archive_save(rig.archive, rig.now_sec, hour == 1, &err), QUOTA_FULL);
+    }
+    reopen();
+    assert_total(1);
+    assert_int_equal(rig.extent.gap_count, 1);
+    assert_int_equal(rig.extent.gaps[0].span.start, START + 60);
+    assert_int_equal(rig.extent.gaps[0].span.end, rig.now_sec);
+}
+
 static void damage_that_a_save_meets_starts_a_new_file(void **state)
 {
     static const char junk[4096 * 12] = "junk";
@@ -316,6 +337,7 @@ int main(void)
         TEST(junk_levels_off_and_hides_no_heavy_tenant),
         TEST(past_its_size_the_file_loses_detail_and_no_total),
         TEST(writing_pauses_on_a_full_disk_and_then_catches_up),
+        TEST(a_stop_during_a_pause_leaves_a_gap),
         TEST(damage_that_a_save_meets_starts_a_new_file),
         TEST(a_file_that_is_deleted_leaves_a_gap),
         TEST(a_clock_that_is_years_ahead_erases_one_day_at_most),
