@@ -233,6 +233,35 @@ static void with_no_database_and_no_way_to_make_one_it_says_why(void **state)
     }
 }
 
+static void resize(const char *data, const char *size)
+{
+    assert_int_equal(mount(NULL, data, NULL, MS_REMOUNT, size), 0);
+}
+
+static int64_t saved_reads(const char *data)
+{
+    return database_ask(data, "history.db", "SELECT sum(reads) FROM history WHERE step = 'day'");
+}
+
+static void history_leaves_the_last_256_mib_to_the_quotas(void **state)
+{
+    resize(*state, "size=256m");
+    struct instance *server = start(*state);
+
+    instance_check(server, "{\"user\":\"a\",\"reads\":7}");
+    assert_int_equal(instance_metric(server, "quotad_history_failing"), 1);
+    assert_contains(field_string(instance_get(server, "/v1/status")->json, "history.error"),
+                    "under 256 MiB free");
+    assert_int_equal(field_integer(instance_get(server, "/v1/history")->json, "history.0.reads"),
+                     7);
+    assert_int_equal(saved_reads(*state), 0);
+    tenant_assert_write_works(server);
+
+    resize(*state, "size=260m");
+    instance_stop(server);
+    assert_int_equal(saved_reads(*state), 7);
+}
+
 static int run_inside_namespaces(char **arguments)
 {
     struct process *probe = process_start(WORDS(UNSHARE, "true"), NULL);
@@ -258,6 +287,7 @@ int main(int count, char **arguments)
         ON_A_SMALL_DISK(it_starts_and_serves_on_a_read_only_disk),
         ON_A_SMALL_DISK(a_follower_starts_from_its_copy_on_such_a_disk),
         ON_A_SMALL_DISK(with_no_database_and_no_way_to_make_one_it_says_why),
+        ON_A_SMALL_DISK(history_leaves_the_last_256_mib_to_the_quotas),
     };
     if (count < 2 || strcmp(arguments[1], INSIDE) != 0)
         return run_inside_namespaces(arguments);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tests/endurance/database.h"
 #include "tests/endurance/flood.h"
 #include "tests/support/wait.h"
 
@@ -84,6 +85,30 @@ static void distinct_names_fill_the_buckets_to_their_cap_and_no_further(void **s
     WAIT_UNTIL((instance_advance(server, 10000), instance_metric(server, "quotad_buckets") < 5));
     assert_null(field_find(instance_check(server, "{\"user\":\"new\"}")->json, "overflow"));
     flood_stop(server);
+}
+
+/* The heavy tenant comes only when the junk has filled the day's names. */
+static void junk_names_level_off_in_history_and_hide_no_heavy_tenant(void **state)
+{
+    struct instance *server = start();
+    const char *data = server->data;
+    int64_t count = size_pick(40000, 10000000);
+    int64_t cap = size_pick(1000, 100000);
+
+    (void)state;
+    flood(server, "{\"user\":\"u#\",\"table\":\"t#\"}", count, NULL);
+    instance_check(server, "{\"user\":\"heavy\",\"table\":\"heavy\",\"reads\":50000}");
+    assert_field(instance_get(server, "/v1/top")->json, "top.0.name", "\"heavy\"");
+    assert_field(instance_get(server, "/v1/history?name=heavy")->json, "history.0.reads", "50000");
+    flood_stop(server);
+
+    const char *tables = "FROM history WHERE step = 'day' AND level = 'table'";
+    assert_int_equal(database_ask(data, "history.db", "SELECT count(*) %s", tables), cap + 2);
+    assert_int_equal(database_ask(data, "history.db", "SELECT sum(reads) %s", tables),
+                     count + 50000);
+    assert_in_range(database_ask(data, "history.db", "PRAGMA page_count") *
+                        database_ask(data, "history.db", "PRAGMA page_size"),
+                    1, 1000 * cap);
 }
 
 static void distinct_servers_share_a_bucket_past_their_cap(void **state)
@@ -178,6 +203,7 @@ int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(distinct_names_fill_the_buckets_to_their_cap_and_no_further),
+        cmocka_unit_test(junk_names_level_off_in_history_and_hide_no_heavy_tenant),
         cmocka_unit_test(distinct_servers_share_a_bucket_past_their_cap),
         cmocka_unit_test(tickets_that_are_never_settled_stop_at_their_cap_and_lapse),
         cmocka_unit_test(sizes_learned_for_distinct_names_stop_at_their_cap),
