@@ -137,14 +137,22 @@ void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
 {
     struct leases *leases = &engine->leases;
     struct counter_version *own = &leases->version.own;
+    struct trail_mark *furthest = &leases->version.furthest;
+    identity &= QUOTA_MAX; /* so that the store holds it exactly */
+
     state_lock(engine, 0);
-    own->identity = identity & QUOTA_MAX; /* so that the store holds it exactly */
+    if (identity != own->identity)
+        *furthest = (struct trail_mark){0};
+    own->identity = identity;
     own->era += is_other_trail;
     own->revision = end.revision;
-    leases->history.latest_ms = greater(leases->history.latest_ms, end.time_ms);
-    leases->version.latest_ms = leases->history.latest_ms;
+    furthest->revision = greater(furthest->revision, end.revision);
+    furthest->time_ms = greater(furthest->time_ms, greater(leases->history.latest_ms, end.time_ms));
     leases->news += leases->history.has_news || is_other_trail;
     leases->history.has_news = false;
+    /* Another trail replays no reset, so only the counters can tell whether the views are right. */
+    if (is_other_trail && leases->wake != NULL)
+        lease_backlog_add_buckets(leases);
     state_unlock(engine);
 }
 

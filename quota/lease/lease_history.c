@@ -7,6 +7,9 @@
 
 /* An order is written under the engine's lock, so it looks only this far back for edits. */
 #define MAX_STATES 64
+/* The latest alone will not do: a default's reset misses a holder who has left it since the last.
+ */
+#define MAX_RESETS_OF_SUBJECT 16
 
 /* It is known by the hash of its subject's path alone. */
 struct past_edit {
@@ -18,7 +21,7 @@ struct past_edit {
     const struct plan *plan; /* that the subject held before, or NULL */
 };
 
-/* A subject's latest. It is filed under the subject's first name, which is the name of the rule or
+/* It is filed under the subject's first name, which is the name of the rule or
  * of the holder of each bucket that it covers. */
 struct past_reset {
     struct entry entry;
@@ -126,17 +129,31 @@ static uint64_t hash_of_name(const struct lease_history *history, enum level lev
     return table_mix(hash_of(history, name), level);
 }
 
+/* The subject's record that a new reset should take the place of, or NULL. */
+static struct past_reset *reusable_reset(const struct lease_history *history, uint64_t hash,
+                                         const char *path, struct trail_mark mark)
+{
+    struct past_reset *oldest = NULL;
+    int count = 0;
+    for (struct entry *at = *table_chain(&history->resets, hash); at != NULL; at = at->next) {
+        struct past_reset *reset = (struct past_reset *)at;
+        if (strcmp(reset->path, path) != 0)
+            continue;
+        if (reset->mark.revision == mark.revision)
+            return reset;
+        if (count++ == 0 || reset->mark.revision < oldest->mark.revision)
+            oldest = reset;
+    }
+    return count >= MAX_RESETS_OF_SUBJECT ? oldest : NULL;
+}
+
 bool lease_history_add_reset(struct lease_history *history, const struct subject *subject,
                              struct trail_mark mark)
 {
     char path[SUBJECT_PATH_SIZE];
     size_t length = subject_path(subject, path);
     uint64_t hash = hash_of_name(history, subject->shape.level, subject->name);
-    struct entry *at = *table_chain(&history->resets, hash);
-    while (at != NULL && strcmp(((struct past_reset *)at)->path, path) != 0)
-        at = at->next;
-
-    struct past_reset *reset = (struct past_reset *)at;
+    struct past_reset *reset = reusable_reset(history, hash, path, mark);
     if (reset == NULL) {
         reset = malloc(sizeof *reset + length + 1);
         if (reset == NULL)

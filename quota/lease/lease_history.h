@@ -10,7 +10,7 @@
 #include "quota/lease/lease_messages.h"
 #include "quota/ledger/rules.h"
 
-/* Of edits, and of subjects that were reset. */
+/* Of edits, and of resets. */
 #define LEASE_HISTORY_MAX 65536
 
 struct lease_history {

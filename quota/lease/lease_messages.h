@@ -62,7 +62,9 @@ struct lease_order {
      */
     int64_t boundaries_us[LEASE_BOUNDARIES];
     struct counter_version version;
-    int64_t latest_ms; /* the latest time of a write up to that version */
+    /* The highest revision and time that the node has taken, even on a trail that was given up. So
+     * undoing a restore brings a counter no write that its bucket has had. */
+    struct trail_mark furthest;
     int64_t overrides; /* that the holder is under; at one version, fewer is newer */
     size_t step_count;
     struct lease_step steps[LEASE_MAX_STEPS]; /* the latest writes, newest first */

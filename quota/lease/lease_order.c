@@ -55,7 +55,7 @@ static void write_limit(const struct leases *leases, const struct bucket *bucket
     order->queue_ms = meter->queue_ms;
     write_boundaries(&leases->ledger->time, order);
     order->version = leases->version.own;
-    order->latest_ms = leases->version.latest_ms;
+    order->furthest = leases->version.furthest;
     order->overrides =
         rule_has(supply.own.rule, LAYER_OVERRIDE) + rule_has(supply.fallback.rule, LAYER_OVERRIDE);
     lease_history_read(&leases->history, bucket, order);

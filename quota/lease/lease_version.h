@@ -14,7 +14,7 @@
 /* Zeroed, it is at the start of any trail. */
 struct lease_version {
     struct counter_version own;
-    int64_t latest_ms;
+    struct trail_mark furthest;
     /* The newest that a counter has shown since the last confirmation, and before that one. */
     struct counter_version seen, seen_earlier;
 };

@@ -14,10 +14,10 @@ local BUCKET = {'tokens', 'fraction', 'amount', 'burst', 'fixed'}
 local CLOCK = {'at', 'opens', 'reopens', 'expires'}
 local VERSION = {'identity', 'epoch', 'era', 'revision', 'ended'}
 local TRAIL = {'revision', 'time', 'renewed', 'tag'}
-local RECEIPT = {'serial', 'granted', 'at', 'opens'}
-local ORDER = {'now', 'serial', 'tag', 'period', 'amount', 'burst', 'fixed', 'latest', 'known_tag',
-               'known', 'lowest', 'pay', 'moved', 'window', 'room', 'least', 'firm', 'most',
-               'queue_ms'}
+local RECEIPT = {'serial', 'granted', 'at', 'opens', 'renewed'}
+local ORDER = {'now', 'serial', 'tag', 'period', 'amount', 'burst', 'fixed', 'revision', 'time',
+               'known_tag', 'known', 'lowest', 'pay', 'moved', 'window', 'room', 'least', 'firm',
+               'most', 'queue_ms'}
 local STEP = {'revision', 'time', 'renews', 'amount', 'burst', 'fixed'}
 local LEGACY = {'tokens', 'fraction', 'amount', 'burst', 'fixed', 'at'}
 
@@ -290,17 +290,17 @@ local function create()
     bucket = legacy or {tokens = order.burst, fraction = 0, amount = order.amount,
                         burst = order.burst, fixed = order.fixed}
     clock = {at = at, opens = boundary_after(at), reopens = 0, expires = 0}
-    trail = {revision = version.revision, time = order.latest, renewed = 0, tag = order.tag}
+    trail = {revision = order.revision, time = order.time, renewed = 0, tag = order.tag}
     extend_life()
     -- The node's own view has been through every step. What 0.1 left has missed the later ones.
     take_steps(MAX, legacy and legacy.at / 1000 or MAX)
 end
 
 local function follow_trail()
-    if version.revision > trail.revision or order.latest > trail.time then
+    if order.revision > trail.revision or order.time > trail.time then
         take_steps(trail.revision, trail.time)
-        trail.revision = math.max(trail.revision, version.revision)
-        trail.time = math.max(trail.time, order.latest)
+        trail.revision = math.max(trail.revision, order.revision)
+        trail.time = math.max(trail.time, order.time)
     end
     refill(now)
     take_rate(order)
@@ -324,7 +324,7 @@ local function take_known_use()
     end
 end
 
--- `is_outdated` says that the node has yet to hear of the counter's latest reset.
+-- `is_outdated` says that what the node brings is from before the counter's latest reset.
 local function take_payment(is_outdated)
     local is_in_window = bucket.fixed == 0 or order.window == clock.opens
     if order.pay > 0 or (is_in_window and not is_outdated) then
@@ -394,14 +394,15 @@ end
 
 local is_new = not receipt or order.serial > receipt.serial
 if is_new then
-    take_payment(is_outdated)
+    take_payment(is_outdated and not (receipt and receipt.renewed == trail.renewed))
 end
 -- The reply has the balance without the grant, since debt may saturate with it.
 local view, view_uncut = under_rate_of_order()
 local tokens = view.tokens
 local excess = view_uncut and (view_uncut.burst - view.burst) + (tokens - view_uncut.tokens) or 0
 if is_new then
-    receipt = {serial = order.serial, granted = grant(), at = now, opens = clock.opens}
+    receipt = {serial = order.serial, granted = grant(), at = now, opens = clock.opens,
+               renewed = trail.renewed}
 end
 extend_life()
 

@@ -57,7 +57,10 @@ static struct {
     /* What a node knew of a lost counter is in whole tokens, so each loss may cost one. */
     int64_t slack;
     /* Use that a node brought to a counter may fade more slowly than on a lone engine. */
-    bool may_keep_more[COUNT_OF(users)];
+    bool fades_slower, may_keep_more[COUNT_OF(users)];
+    /* An engine takes the subjects of one write in turn, and the use that a cut cannot hold may
+     * take its rate of fading from a limit on the way. A counter sees only where the write ends. */
+    bool fades_otherwise;
     long compared, refused;
     FILE *story;
     char *story_text;
@@ -274,12 +277,6 @@ static void put_any_quota(const char *path)
     document_clear(&document);
 }
 
-static void may_keep_more(void)
-{
-    for (size_t i = 0; i < COUNT_OF(users); i++)
-        world.may_keep_more[i] = true;
-}
-
 static void edit(void)
 {
     /* After a change to machine scope, a node's servers start from what that node last saw. */
@@ -287,16 +284,15 @@ static void edit(void)
         look(&world.nodes[i]);
     TELL("edit\n");
     begin();
-    do
+    put_any_quota(PICK(subjects));
+    for (; rng_percent(&world.rng, 12); world.fades_otherwise = true)
         put_any_quota(PICK(subjects));
-    while (rng_percent(&world.rng, 20));
     (void)commit();
     spread_writes();
     /* An edit is dated by the primary's clock, which Redis's no longer agrees with. */
     for (int i = 0; i < NODES && (world.kind.has_scopes || (world.skew_ms != 0 && i == 0)); i++)
         look(&world.nodes[i]);
-    if (world.kind.has_scopes && !world.kind.is_fixed)
-        may_keep_more();
+    world.fades_slower |= world.kind.has_scopes;
 }
 
 static void reset_subject(const char *path)
@@ -313,6 +309,13 @@ static void reset_subject(const char *path)
         look(&world.nodes[0]);
 }
 
+static void reset_all(void)
+{
+    reset_subject("users/a");
+    reset_subject("users/b");
+    world.fades_slower = world.fades_otherwise = false;
+}
+
 static void reset(void)
 {
     static const char *const paths[] = {"users/a", "users/b", "users/*"};
@@ -325,6 +328,10 @@ static void pass_time(void)
     int64_t ms = PICK(hours) * HOUR_MS;
     run_for(ms);
     TELL("%" PRId64 " h pass, to %" PRId64 " h\n", ms / HOUR_MS, fixture.now_ms / HOUR_MS % 24);
+    for (size_t i = 0; i < COUNT_OF(users); i++)
+        world.may_keep_more[i] |= world.fades_slower;
+    if (world.fades_otherwise)
+        reset_all();
 }
 
 static void sync_in_sql(void)
@@ -416,6 +423,7 @@ static void restore_or_promote(void)
     world.backups[0] = world.backups[1];
     world.backups[1] = older;
     world.epoch += is_promotion;
+    world.fades_otherwise = true;
     world.nodes[1].is_stale = rng_percent(&world.rng, 50);
     spread_writes();
     look(&world.nodes[0]);
@@ -431,8 +439,7 @@ static void flush_redis(void)
         lease_reseed(world.nodes[i].engine);
     run_for(PAUSE_MS);
     world.slack += !world.kind.is_fixed;
-    if (!world.kind.is_fixed)
-        may_keep_more();
+    world.fades_slower = true;
 }
 
 /* No time passes in it, since a node pays only what its share has not refilled. */
@@ -464,8 +471,8 @@ static void step_redis_clock(void)
     TELL("Redis's clock steps by %" PRId64 " h\n", hours);
     look(&world.nodes[0]);
     world.slack = 1;
-    for (int i = 0; i < 2 && hours > 0; i++)
-        reset_subject(i == 0 ? "users/a" : "users/b");
+    if (hours > 0)
+        reset_all();
 }
 
 static void open_world(void)
@@ -475,6 +482,7 @@ static void open_world(void)
     world.story = test_allocated(open_memstream(&world.story_text, &world.story_length));
     world.epoch = 1;
     world.skew_ms = world.slack = 0;
+    world.fades_slower = world.fades_otherwise = false;
     memset(world.may_keep_more, 0, sizeof world.may_keep_more);
     world.backups[0] = folder_path(fixture.folder, "one.db");
     world.backups[1] = folder_path(fixture.folder, "two.db");
