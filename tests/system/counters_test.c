@@ -11,25 +11,38 @@
 #define HOUR_MS INT64_C(3600000)
 
 static struct redis_server redis;
+static char url[64];
+
+/* The nodes have only the rights that docs/guide/redis.md gives. */
+static void start_redis(void)
+{
+    redis_server_start(&redis, shell_output("grep '>PASSWORD ~quotad:' '%s'",
+                                            QUOTAD_SOURCE_DIR "/docs/guide/redis.md"));
+}
 
 static int prepare(void **state)
 {
     redis = redis_server_create();
-    redis_server_start(&redis, "");
+    (void)snprintf(url, sizeof url, "redis://quotad:PASSWORD@127.0.0.1:%d", redis.port);
+    start_redis();
     return fleet_prepare(state);
 }
 
 static int stop_all(void **state)
 {
     fleet_teardown(state);
+    const char *denials = redis_server_ask(&redis, "ACL LOG");
+    bool was_denied = strstr(denials, "reason") != NULL;
+    if (was_denied)
+        print_error("Redis denied:\n%s", denials);
     redis_server_kill(&redis);
-    return 0;
+    return was_denied;
 }
 
 static void start_at(struct member *node, const char *time, const char *zone)
 {
     member_start(node, node == &fleet.primary ? NULL : fleet.primary.url,
-                 WORDS("--redis", redis.url, "--redis-timeout", PATIENT, "--refresh", "20ms",
+                 WORDS("--redis", url, "--redis-timeout", PATIENT, "--refresh", "20ms",
                        "--time-zone", zone, "--manual-clock", time));
 }
 
@@ -203,7 +216,7 @@ static void what_was_admitted_in_an_outage_is_paid_after_a_restart(void **state)
         member_stop(&fleet.a);
         start_follower(&fleet.a);
     }
-    redis_server_start(&redis, "");
+    start_redis();
     WAIT_UNTIL(strstr(counter_of("alice"), "700 ") != NULL);
     member_stop(&fleet.a);
     start_follower(&fleet.a);
@@ -255,7 +268,7 @@ static void an_outage_costs_few_orders_and_a_check_need_not_wait_for_the_debts(v
     orders = member_metric(&fleet.primary, "lease_orders_total") - orders;
     assert_in_range(orders, 0, 320 * ((wait_now_ms() - began_ms) / 500 + 2));
 
-    redis_server_start(&redis, "");
+    start_redis();
     WAIT_UNTIL(member_metric(&fleet.primary, "redis_up") == 1);
     WAIT_UNTIL(remaining_at(&fleet.primary, "u2999") == 98);
     WAIT_UNTIL(strtoll(redis_server_ask(&redis, "DBSIZE"), NULL, 10) > TENANTS);
@@ -327,7 +340,7 @@ static void a_node_reports_how_far_its_clock_is_from_that_of_redis(void **state)
         test_abort("install faketime");
     char *preload = test_format("LD_PRELOAD=%s", found.gl_pathv[0]);
     struct instance *server = instance_start(&(struct instance_options){
-        .flags = WORDS("--redis", redis.url),
+        .flags = WORDS("--redis", url),
         .environment = WORDS(preload, "FAKETIME=-60", "FAKETIME_DONT_FAKE_MONOTONIC=1",
                              "ASAN_OPTIONS=verify_asan_link_order=0")});
     WAIT_UNTIL(field_integer(instance_get(server, "/v1/status")->json, "redis.clock_skew_ms") <
