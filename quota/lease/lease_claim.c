@@ -274,8 +274,10 @@ int64_t lease_settle(struct leases *leases, struct bucket *bucket, int64_t diffe
 {
     struct lease *lease = lease_obtain(leases, bucket);
     if (lease != NULL) {
-        /* Only the counter can tell how much of a refund its excess takes. */
-        if (difference < 0 && bucket->has_excess && !lease->is_degraded)
+        /* Only the counter can tell how much of a refund is left after a cut, a reset or refill
+         * that the view does not show, so then the node may not spend it first. */
+        bool is_view_enough = is_fresh(leases, lease) && !lease->is_behind && !bucket->has_excess;
+        if (difference < 0 && !is_view_enough && !lease->is_degraded)
             lease->moved = bounded_sum(lease->moved, difference);
         else
             lease_debt_draw(leases, lease, difference);

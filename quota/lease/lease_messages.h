@@ -71,8 +71,8 @@ struct lease_order {
     struct known_use known;
 
     int64_t pay; /* debt; or if negative, what goes back */
-    /* Use that a change of scope brought, which makes no debt; or if negative, a refund that comes
-     * out of the excess first. */
+    /* Use that a change of scope brought, which makes no debt; or if negative, a refund that the
+     * node could not add to its lease. */
     int64_t moved;
     int64_t window_us;   /* the end of the fixed window that what goes back was bought in */
     int64_t room, least; /* the smallest waiting check needs that balance, and so much */

@@ -324,10 +324,12 @@ local function take_known_use()
     end
 end
 
--- `is_outdated` says that what the node brings is from before the counter's latest reset.
-local function take_payment(is_outdated)
+-- `is_outdated` says that the node has yet to hear of the counter's latest reset. If it has called
+-- since that reset, its lease may still go back, but a refund may be for use from before.
+local function take_payment(is_outdated, has_called_since)
     local is_in_window = bucket.fixed == 0 or order.window == clock.opens
-    if order.pay > 0 or (is_in_window and not is_outdated) then
+    -- A lease that goes back undoes its grant, so unlike a refund it leaves the excess as it is.
+    if order.pay > 0 or (is_in_window and (has_called_since or not is_outdated)) then
         spend(order.pay)
     end
     if order.moved > 0 and not is_outdated then
@@ -394,7 +396,7 @@ end
 
 local is_new = not receipt or order.serial > receipt.serial
 if is_new then
-    take_payment(is_outdated and not (receipt and receipt.renewed == trail.renewed))
+    take_payment(is_outdated, receipt and receipt.renewed == trail.renewed)
 end
 -- The reply has the balance without the grant, since debt may saturate with it.
 local view, view_uncut = under_rate_of_order()

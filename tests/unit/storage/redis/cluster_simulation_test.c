@@ -29,7 +29,16 @@ static const char *const users[] = {"a", "b"};
 static const char *const subjects[] = {"users/a", "users/a", "users/*", "plans/p"};
 static const char *const servers[NODES] = {"rs0", "rs1", "rs2"};
 
+/* A check that is yet to be settled, as a node and as the lone engine know it. */
+struct held {
+    struct decision at_node, at_lone;
+    size_t user;
+    bool was_behind; /* on a reset, at the check */
+};
+
 struct node {
+    struct held held;
+    int64_t resets; /* that it has heard of */
     struct engine *engine;
     struct refresh *refresh;
     struct balances *balances;
@@ -41,7 +50,7 @@ struct node {
 /* What may happen in a world. */
 struct kind {
     bool has_gaps; /* limits may be removed, blocked or overridden */
-    bool has_scopes;
+    bool has_scopes, has_settles;
     bool is_smooth, is_fixed; /* all limits are; or else each is either */
     action_fn *faults[5];
 };
@@ -51,6 +60,7 @@ static struct {
     struct kind kind;
     struct node nodes[NODES];
     int runs;
+    int64_t resets;
     int64_t epoch, skew_ms; /* of Redis's clock */
     bool is_redis_down;
     const char *backups[2];
@@ -61,7 +71,7 @@ static struct {
     /* An engine takes the subjects of one write in turn, and the use that a cut cannot hold may
      * take its rate of fading from a limit on the way. A counter sees only where the write ends. */
     bool fades_otherwise;
-    long compared, refused;
+    long compared, refused, refunded;
     FILE *story;
     char *story_text;
     size_t story_length;
@@ -86,8 +96,9 @@ static void carry_orders(const struct node *node)
     }
 }
 
-static void hear(const struct node *node)
+static void hear(struct node *node)
 {
+    node->resets = world.resets;
     assert_ok(refresh_catch_up(node->refresh, now_ns(), &fixture.err));
     lease_confirm(node->engine, world.epoch);
 }
@@ -95,7 +106,7 @@ static void hear(const struct node *node)
 static void spread_writes(void)
 {
     catch_up();
-    for (const struct node *node = world.nodes; node < world.nodes + NODES; node++) {
+    for (struct node *node = world.nodes; node < world.nodes + NODES; node++) {
         if (!node->is_stale)
             hear(node);
     }
@@ -185,10 +196,12 @@ static int64_t lone_would_grant(struct ask ask)
     return room;
 }
 
-static void spend_at(const struct node *node)
+static void spend_at(struct node *node)
 {
     size_t user = rng_percent(&world.rng, 25);
     struct ask ask = ask_at(node, users[user], MODE_PARTIAL, rng_between(&world.rng, 1, 40));
+    ask.hold = world.kind.has_settles && !node->held.at_node.has_ticket;
+    ask.ttl_ms = ask.hold ? CHECK_MAX_TTL_MS : 0;
     /* Until a counter has met a write, a node that is behind goes on under the old quotas. */
     if (node->is_stale)
         bring_counters_up_to_date();
@@ -208,16 +221,50 @@ static void spend_at(const struct node *node)
     }
     world.compared += !got.degraded && !world.may_keep_more[user];
     world.refused += got.granted < ask.reads;
-    if (got.granted > 0)
-        (void)ask_lone(ask_at(node, ask.user, MODE_FORCE, got.granted));
+    ask.mode = MODE_FORCE;
+    ask.reads = got.granted;
+    struct decision charged = got.granted > 0 ? ask_lone(ask) : (struct decision){0};
+    assert_int_equal(got.has_ticket, charged.has_ticket);
+    if (got.has_ticket)
+        node->held = (struct held){got, charged, user, node->resets < world.resets};
     /* A reset that the node has yet to hear of will wipe its view, so another must know of this. */
     if (node->is_stale)
         bring_counters_up_to_date();
 }
 
+static bool settle_for(struct engine *engine, const struct decision *decision, int64_t reads)
+{
+    struct settle settle = rig_settle_for(decision);
+    settle.amounts[WORK_READS] = reads;
+    return rig_settle(&(struct rig){engine, now_ns()}, settle).settled;
+}
+
+static void settle_at(struct node *node)
+{
+    const struct held held = node->held;
+    int64_t granted = held.at_node.granted;
+    int64_t reads = rng_between(&world.rng, 0, granted + granted / 4);
+    node->held = (struct held){0};
+    bring_counters_up_to_date();
+    bool is_settled = settle_for(node->engine, &held.at_node, reads);
+    assert_int_equal(settle_for(fixture.engine, &held.at_lone, reads), is_settled);
+    if (!is_settled)
+        return; /* it has lapsed */
+    TELL("%s settles %" PRId64 " of %" PRId64 " at %s\n", users[held.user], reads, granted,
+         servers[node - world.nodes]);
+    run_for(PAUSE_MS);
+    world.refunded += reads < granted;
+    /* A node that was behind on a reset cannot tell which side of it the check fell on. */
+    world.may_keep_more[held.user] |= held.was_behind && reads < granted;
+}
+
 static void spend(void)
 {
-    const struct node *node = any_node();
+    struct node *node = any_node();
+    if (node->held.at_node.has_ticket && rng_percent(&world.rng, 50)) {
+        settle_at(node);
+        return;
+    }
     /* A node that is behind on a removal or an override draws on other counters, or on none. */
     if (node->is_stale && world.kind.has_gaps) {
         TELL("%s, which is behind, looks\n", servers[node - world.nodes]);
@@ -299,6 +346,7 @@ static void reset_subject(const char *path)
 {
     struct subject subject = subject_at(path);
     TELL("reset %s\n", path);
+    world.resets++;
     begin();
     assert_ok(change_reset_usage(fixture.store, &subject, &fixture.err));
     (void)commit();
@@ -349,6 +397,7 @@ static void start_node(struct node *node)
     node->engine = counters_open_node(NODES).engine;
     node->run = ++world.runs;
     node->is_stale = false;
+    node->held = (struct held){0};
     assert_ok(refresh_create(fixture.store, node->engine, &node->refresh, &fixture.err));
     hear(node);
     assert_ok(balances_open(node->file, node->engine, node->refresh, now_ns(), &node->balances,
@@ -497,6 +546,15 @@ static void open_world(void)
     }
 }
 
+static void close_world(void)
+{
+    for (int i = 0; i < NODES; i++)
+        stop_node(&world.nodes[i]);
+    fixture_stop();
+    (void)fclose(world.story);
+    free(world.story_text);
+}
+
 static void run_world(void)
 {
     static action_fn *const ordinary[] = {spend, spend, spend, spend, spend,     spend,
@@ -506,11 +564,7 @@ static void run_world(void)
         run_for(PAUSE_MS);
         (rng_percent(&world.rng, 18) ? PICK(world.kind.faults) : PICK(ordinary))();
     }
-    for (int i = 0; i < NODES; i++)
-        stop_node(&world.nodes[i]);
-    fixture_stop();
-    (void)fclose(world.story);
-    free(world.story_text);
+    close_world();
 }
 
 static void run_worlds(struct kind kind)
@@ -520,11 +574,12 @@ static void run_worlds(struct kind kind)
 
     world.rng = rng_seeded(15);
     world.kind = kind;
-    world.compared = world.refused = 0;
+    world.compared = world.refused = world.refunded = 0;
     for (long i = 0; i < worlds; i++)
         run_world();
     print_message("%ld checks compared, %ld cut short\n", world.compared, world.refused);
     assert_true(world.compared > 5 * worlds && world.refused > 2 * worlds);
+    assert_true(!kind.has_settles || world.refunded > worlds);
 }
 
 static void removals_blocks_and_overrides_reach_a_counter_as_a_bucket(void **state)
@@ -566,6 +621,37 @@ static void changes_of_scope_add_up_the_servers_of_all_nodes(void **state)
                              .faults = {edit, edit, sync_in_sql, restart, flush_redis}});
 }
 
+static void refunds_give_back_no_more_than_was_used(void **state)
+{
+    (void)state;
+    run_worlds((struct kind){
+        .has_settles = true,
+        .faults = {spend, reset, sync_in_sql, fall_behind_or_return, fall_behind_or_return}});
+}
+
+static void a_node_that_missed_a_reset_refunds_no_use_from_after_it(void **state)
+{
+    const struct node *primary = &world.nodes[0];
+    struct node *stale = &world.nodes[1];
+    struct ask ask = ask_at(stale, "a", MODE_PARTIAL, 2);
+
+    (void)state;
+    world.rng = rng_seeded(15);
+    world.kind = (struct kind){.is_fixed = true};
+    open_world();
+    ask.hold = true;
+    struct decision held = ask_node(stale, ask);
+    stale->is_stale = true;
+    reset_subject("users/a");
+    assert_true(ask_node(primary, ask_at(primary, "a", MODE_PARTIAL, 1000)).granted > 2);
+    run_for(PAUSE_MS);
+    look(stale);
+    assert_true(settle_for(stale->engine, &held, 0));
+    run_for(PAUSE_MS);
+    assert_int_equal(ask_node(primary, ask_at(primary, "a", MODE_PARTIAL, 1000)).granted, 0);
+    close_world();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -574,6 +660,8 @@ int main(void)
         cmocka_unit_test(flushes_and_outages_lose_no_use_of_a_fixed_window),
         cmocka_unit_test(flushes_and_steps_of_redis_clock_refill_no_smooth_bucket),
         cmocka_unit_test(changes_of_scope_add_up_the_servers_of_all_nodes),
+        cmocka_unit_test(refunds_give_back_no_more_than_was_used),
+        cmocka_unit_test(a_node_that_missed_a_reset_refunds_no_use_from_after_it),
     };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
 }
