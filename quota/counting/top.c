@@ -215,14 +215,13 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
     pthread_mutex_lock(&top->lock);
     advance_to(top, now_ns);
     int64_t oldest = top->now_sec / slice_sec[query->window] - (SLICE_COUNT - 1);
-    top_slice_pack(&second, &top->second[query->level]);
-    if (window->newest >= oldest)
-        top_slice_pack(&open, &window->open[query->level]);
+    bool is_whole = top_slice_pack(&second, &top->second[query->level]) &&
+                    (window->newest < oldest || top_slice_pack(&open, &window->open[query->level]));
     for (int i = 0; i < SLICE_COUNT; i++) {
         if (window->closed[i].number >= oldest)
             slices[count++] = &window->closed[i].levels[query->level];
     }
-    struct top_ranking *ranking = top_ranking_create(query, slices, count);
+    struct top_ranking *ranking = is_whole ? top_ranking_create(query, slices, count) : NULL;
     pthread_mutex_unlock(&top->lock);
 
     top_slice_clear(&second);

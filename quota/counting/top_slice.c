@@ -52,7 +52,7 @@ static void fill_columns(const struct top_column columns[TYPE_COUNT],
     }
 }
 
-void top_slice_pack(struct top_slice *slice, const struct top_summary *summary)
+bool top_slice_pack(struct top_slice *slice, const struct top_summary *summary)
 {
     struct top_measures bits[TOP_FIGURE_COUNT] = {0};
     size_t count = summary->count;
@@ -64,7 +64,7 @@ void top_slice_pack(struct top_slice *slice, const struct top_summary *summary)
     if (slice->keys == NULL) {
         for (int i = 0; i < TYPE_COUNT; i++)
             slice->tolls.of[i] += bits[TOP_SUM].of[i];
-        return;
+        return count == 0;
     }
 
     unsigned char *at = mempcpy(slice->keys, summary->keys, count * sizeof *slice->keys);
@@ -79,6 +79,7 @@ void top_slice_pack(struct top_slice *slice, const struct top_summary *summary)
         }
         fill_columns(slice->columns[figure], summary, figure);
     }
+    return true;
 }
 
 uint64_t top_slice_get(const struct top_slice *slice, enum top_figure figure, int measure,

@@ -22,8 +22,8 @@ struct top_slice {
 };
 
 /* Replaces the slice with a copy of the summary. Without memory it has no names, and tolls that are
- * as high as any of them was. */
-void top_slice_pack(struct top_slice *slice, const struct top_summary *summary);
+ * as high as any of them was, and the result is false. */
+bool top_slice_pack(struct top_slice *slice, const struct top_summary *summary);
 
 void top_slice_clear(struct top_slice *slice);
 

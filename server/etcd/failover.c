@@ -79,6 +79,9 @@ static void run(void *context)
 {
     struct failover *failover = context;
 
+    /* A step before that would report a healthy etcd as failed. */
+    while (!failover->is_stopping && !failover->session.has_tried)
+        pause_for_news(failover, HANDOVER_STEP_MS);
     while (!failover->is_stopping) {
         (void)step(failover);
         pause_for_news(failover, STEP_MS);

@@ -59,6 +59,7 @@ static void run(void *context)
     pthread_mutex_lock(&session->mutex);
     session->error = err;
     pthread_mutex_unlock(&session->mutex);
+    session->has_tried = true;
 }
 
 enum quota_status session_open(struct session *session, const struct options *options,

@@ -16,6 +16,7 @@ struct session {
     int64_t renew_at_ms;
     _Atomic int64_t lease;      /* 0 while there is none */
     _Atomic int64_t expires_ms; /* by the steady clock: etcd keeps the lease at least until then */
+    atomic_bool has_tried;      /* the first request for a lease has ended, well or not */
 
     pthread_mutex_t mutex;
     struct quota_error error; /* of the last attempt, or "" */

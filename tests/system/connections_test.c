@@ -107,7 +107,7 @@ static void connections_are_spread_evenly_and_background_threads_yield(void **st
         "16\n16\n16\n16\n");
     assert_string_equal(
         shell_output("cat /proc/%d/task/*/stat | awk '$41 == 3 { print $2 }' | sort -u", id),
-        "(linger)\n(reader)\n(saver)\n(writer)\n");
+        "(history)\n(linger)\n(reader)\n(saver)\n(verifier)\n(writer)\n");
     close_clients(clients, COUNT);
     instance_stop(server);
 }
