@@ -8,6 +8,9 @@
 #include "api/grpc/ratelimit.pb-c.h"
 #include "quota/base/bounds.h"
 
+/* The longest that protobuf's Duration may be. */
+#define MAX_DURATION_SEC INT64_C(315576000000)
+
 static void *allocate(void *context, size_t size)
 {
     struct grpc_arena *arena = context;
@@ -94,6 +97,7 @@ enum quota_status grpc_read_rate_limit(struct text message, struct grpc_arena *a
     uint64_t hits = request->n_descriptors == 0 ? of_request : 0;
     out->descriptor_count = request->n_descriptors;
     check_init(check);
+    check->times_refill = true;
     for (size_t i = 0; i < request->n_descriptors; i++) {
         const Rls__Descriptor *descriptor = request->descriptors[i];
         if (hits_of(descriptor, of_request) > hits)
@@ -116,6 +120,7 @@ static uint32_t clamped(int64_t value)
     return (uint32_t)lesser(greater(value, 0), UINT32_MAX);
 }
 
+/* Envoy has no unit for a multiple such as 90sec. */
 static Rls__Limit__Unit unit_of(enum period period)
 {
     switch (period) {
@@ -135,6 +140,13 @@ static Rls__Limit__Unit unit_of(enum period period)
         break;
     }
     return RLS__LIMIT__UNIT__UNKNOWN;
+}
+
+static int64_t time_to_reset_ms(const struct decision *decision)
+{
+    if (decision->reason != REASON_NONE)
+        return decision->retry_after_ms;
+    return decision->limit.present ? decision->full_in_ms - decision->delay_ms : 0;
 }
 
 void grpc_write_rate_limit(const struct decision *decision, size_t descriptor_count,
@@ -162,10 +174,13 @@ void grpc_write_rate_limit(const struct decision *decision, size_t descriptor_co
         status.current_limit = &limit;
         status.limit_remaining = clamped(decision->limit.remaining);
     }
-    if (decision != NULL && decision->retry_after_ms > 0) {
-        reset.seconds = decision->retry_after_ms / 1000;
-        reset.nanos = (int32_t)(decision->retry_after_ms % 1000 * 1000000);
+    int64_t reset_ms = decision == NULL ? 0 : time_to_reset_ms(decision);
+    if (reset_ms > 0) {
+        /* Envoy shows only the whole seconds, and a client must not be told to come too soon. */
+        reset.seconds = lesser((reset_ms + 999) / 1000, MAX_DURATION_SEC);
         status.duration_until_reset = &reset;
+    }
+    if (decision != NULL && decision->retry_after_ms > 0) {
         (void)snprintf(seconds, sizeof seconds, "%" PRId64,
                        (decision->retry_after_ms + 999) / 1000);
         retry_after.key = "retry-after";

@@ -14,6 +14,8 @@
 struct entrant contender_start(const struct contender *contender, const struct workload *workload)
 {
     cores_move_to(CORE_SERVER);
+    if (contender->has_two_threads)
+        cores_add_another();
     struct workload scoped = *workload;
     scoped.is_cluster |= contender->is_cluster;
     scoped.has_plans |= contender->has_plans;

@@ -23,8 +23,9 @@ struct contender {
     bool holds;      /* for start_engine: each check takes a ticket, and settles it */
     /* The rest is for start_quotad. */
     bool over_unix, with_tokens;
-    bool as_proxy;                  /* it asks /v1/auth */
-    enum server_limit server_limit; /* with one, there are only 10,000 users */
+    bool has_two_threads;            /* on two cores */
+    const struct protocol *protocol; /* NULL for POST /v1/check */
+    enum server_limit server_limit;  /* with one, there are only 10,000 users */
     const char *const *flags;
 };
 

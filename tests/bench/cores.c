@@ -4,6 +4,8 @@
 
 #include "tests/support/test.h"
 
+static int before_last = -1;
+
 static void choose_cores(int numbers[CORE_COUNT])
 {
     cpu_set_t allowed;
@@ -14,6 +16,7 @@ static void choose_cores(int numbers[CORE_COUNT])
             continue;
         if (numbers[CORE_LOAD] < 0)
             numbers[CORE_LOAD] = number;
+        before_last = numbers[CORE_SERVER];
         numbers[CORE_SERVER] = number;
     }
 }
@@ -29,6 +32,14 @@ void cores_move_to(enum core core)
     CPU_SET(numbers[core], &only);
     if (sched_setaffinity(0, sizeof only, &only) != 0)
         test_abort("cannot move to core %d", numbers[core]);
+}
+
+void cores_add_another(void)
+{
+    cpu_set_t cores;
+    assert_true(before_last >= 0 && sched_getaffinity(0, sizeof cores, &cores) == 0);
+    CPU_SET(before_last, &cores);
+    assert_int_equal(sched_setaffinity(0, sizeof cores, &cores), 0);
 }
 
 bool cores_keep_to_self(bool is_kept)

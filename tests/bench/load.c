@@ -16,6 +16,7 @@
 
 struct load {
     const struct protocol *protocol;
+    char *extra;
     int64_t batch;
     char *bytes;    /* all the requests, end to end */
     size_t *starts; /* of each, and then the end of the last */
@@ -24,6 +25,7 @@ struct load {
 
 struct connection {
     int socket;
+    uint32_t calls;
     int64_t since_ns;            /* when its request was sent, or was due */
     struct histogram *latencies; /* for that request, or NULL */
     struct connection *next_idle;
@@ -51,6 +53,7 @@ struct load *load_create(const struct workload *workload, const struct protocol 
     struct load *load = test_allocated(malloc(sizeof *load));
     *load = (struct load){
         .protocol = protocol, .batch = (int64_t)batch, .count = workload->check_count / batch};
+    load->extra = test_format("%s", extra);
     load->starts = test_allocated(calloc(load->count + 1, sizeof *load->starts));
 
     struct workload_check *checks = workload_checks(workload);
@@ -69,6 +72,7 @@ void load_destroy(struct load *load)
 {
     if (load == NULL)
         return;
+    free(load->extra);
     free(load->bytes);
     free(load->starts);
     free(load);
@@ -79,6 +83,8 @@ static void send_next(struct run *run, int64_t since_ns, struct histogram *laten
     struct load *load = run->load;
     struct connection *connection = run->idle;
     size_t start = load->starts[load->next], length = load->starts[load->next + 1] - start;
+    if (load->protocol->number != NULL)
+        load->protocol->number(load->bytes + start, length, &connection->calls);
     if (send(connection->socket, load->bytes + start, length, MSG_NOSIGNAL) != (ssize_t)length)
         test_abort("cannot send a request: %s", strerror(errno));
     load->next = (load->next + 1) % load->count;
@@ -116,7 +122,9 @@ static void receive(struct run *run, struct connection *connection)
 
     struct text input = {connection->input, connection->filled};
     struct verdicts verdicts = {0};
-    if (!run->load->protocol->read(input, &verdicts))
+    if (!run->load->protocol->read(input, &verdicts) ||
+        (run->load->protocol->is_pipelined &&
+         verdicts.admitted + verdicts.refused < run->load->batch))
         return;
     if (verdicts.admitted + verdicts.refused != run->load->batch)
         test_abort("not a verdict for each check:\n%.*s", (int)input.length, input.bytes);
@@ -167,6 +175,8 @@ static struct run open_run(struct load *load, const char *endpoint, int connecti
         if (connection->socket < 0 ||
             epoll_ctl(run.poller, EPOLL_CTL_ADD, connection->socket, &event) != 0)
             test_abort("cannot connect to %s: %s", endpoint, strerror(errno));
+        if (load->protocol->greet != NULL)
+            load->protocol->greet(connection->socket, load->extra);
         set_idle(&run, connection);
     }
     return run;

@@ -30,22 +30,29 @@ struct entrant start_quotad(const struct contender *contender, const struct work
     const char *folder = folder_create(), *data = folder_path(folder, "data");
     shell_output("cp -R '%s' '%s'", imported_data(workload), data);
 
-    char *socket = test_format("unix:%s/socket", folder);
+    const struct protocol *protocol =
+        contender->protocol != NULL ? contender->protocol : &protocol_quotad;
+    bool is_http = protocol->scheme == NULL;
+    char *listen = contender->over_unix
+                       ? test_format("unix:%s/socket", folder)
+                       : test_format("%s127.0.0.1:0", is_http ? "" : protocol->scheme);
     char *tokens =
         test_format("QUOTAD_TOKENS=%s", folder_write(folder, "tokens", "load caller " SECRET "\n"));
     struct instance *server = instance_start(&(struct instance_options){
         .data = data,
-        .listen = contender->over_unix ? socket : NULL,
-        .flags = contender->flags,
-        .environment = WORDS("QUOTAD_THREADS=1", contender->with_tokens ? tokens : NULL)});
+        .listen = is_http ? listen : NULL,
+        .flags = is_http ? contender->flags : WORDS("--listen", listen),
+        .environment = WORDS(contender->has_two_threads ? "QUOTAD_THREADS=2" : "QUOTAD_THREADS=1",
+                             contender->with_tokens ? tokens : NULL)});
 
+    const char *header = contender->with_tokens ? "Authorization: Bearer " SECRET "\r\n" : "";
     struct entrant entrant = {
-        .endpoint = test_format("%s", contender->over_unix ? socket : server->url),
-        .load = load_create(workload, contender->as_proxy ? &protocol_auth : &protocol_quotad,
-                            contender->batch > 0 ? contender->batch : 1,
-                            contender->with_tokens ? "Authorization: Bearer " SECRET "\r\n" : "")};
+        .endpoint =
+            test_format("%s", is_http ? server->url : instance_endpoint(server, protocol->scheme)),
+        .load = load_create(workload, protocol, contender->batch > 0 ? contender->batch : 1,
+                            is_http ? header : SECRET)};
     entrant.server = instance_detach(server);
-    free(socket);
+    free(listen);
     free(tokens);
     return entrant;
 }

@@ -68,12 +68,12 @@ struct entrant start_haproxy(const struct contender *contender, const struct wor
 
 struct entrant start_redis(const struct contender *contender, const struct workload *workload)
 {
-    (void)contender;
     int port = endpoint_free_port();
     const char *folder = folder_create(), *file = configure(folder, "redis.conf", workload, port);
     struct entrant entrant = launch(WORDS("redis-server", file, "--dir", folder), port);
     const char *digest = shell_output("redis-cli -p %d -x script load <'%s' | tr -d '\\n'", port,
                                       configure(folder, "bucket.lua", workload, port));
-    entrant.load = load_create(workload, &protocol_redis, 1, digest);
+    entrant.load =
+        load_create(workload, &protocol_redis, contender->batch > 0 ? contender->batch : 1, digest);
     return entrant;
 }

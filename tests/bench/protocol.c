@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-#include "tests/support/test.h"
+#include "tests/support/resp_client.h"
 
 static _Noreturn void reject(struct text input)
 {
@@ -119,32 +119,33 @@ static bool read_auth(struct text input, struct verdicts *verdicts)
 static void write_redis(FILE *out, const struct workload_check *checks, size_t count,
                         const char *extra)
 {
-    assert_int_equal(count, 1);
-    const char *const words[] = {"EVALSHA",
-                                 extra,
-                                 "3",
-                                 checks->names[TIER_USER],
-                                 checks->names[TIER_TABLE],
-                                 checks->names[TIER_NAMESPACE]};
-    fprintf(out, "*%zu\r\n", COUNT_OF(words));
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        fprintf(out, "$%zu\r\n%s\r\n", strlen(words[i]), words[i]);
+    for (const struct workload_check *check = checks; check < checks + count; check++) {
+        char *words = test_format("EVALSHA %s 3 %s %s %s", extra, check->names[TIER_USER],
+                                  check->names[TIER_TABLE], check->names[TIER_NAMESPACE]);
+        char *command = resp_encode(words);
+        fputs(command, out);
+        free(command);
+        free(words);
+    }
 }
 
 static bool read_redis(struct text input, struct verdicts *verdicts)
 {
-    if (memchr(input.bytes, '\n', input.length) == NULL)
+    if (!text_ends_with(input, "\n"))
         return false;
-    if (text_equal(input, text_of(":1\r\n")))
-        verdicts->admitted++;
-    else if (text_equal(input, text_of(":0\r\n")))
-        verdicts->refused++;
-    else
-        reject(input);
+    for (struct text rest = input; rest.length > 0;) {
+        if (text_take(&rest, ":1\r\n"))
+            verdicts->admitted++;
+        else if (text_take(&rest, ":0\r\n"))
+            verdicts->refused++;
+        else
+            reject(input);
+    }
     return true;
 }
 
-const struct protocol protocol_quotad = {write_quotad, read_quotad};
-const struct protocol protocol_auth = {write_auth, read_auth};
-const struct protocol protocol_query = {write_query, read_query};
-const struct protocol protocol_redis = {write_redis, read_redis};
+const struct protocol protocol_quotad = {.write = write_quotad, .read = read_quotad};
+const struct protocol protocol_auth = {.write = write_auth, .read = read_auth};
+const struct protocol protocol_query = {.write = write_query, .read = read_query};
+const struct protocol protocol_redis = {
+    .write = write_redis, .read = read_redis, .is_pipelined = true};

@@ -18,6 +18,14 @@ struct protocol {
     /* Returns false if input is less than a reply, or else adds the reply's verdicts. An error
      * from the server, or anything after the reply, is fatal. */
     bool (*read)(struct text input, struct verdicts *verdicts);
+
+    /* The rest may be left out. */
+    bool is_pipelined;  /* each check has a reply of its own, and `read` counts those so far */
+    const char *scheme; /* of the address where quotad serves it, unless that is HTTP's */
+    /* Has whatever exchange must come first on a new connection. */
+    void (*greet)(int socket, const char *extra);
+    /* Fits a request to its connection. *calls starts at 0 on each. */
+    void (*number)(char *request, size_t length, uint32_t *calls);
 };
 
 /* POST /v1/check, with an array if count is over 1. `extra` is more header lines. A check counts
@@ -32,5 +40,8 @@ extern const struct protocol protocol_query;
 
 /* EVALSHA on three keys, answered by 1 or 0. `extra` is the script's digest. */
 extern const struct protocol protocol_redis;
+
+/* QUOTA.CHECK, and ShouldRateLimit with a stream for each check. `extra` is a token's secret. */
+extern const struct protocol protocol_resp, protocol_grpc;
 
 #endif

@@ -112,6 +112,7 @@ class Envoy(unittest.TestCase):
                 self.assertEqual([first.status, second.status, refusal.status], [204, 204, 429])
                 self.assertEqual(first.headers["X-RateLimit-Remaining"], "1")
                 self.assertTrue(first.headers["X-RateLimit-Limit"].startswith("2, 2;w=60"))
+                self.assertEqual(second.headers["X-RateLimit-Reset"], "60")
                 self.assertEqual(refusal.headers["Retry-After"], "30")
 
     def test_envoy_lets_no_client_slip_by_and_passes_all_when_quotad_is_down(self) -> None:

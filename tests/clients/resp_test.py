@@ -19,7 +19,7 @@ TOUR = [
 PROGRAMS = {
     "go-redis": [str(CLIENTS / "go/client")],
     "node-redis": ["node", str(CLIENTS / "node/client.mjs")],
-    "Jedis": ["java", "-cp", f"{CLIENTS}/java/jars/*", str(CLIENTS / "java/Client.java")],
+    "Jedis": ["java", "-cp", f"{CLIENTS}/java:{CLIENTS}/java/jars/*", "Client"],
 }
 GO_PROGRAM = """package main
 import ("context"; "fmt"; "log"; "time"; "github.com/redis/go-redis/v9")

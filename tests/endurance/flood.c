@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "tests/support/endpoint.h"
+#include "tests/support/wait.h"
 
 #define MOST_DIGITS 20
 
@@ -22,6 +27,33 @@ void flood_stop(struct instance *server)
     assert_true(tenant_is_spent(server));
     tenant_assert_write_works(server);
     instance_stop(server);
+}
+
+int *flood_open(struct instance *server, const char *endpoint, int64_t count, struct text opening)
+{
+    int *sockets = test_allocated(calloc((size_t)count, sizeof *sockets));
+    struct rlimit files;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+    files.rlim_cur = files.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+
+    for (int64_t i = 0; i < count; i++) {
+        sockets[i] = endpoint_connect(endpoint);
+        assert_true(sockets[i] >= 0);
+        /* One that is refused may be hung up on before all of this is sent. */
+        (void)send(sockets[i], opening.bytes, opening.length, MSG_NOSIGNAL);
+        if (i % 250 == 0)
+            tenant_assert_served(server);
+    }
+    return sockets;
+}
+
+void flood_close(struct instance *server, int *sockets, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        close(sockets[i]);
+    free(sockets);
+    WAIT_UNTIL(instance_metric(server, "quotad_connections") == 1);
 }
 
 void flood_cap_memory(const struct instance *server, int64_t bytes)

@@ -2,6 +2,7 @@
 #ifndef TESTS_ENDURANCE_FLOOD_H
 #define TESTS_ENDURANCE_FLOOD_H
 
+#include "quota/base/text.h"
 #include "tests/endurance/size.h"
 #include "tests/endurance/tenant.h"
 
@@ -22,6 +23,12 @@ struct instance *flood_start(const char *listen, const char *const *flags);
 
 /* Requires that checks, balances and writes have all come through, and stops it. */
 void flood_stop(struct instance *server);
+
+/* Opens so many sockets, and sends the opening on each. */
+int *flood_open(struct instance *server, const char *endpoint, int64_t count, struct text opening);
+
+/* Closes and frees them, and waits until the server has closed them too. */
+void flood_close(struct instance *server, int *sockets, int64_t count);
 
 void flood_cap_memory(const struct instance *server, int64_t bytes);
 

@@ -3,13 +3,11 @@
 #include <inttypes.h>
 #include <sqlite3.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "tests/endurance/database.h"
 #include "tests/endurance/flood.h"
-#include "tests/support/endpoint.h"
 #include "tests/support/folder.h"
 #include "tests/support/wait.h"
 
@@ -18,29 +16,7 @@
 
 static int *open_sockets(struct instance *server, int64_t count, const char *opening)
 {
-    int *sockets = test_allocated(calloc((size_t)count, sizeof *sockets));
-    struct rlimit files;
-    assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
-    files.rlim_cur = files.rlim_max;
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
-
-    for (int64_t i = 0; i < count; i++) {
-        sockets[i] = endpoint_connect(server->url);
-        assert_true(sockets[i] >= 0);
-        /* One that is refused may be hung up on before all of this is sent. */
-        (void)send(sockets[i], opening, strlen(opening), MSG_NOSIGNAL);
-        if (i % 250 == 0)
-            tenant_assert_served(server);
-    }
-    return sockets;
-}
-
-static void close_sockets(struct instance *server, int *sockets, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        close(sockets[i]);
-    free(sockets);
-    WAIT_UNTIL(instance_metric(server, "quotad_connections") == 1);
+    return flood_open(server, server->url, count, text_of(opening));
 }
 
 static int status_heard(int socket)
@@ -68,7 +44,7 @@ static void waves_of_connections_are_held_to_the_cap_and_the_rest_are_told(void 
         for (int64_t i = 0; i < count; i++)
             assert_int_equal(status_heard(sockets[i]), i < most - 1 ? 200 : 503);
         flood_assert_within(server, "a wave of connections", first_wave_mib);
-        close_sockets(server, sockets, count);
+        flood_close(server, sockets, count);
     }
     flood_stop(server);
 }
@@ -109,7 +85,7 @@ static void slow_senders_on_every_connection_are_told_and_cut_off(void **state)
             assert_true(status == 408 || (status == 503 && kind > 0));
         }
         WAIT_UNTIL(instance_metric(server, "quotad_connections") == 1);
-        close_sockets(server, sockets, count);
+        flood_close(server, sockets, count);
         free(openings[kind]);
     }
     flood_stop(server);
@@ -167,7 +143,7 @@ static void with_few_descriptors_the_rest_are_told_and_the_databases_still_work(
     assert_in_range(served, FILES / 5, FILES - 1);
     tenant_assert_write_works(server);
     flood_assert_within(server, "out of descriptors", 32);
-    close_sockets(server, sockets, count);
+    flood_close(server, sockets, count);
     flood_stop(server);
 }
 
@@ -187,7 +163,7 @@ static void writes_that_pile_up_behind_a_lock_are_all_refused(void **state)
         assert_int_equal(status_heard(sockets[i]), 503);
     flood_assert_within(server, "waiting writes", 16 + count * 24 / 1024);
     sqlite3_close(db);
-    close_sockets(server, sockets, count);
+    flood_close(server, sockets, count);
     flood_stop(server);
 }
 

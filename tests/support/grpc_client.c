@@ -129,7 +129,7 @@ static void read_response(struct text message, struct grpc_outcome *out)
     out->amount = field(limit, 1, NULL);
     out->unit = (int)field(limit, 2, NULL);
     out->remaining = field(status, 3, NULL);
-    out->reset_ms = field(reset, 1, NULL) * 1000 + field(reset, 2, NULL) / 1000000;
+    out->reset_sec = field(reset, 1, NULL);
     field(message, 3, &header);
     field(header, 1, &key);
     field(header, 2, &value);

@@ -16,7 +16,7 @@ struct grpc_outcome {
     /* The rest is from the message, and 0 where that says nothing. Limits are the last status's. */
     int code; /* or a health check's answer */
     int statuses, unit;
-    int64_t amount, remaining, reset_ms, retry_after;
+    int64_t amount, remaining, reset_sec, retry_after;
 };
 
 struct grpc_client;

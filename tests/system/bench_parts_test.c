@@ -51,6 +51,9 @@ static void only_whole_replies_and_real_verdicts_count(void **state)
         {&protocol_query, 429, "too many", {0, 1}},
         {&protocol_redis, 0, ":1\r\n", {1, 0}},
         {&protocol_redis, 0, ":0\r\n", {0, 1}},
+        {&protocol_resp, 0, "*7\r\n:1\r\n:0\r\n:4\r\n:5\r\n_\r\n_\r\n_\r\n", {1, 0}},
+        {&protocol_resp, 0, "*7\r\n:1\r\n:0\r\n_\r\n_\r\n_\r\n_\r\n_\r\n", {0, 0}},
+        {&protocol_resp, 0, "*7\r\n:0\r\n:9\r\n:0\r\n:5\r\n$1\r\nq\r\n_\r\n_\r\n", {0, 1}},
     };
 
     (void)state;
