@@ -108,6 +108,26 @@ static void a_primary_that_stops_hands_over_and_rejoins(void **state)
     assert_int_equal(member_metric(&fleet.primary, "rebuilds_total"), 0);
 }
 
+static void a_total_of_history_adds_up_across_a_failover(void **state)
+{
+    const char *path = "/v1/history?step=month&nodes=all";
+    (void)state;
+    start_two();
+    instance_check(fleet.primary.server, "{\"user\":\"old\",\"reads\":20}");
+    instance_check(fleet.a.server, "{\"user\":\"new\",\"reads\":300}");
+
+    member_stop(&fleet.primary);
+    await_writes(&fleet.a);
+    const json_t *page = instance_get(fleet.a.server, path)->json;
+    assert_int_equal(field_count(page, "history"), 1);
+    assert_field(page, "missing.0.node", "\"p\"");
+
+    start_following(&fleet.primary, &fleet.a);
+    WAIT_UNTIL(field_boolean(page = instance_get(fleet.a.server, path)->json, "whole"));
+    assert_field(page, "history.0.reads", "300");
+    assert_field(page, "history.1.reads", "20");
+}
+
 static void a_write_waits_until_another_live_node_has_stored_it(void **state)
 {
     (void)state;
@@ -459,6 +479,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_primary_that_stops_hands_over_and_rejoins),
+        TEST(a_total_of_history_adds_up_across_a_failover),
         TEST(a_write_waits_until_another_live_node_has_stored_it),
         TEST(a_node_that_is_behind_is_elected_only_with_promote),
         TEST(losing_etcd_stops_writes_and_nothing_else),
