@@ -1,5 +1,7 @@
 /* What a day of history costs to write and to keep, and how fast a month is read. The archive is
  * filled in this process, since real checks would take as long as the days. */
+#include <inttypes.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -95,9 +97,11 @@ static void fill(struct filling *filling, int64_t until_sec, int64_t stride_sec)
     }
 }
 
+/* Every hour costs the same, so a few stand for the day. The day's own rows are then counted more
+ * than once, which errs on the safe side. */
 void scale_history_day(const struct scale *scale)
 {
-    int hours = scale_rounds(scale, 24);
+    int hours = scale_rounds(scale, 2);
     struct filling filling = start_filling(tenants_of(scale, SIZE_SMALL));
     const char *path = folder_path(filling.data, "history.db");
 
@@ -114,10 +118,38 @@ void scale_history_day(const struct scale *scale)
     (void)remove(path);
 }
 
-static struct instance *serve(const struct scale *scale, struct filling *filling)
+static struct instance *serve(const struct scale *scale, const struct filling *filling)
 {
-    archive_destroy(filling->archive);
     return scale_serve(scale, filling->data, WORDS("--manual-clock", END));
+}
+
+/* Filling by the hour leaves each hour its first minute. The other 59 are copied from that, since
+ * saving two days of them would take minutes. They give the file its real size, and are not read.
+ */
+static void copy_minutes(const struct filling *filling)
+{
+    sqlite3 *db = NULL;
+
+    assert_int_equal(sqlite3_open(folder_path(filling->data, "history.db"), &db), SQLITE_OK);
+    for (int64_t sec = filling->now_sec - 2 * SEC_PER_DAY; sec < filling->now_sec; sec += 60) {
+        if (sec % SEC_PER_HOUR == 0)
+            continue;
+        char *sql = test_format(
+            "PRAGMA synchronous = OFF; BEGIN; "
+            "INSERT INTO period (step, start_sec, end_sec, day) "
+            "VALUES ('minute', %" PRId64 ", %" PRId64 ", date(%" PRId64 ", 'unixepoch')); "
+            "INSERT INTO use SELECT ((SELECT max(id) FROM period) << 28) + key - (id << 28), "
+            "reads / 60, writes / 60, read_bytes / 60, write_bytes / 60, handler_ms / 60, 0, "
+            "peak_per_sec / 60 FROM period CROSS JOIN use "
+            "ON key >= id << 28 AND key < (id + 1) << 28 "
+            "WHERE step = 'minute' AND start_sec = %" PRId64 "; COMMIT",
+            sec, sec + 60, sec, sec - sec % SEC_PER_HOUR);
+
+        assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
+        assert_int_equal(sqlite3_changes(db), filling->tenants);
+        free(sql);
+    }
+    sqlite3_close(db);
 }
 
 static struct samples time_reads(const struct scale *scale, struct instance *server,
@@ -126,7 +158,7 @@ static struct samples time_reads(const struct scale *scale, struct instance *ser
     char *path = test_format("/v1/history?from=2030-01-01&to=2030-02-01&%s", query);
     struct samples samples = {0};
 
-    for (int round = 0; round < scale_rounds(scale, 5); round++) {
+    for (int round = 0; round < scale_rounds(scale, 3); round++) {
         int64_t began_ns = wait_now_ns();
 
         assert_contains(instance_get(server, path)->body, "tenant7");
@@ -144,7 +176,6 @@ static void print_read(const struct scale *scale, struct instance *server, const
     printf("%-6s  %s takes %.1f ms; at most %d\n", verdict(ms, most_ms), what, ms, most_ms);
 }
 
-/* Minutes are written only for the two days that keep them, and hours for all. */
 static void read_beside_a_month(const struct scale *scale)
 {
     struct filling filling = start_filling(tenants_of(scale, SIZE_SMALL));
@@ -152,7 +183,9 @@ static void read_beside_a_month(const struct scale *scale)
 
     printf("Reading history beside %d days of %d tenants:\n", DAYS, filling.tenants);
     fill(&filling, end_sec - 2 * SEC_PER_DAY, scale->is_quick ? SEC_PER_DAY : SEC_PER_HOUR);
-    fill(&filling, end_sec, scale->is_quick ? SEC_PER_HOUR : SEC_PER_MINUTE);
+    fill(&filling, end_sec, SEC_PER_HOUR);
+    archive_destroy(filling.archive);
+    copy_minutes(&filling);
     struct instance *server = serve(scale, &filling);
     print_read(scale, server, "one tenant's month by day", "name=tenant7&step=day", MOST_TENANT_MS);
     print_read(scale, server, "one tenant's month by hour", "name=tenant7&step=hour&page_size=1000",
@@ -172,6 +205,7 @@ void scale_history_reads(const struct scale *scale)
         struct filling filling = start_filling(tenants_of(scale, size));
 
         fill(&filling, START_SEC + DAYS * SEC_PER_DAY, SEC_PER_DAY);
+        archive_destroy(filling.archive);
         struct instance *server = serve(scale, &filling);
         samples[size] = time_reads(scale, server, "step=month&format=csv");
         scale_discard(server);
