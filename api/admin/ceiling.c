@@ -138,11 +138,6 @@ static bool loosens(const struct ceiling *ceiling, enum type type)
 static enum quota_status refuse_looser(const struct ceiling *ceiling,
                                        const struct document *outside, const struct limit *bound)
 {
-    if (!is_seen(ceiling, outside))
-        return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
-                          "%.400s would displace a quota outside the scope, and drop or loosen one "
-                          "of its limits; use an override, which displaces nothing",
-                          ceiling->after->path);
     return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
                       "%.300s would displace %.300s, and drop or loosen its %s limit of %" PRId64
                       "%s%s; give it that limit too, with the same terms, and no higher an amount "
@@ -164,14 +159,12 @@ static enum quota_status judge_sum(struct ceiling *ceiling, const struct documen
                           "%.300s and that user's other rules in the scope each have their own "
                           "buckets, and together would pass the %s limit of %.300s; lower them so "
                           "that their amounts and bursts add up to no more",
-                          ceiling->after->path, type_table[bound->type].name,
-                          name_of(ceiling, outside));
+                          ceiling->after->path, type_table[bound->type].name, outside->path);
     if (sum.withdrawn > bound->amount)
         return quota_fail(err, QUOTA_FORBIDDEN,
                           "%.300s would renew an allowance: more than the whole %s limit of %.300s "
                           "was taken from that user's rules within its period; try again later",
-                          ceiling->after->path, type_table[bound->type].name,
-                          name_of(ceiling, outside));
+                          ceiling->after->path, type_table[bound->type].name, outside->path);
     return QUOTA_OK;
 }
 
@@ -209,17 +202,23 @@ static enum quota_status judge_displacement(struct ceiling *ceiling, const struc
         const struct limit block = {.type = bound->type};
         if (!is_binding(bound) || !loosens(ceiling, bound->type) || holds(ceiling->after, &block))
             continue;
+        /* If the answer went by another tenant's figures, a few dry runs would find them out. */
+        if (!is_seen(ceiling, outside))
+            return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
+                              "%.400s would displace a quota outside the scope; use an override, "
+                              "which displaces nothing",
+                              ceiling->after->path);
         if (has_own_buckets && is_ceiling(ceiling, outside))
             return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
                               "%.300s would displace %.300s with buckets of its own, and so add to "
                               "the ceiling; use an override, which displaces nothing",
-                              ceiling->after->path, name_of(ceiling, outside));
+                              ceiling->after->path, outside->path);
         /* The audit trail would not show how much was taken from such a rule. */
         if (has_own_buckets && ceiling->after->plan != NULL)
             return quota_fail(ceiling->err, QUOTA_FORBIDDEN,
                               "%.300s would displace %.300s, so it must have its limits written "
                               "out, and no plan",
-                              ceiling->after->path, name_of(ceiling, outside));
+                              ceiling->after->path, outside->path);
         if (!holds(ceiling->after, bound))
             return refuse_looser(ceiling, outside, bound);
         needs_sums = has_own_buckets;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "quota/fair/fair_share.h"
 #include "storage/quotas/change.h"
 #include "storage/quotas/overrides.h"
 #include "storage/quotas/plans.h"
@@ -216,6 +217,33 @@ static enum quota_status review_holder(struct review *review, const struct docum
     return status;
 }
 
+/* A weight is read from the quota of a tenant's name, or from its default. */
+static void warn_of_idle_weight(const struct document *document, const struct subject *subject,
+                                struct warnings *warnings)
+{
+    bool is_tenant =
+        subject->shape.level != LEVEL_SERVER && subject->shape.within == subject->shape.level;
+    if (document->weight != 0 && !subject_is_plan(subject) && !is_tenant)
+        warnings_add(warnings,
+                     "the weight of %s has no effect; give it to a whole user, group, table or "
+                     "namespace, or to its plan",
+                     document->path);
+}
+
+static void warn_of_small_fair_bursts(const struct document *document, struct warnings *warnings)
+{
+    for (size_t i = 0; i < document->count; i++) {
+        const struct limit *limit = &document->limits[i];
+        if (limit->fair != FAIR_NONE && limit->amount > 0 &&
+            fair_is_large((struct fair_ask){.unit = 1}, (double)limit->burst))
+            warnings_add(warnings,
+                         "%s %s.%s: fair shares hold for requests of up to a tenth of the burst, "
+                         "which is only %" PRId64 "; raise burst, or a flood can crowd others out",
+                         document->path, limit_layer_names[limit->layer],
+                         type_table[limit->type].name, limit->burst);
+    }
+}
+
 /* Warns of a quota that does not do what it seems to, whatever it was before. */
 static enum quota_status review_quota(struct review *review, const struct document *document)
 {
@@ -227,6 +255,8 @@ static enum quota_status review_quota(struct review *review, const struct docume
     if (namespace.length > 0 && settings_is_exempt(&review->settings, namespace))
         warnings_add(review->warnings, "%s has no effect while namespace %.*s is exempt",
                      document->path, TEXT_SHOWN(namespace));
+    warn_of_idle_weight(document, &subject, review->warnings);
+    warn_of_small_fair_bursts(document, review->warnings);
     if (subject_is_plan(&subject))
         return QUOTA_OK;
     return document->plan != NULL ? review_holder(review, document)
@@ -318,7 +348,7 @@ static enum quota_status review_write(const struct transaction *transaction,
                             .is_import = is_import,
                             .warnings = transaction->warnings,
                             .err = err};
-    TRY(plans_check_change(request->store, request->scope == NULL, err));
+    TRY(plans_check_change(request->store, request->scope, err));
     TRY(stored_settings_get(request->store, &review.settings, err));
 
     bool can_lend = true;

@@ -196,7 +196,8 @@ enum quota_status input_choice(const char *what, const json_t *value, const char
                                size_t count, int *out, struct quota_error *err)
 {
     struct text text = {0};
-    TRY(input_text(what, value, &text, err));
+    if (input_text(what, value, &text, err) != QUOTA_OK)
+        return limit_list_choices(choices, count, err);
     return limit_parse_choice(what, text, choices, count, out, err);
 }
 

@@ -196,7 +196,14 @@ enum quota_status limit_parse_choice(const char *what, struct text text, const c
         }
     }
 
-    quota_describe(err, "unknown %s \"%.*s\"; use %s", what, TEXT_SHOWN(text), names[0]);
+    quota_describe(err, "unknown %s \"%.*s\"", what, TEXT_SHOWN(text));
+    return limit_list_choices(names, count, err);
+}
+
+enum quota_status limit_list_choices(const char *const *names, size_t count,
+                                     struct quota_error *err)
+{
+    quota_describe(err, "%s; use %s", err->message, names[0]);
     for (size_t i = 1; i < count; i++)
         quota_describe(err, "%s%s%s", err->message, i + 1 == count ? " or " : ", ", names[i]);
     return QUOTA_INVALID;

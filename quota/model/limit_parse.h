@@ -17,6 +17,10 @@ enum quota_status limit_parse_amount(enum type type, struct text text, int64_t *
 /* Tells what a spelled limit counts, if it has a known unit: `10M/sec` counts bytes. */
 bool limit_parse_unit(struct text text, enum unit *out);
 
+/* Adds the choices to the message in err, and yields QUOTA_INVALID. */
+enum quota_status limit_list_choices(const char *const *names, size_t count,
+                                     struct quota_error *err);
+
 /* Finds text among names, in any letter case. The message has `what` and lists the choices. */
 enum quota_status limit_parse_choice(const char *what, struct text text, const char *const *names,
                                      size_t count, int *out, struct quota_error *err);

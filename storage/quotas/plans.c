@@ -28,6 +28,20 @@ static const char missing_sql[] =
     "SELECT name, (SELECT subject " HOLDERS "AND plan = name) FROM held "
     "WHERE name IS NOT NULL AND " IS_MISSING("name");
 
+/* The plans that the entries after ?1 gave to a subject, other than those that one of the changed
+ * subjects has held before. */
+static const char given_sql[] =
+    "SELECT json_extract(after, '$') FROM quota_audit NOT INDEXED "
+    "WHERE id > ?1 AND type = 'plan' AND after IS NOT NULL "
+    "EXCEPT SELECT json_extract(past.after, '$') FROM quota_audit AS entry NOT INDEXED "
+    "CROSS JOIN quota_audit AS past USING (subject, layer, type, per) "
+    "WHERE entry.id > ?1 AND entry.type = 'plan' AND past.id <= ?1";
+
+/* The holders of plan ?2 that the entries after ?1 left as they were. */
+static const char old_holders_sql[] =
+    "SELECT subject " HOLDERS "AND plan = ?2 AND subject NOT IN "
+    "(SELECT subject FROM quota_audit NOT INDEXED WHERE id > ?1 AND type = 'plan')";
+
 static const char names_sql[] =
     "SELECT group_concat(plan, ', '), count(*) FROM "
     "(SELECT DISTINCT plan FROM quota WHERE " ROW_IS_OF_PLAN " ORDER BY plan LIMIT ?)";
@@ -121,12 +135,45 @@ static enum quota_status add_names(struct db *db, struct quota_error *err)
     return cursor_end(&cursor, QUOTA_INVALID, err);
 }
 
-enum quota_status plans_check_change(struct store *store, bool names_others,
+static enum quota_status require_seen(struct store *store, const struct token_scope *scope,
+                                      struct text plan, struct quota_error *err)
+{
+    bool is_seen = false;
+    struct cursor holders =
+        cursor_start(&store->db, old_holders_sql, DB_ARGS(DB_INT(store->id_before), DB_SPAN(plan)));
+    while (!is_seen && cursor_next(&holders)) {
+        struct subject holder;
+        is_seen = subject_parse(cursor_text(&holders, 0), &holder, err) == QUOTA_OK &&
+                  token_scope_sees(scope, &holder);
+    }
+    TRY(cursor_end(&holders, QUOTA_OK, err));
+    if (is_seen)
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_FORBIDDEN,
+                      "the plan \"%.*s\" is outside this token's scope; name one that a default "
+                      "or a subject in the scope already holds, or write the limits out",
+                      TEXT_SHOWN(plan));
+}
+
+/* A token reads the plans of its subjects, so giving one any plan would show it other tenants'. */
+static enum quota_status require_given_seen(struct store *store, const struct token_scope *scope,
+                                            struct quota_error *err)
+{
+    enum quota_status status = QUOTA_OK;
+    struct cursor given = cursor_start(&store->db, given_sql, DB_ARGS(DB_INT(store->id_before)));
+    while (status == QUOTA_OK && cursor_next(&given))
+        status = require_seen(store, scope, cursor_text(&given, 0), err);
+    return cursor_end(&given, status, err);
+}
+
+enum quota_status plans_check_change(struct store *store, const struct token_scope *scope,
                                      struct quota_error *err)
 {
     assert(store->changing);
+    if (scope != NULL)
+        TRY(require_given_seen(store, scope, err));
     enum quota_status status = check_entries(&store->db, store->id_before, err);
-    return status == QUOTA_INVALID && names_others ? add_names(&store->db, err) : status;
+    return status == QUOTA_INVALID && scope == NULL ? add_names(&store->db, err) : status;
 }
 
 enum quota_status plans_find_missing(struct store *store, int64_t after_id,

@@ -3,6 +3,7 @@
 #define STORAGE_QUOTAS_PLANS_H
 
 #include "quota/model/document.h"
+#include "quota/model/token_scope.h"
 #include "storage/quotas/store.h"
 
 /* Gives the plan that the document holds, which is empty if there is none. The caller clears *out.
@@ -15,9 +16,11 @@ enum quota_status plans_fill(struct store *store, struct document *document,
                              struct quota_error *err);
 
 /* Refuses an open change that gives a subject an unknown plan, with QUOTA_INVALID, or that deletes
- * a plan in use, with QUOTA_CONFLICT. Asking at the end lets a change write in any order. With
- * `names_others`, a message also lists the plans that there are. */
-enum quota_status plans_check_change(struct store *store, bool names_others,
+ * a plan in use, with QUOTA_CONFLICT. Asking at the end lets a change write in any order.
+ *
+ * With a scope, a plan that the token could not read before the change gets QUOTA_FORBIDDEN,
+ * whether or not it exists. Without one, a message also lists the plans that there are. */
+enum quota_status plans_check_change(struct store *store, const struct token_scope *scope,
                                      struct quota_error *err);
 
 /* Edits in SQL can leave a subject with a plan that is missing. This looks for one among what the

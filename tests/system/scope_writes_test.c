@@ -121,6 +121,8 @@ static void rules_for_a_user_do_not_multiply_their_limit(void **state)
         /* Bob's own quota binds the lead, who is told nothing of it. */
         {"lead", 403, "PUT", "/v1/quotas/users/bob/namespaces/shop", LIMITS("\"8000/day\""),
          "a quota outside the scope"},
+        {"lead", 403, "PUT", "/v1/quotas/users/bob/namespaces/shop", LIMITS("\"1/day\""),
+         "a quota outside the scope"},
         /* Alice's own quota is all that bounds her, so nothing may come on top of it. */
         {"alice-admin", 403, "PUT", "/v1/quotas/users/alice/tables/t", LIMITS("\"1/day\""),
          "use an override"},
@@ -140,6 +142,7 @@ static void rules_for_a_user_do_not_multiply_their_limit(void **state)
 static void a_plan_gives_no_more_than_its_limits_would(void **state)
 {
 #define PLANS "/v1/quotas/plans/"
+#define HOLDER(subject, plan) "{\"subject\":\"" subject "\",\"plan\":\"" plan "\"}"
 #define PLAN(name) "{\"plan\":\"" name "\"}"
     static const struct attempt attempts[] = {
         {"root", 200, "PUT", PLANS "small", LIMITS("\"10/day\""), NULL},
@@ -149,11 +152,27 @@ static void a_plan_gives_no_more_than_its_limits_would(void **state)
         {"root", 200, "PUT", PLANS "hidden", LIMITS("\"1/day\""), NULL},
         {"root", 200, "PUT", "/v1/quotas/tables/*", PLAN("base"), NULL},
         {"root", 200, "PUT", "/v1/quotas/users/bob", PLAN("large"), NULL},
+        /* Another tenant's plan gets the same answer as none, also where it would give nothing. */
+        {"lead", 403, "PUT", TABLE, PLAN("none"), "is outside"},
+        {"lead", 403, "PUT", TABLE, PLAN("large"), "is outside"},
+        {"shop-ci", 403, "PUT", TABLE "?dry_run=true", PLAN("small"), "is outside"},
+        {"lead", 403, "PUT", TABLE,
+         "{\"plan\":\"large\",\"limits\":{\"request_number\":\"1/day\"}}", "is outside"},
+        {"lead", 403, "POST", "/v1/import",
+         FILE_OF(HOLDER("tables/shop:a", "small") "," HOLDER("tables/shop:b", "small")),
+         "is outside"},
+        {"lead", 200, "PUT", TABLE, PLAN("base"), NULL},
+        {"root", 200, "PUT", "/v1/quotas/tables/shop:l", PLAN("large"), NULL},
+        {"root", 200, "PUT", "/v1/quotas/tables/shop:h", PLAN("heavy"), NULL},
         {"lead", 403, "PUT", TABLE, PLAN("large"), "50/day"},
         {"lead", 403, "PUT", TABLE, LIMITS("\"51/day\""), "50/day"},
         {"lead", 403, "PUT", TABLE, PLAN("heavy"), "weight"},
-        {"lead", 400, "PUT", TABLE, PLAN("none"), "no such plan"},
         {"lead", 403, "GET", PLANS "small", NULL, "outside"},
+        {"root", 200, "PUT", "/v1/quotas/tables/shop:l", PLAN("small"), NULL},
+        /* A plan may move from its only holder to another, and go back to one that had it. */
+        {"lead", 200, "POST", "/v1/import",
+         FILE_OF(HOLDER("tables/shop:t", "small") "," HOLDER("tables/shop:l", "base")), NULL},
+        {"lead", 204, "DELETE", TABLE, NULL, NULL},
         {"lead", 200, "PUT", TABLE, PLAN("small"), NULL},
         {"lead", 403, "PATCH", TABLE, LIMITS("\"1/sec\""), "50/day"},
         {"lead", 403, "PUT", PLANS "small", LIMITS("\"90/day\""), "outside"},
@@ -167,7 +186,7 @@ static void a_plan_gives_no_more_than_its_limits_would(void **state)
         {"alice", 403, "GET", PLANS "large", NULL, "outside"},
         {"alice", 403, "GET", PLANS "none", NULL, "outside"},
         {"alice", 200, "GET", "/v1/quotas?plan=large", NULL, "\"quotas\":[]"},
-        {"lead", 200, "POST", "/v1/import?prune=true", FILE_OF(""), "3 of 3"},
+        {"lead", 200, "POST", "/v1/import?prune=true", FILE_OF(""), "5 of 5"},
         {"root", 200, "GET", PLANS "small", NULL, NULL},
     };
     (void)state;
@@ -180,7 +199,7 @@ static void a_warning_describes_no_other_tenant(void **state)
     (void)state;
     scope_populate(server);
     const struct client_reply *reply = scope_expect(
-        server, "lead", 200, "PUT", "/v1/quotas/users/bob/namespaces/shop", LIMITS("\"5/day\""));
+        server, "lead", 200, "PUT", "/v1/quotas/users/bob/namespaces/shop", LIMITS("\"0/day\""));
     assert_null(field_find(reply->json, "warnings"));
     instance_stop(server);
 }
