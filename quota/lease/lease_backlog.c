@@ -28,36 +28,49 @@ static struct lease *first_stranded(const struct leases *leases)
     return OWNER_OF(leases->stranded.next, struct lease, stranded);
 }
 
+static bool has_lease_due(const struct leases *leases)
+{
+    return !list_is_empty(&leases->stranded) &&
+           first_stranded(leases)->failed_in != leases->retries;
+}
+
+static bool has_bucket_due(const struct leases *leases)
+{
+    return leases->untold.node != NULL && !leases->is_closing;
+}
+
 bool lease_backlog_is_due(const struct leases *leases)
 {
     if (leases->failures_left <= 0 || leases->orders_out >= MAX_ORDERS_OUT)
         return false;
-    if (!list_is_empty(&leases->stranded) && first_stranded(leases)->failed_in != leases->retries)
-        return true;
-    return leases->untold.node != NULL && !leases->is_closing;
+    return has_lease_due(leases) || has_bucket_due(leases);
 }
 
-static void tell_next_bucket(struct leases *leases)
+/* Returns whether that takes an order. A stranded lease will tell its counter in its own turn. */
+static bool tell_next_bucket(struct leases *leases)
 {
     struct ledger *ledger = leases->ledger;
     struct bucket *bucket = bucket_of_node(tree_cursor_take(&leases->untold));
     ledger_catch_up_bucket(ledger, bucket);
     if (bucket->state != BUCKET_LIVE || !bucket->is_cluster)
-        return;
+        return false;
     struct use use = bucket_use(&ledger->buckets, bucket, &ledger->time.now);
     struct lease *lease = use_total(&use) > 0 ? lease_obtain(leases, bucket) : NULL;
-    if (lease != NULL) {
-        lease->wants.any = true;
-        lease_schedule(leases, lease);
-    }
+    if (lease == NULL || !list_is_empty(&lease->stranded))
+        return false;
+    lease->wants.any = true;
+    lease_schedule(leases, lease);
+    return true;
 }
 
+/* The walk over the buckets goes first, since after the debts it would visit each of their counters
+ * again. For each order that it makes, a debt gets a turn too. */
 void lease_backlog_release(struct leases *leases)
 {
-    if (list_is_empty(&leases->stranded) || first_stranded(leases)->failed_in == leases->retries) {
-        tell_next_bucket(leases);
+    if (has_bucket_due(leases) && !tell_next_bucket(leases))
         return;
-    }
+    if (!has_lease_due(leases))
+        return;
     struct lease *lease = first_stranded(leases);
     list_remove(&lease->stranded);
     lease_schedule(leases, lease);

@@ -21,25 +21,31 @@ local ORDER = {'now', 'serial', 'tag', 'period', 'amount', 'burst', 'fixed', 're
 local STEP = {'revision', 'time', 'renews', 'amount', 'burst', 'fixed'}
 local LEGACY = {'tokens', 'fraction', 'amount', 'burst', 'fixed', 'at'}
 
--- Without names it gives a list.
+-- Without names it gives a list. Reading and writing rows is half of an order's cost, so neither
+-- makes a string for each number.
 local function parse(text, names)
     if not text or text == '' then
         return nil
     end
-    local row, i = {}, 0
-    for number in string.gmatch(text, '%S+') do
-        i = i + 1
-        row[names and names[i] or i] = tonumber(number)
+    local list = cjson.decode('[' .. string.gsub(text, ' ', ',') .. ']')
+    if not names then
+        return list
+    end
+    local row = {}
+    for i = 1, #names do
+        row[names[i]] = list[i]
     end
     return row
 end
 
+-- For rows of four or five numbers.
 local function format(row, names)
-    local words = {}
-    for i = 1, row and #names or 0 do
-        words[i] = string.format('%.0f', row[names[i]])
+    if not row then
+        return ''
     end
-    return table.concat(words, ' ')
+    local a, b, c, d, e = unpack(names)
+    return string.format(e and '%.0f %.0f %.0f %.0f %.0f' or '%.0f %.0f %.0f %.0f', row[a], row[b],
+                         row[c], row[d], row[e])
 end
 
 local key, node = KEYS[1], 'node:' .. ARGV[1]
@@ -69,8 +75,9 @@ end
 
 -- Windows may differ in length, so the node lists the boundaries around its own time. Beyond those,
 -- they are taken to be a period apart.
+local boundaries
 local function boundary_after(time)
-    local boundaries = parse(ARGV[4])
+    boundaries = boundaries or parse(ARGV[4])
     local first, last = boundaries[1], boundaries[#boundaries]
     if time < first then
         return first - divide(first - time - 1, period) * period

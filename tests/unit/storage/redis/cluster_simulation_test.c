@@ -17,6 +17,7 @@
 #define NODES 3
 #define WORLDS 4
 #define STEPS 70
+#define DEBTORS 200
 #define HOUR_MS INT64_C(3600000)
 /* Long enough for a view to go stale and for a lease to go back. */
 #define PAUSE_MS 1100
@@ -332,8 +333,12 @@ static void edit(void)
     TELL("edit\n");
     begin();
     put_any_quota(PICK(subjects));
-    for (; rng_percent(&world.rng, 12); world.fades_otherwise = true)
+    /* A write of several subjects may take a holder through cluster scope and back, which adds up
+     * the servers of one engine, and no node has seen the others'. */
+    while (!world.kind.has_scopes && rng_percent(&world.rng, 12)) {
         put_any_quota(PICK(subjects));
+        world.fades_otherwise = true;
+    }
     (void)commit();
     spread_writes();
     /* An edit is dated by the primary's clock, which Redis's no longer agrees with. */
@@ -652,6 +657,30 @@ static void a_node_that_missed_a_reset_refunds_no_use_from_after_it(void **state
     close_world();
 }
 
+static void a_debt_and_a_lost_counter_take_one_order_between_them(void **state)
+{
+    const struct node *node = &world.nodes[0];
+
+    (void)state;
+    world.rng = rng_seeded(15);
+    world.kind = (struct kind){.is_fixed = true};
+    open_world();
+    struct rig rig = {node->engine, now_ns()};
+    world.is_redis_down = true;
+    for (int i = 0; i < DEBTORS; i++) {
+        char user[16];
+        (void)snprintf(user, sizeof user, "u%d", i);
+        assert_true(ask_node(node, ask_at(node, user, MODE_CHARGE, 1)).degraded);
+    }
+    world.is_redis_down = false;
+    int64_t orders = rig_metrics(&rig).lease_orders_total;
+    lease_reseed(node->engine);
+    run_for(PAUSE_MS);
+    /* The first order only finds out that Redis is back. */
+    assert_int_equal(rig_metrics(&rig).lease_orders_total - orders, 1 + DEBTORS);
+    close_world();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -662,6 +691,7 @@ int main(void)
         cmocka_unit_test(changes_of_scope_add_up_the_servers_of_all_nodes),
         cmocka_unit_test(refunds_give_back_no_more_than_was_used),
         cmocka_unit_test(a_node_that_missed_a_reset_refunds_no_use_from_after_it),
+        cmocka_unit_test(a_debt_and_a_lost_counter_take_one_order_between_them),
     };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
 }
