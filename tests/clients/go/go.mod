@@ -2,7 +2,8 @@ module quotad/tests/clients
 
 go 1.19
 
-require github.com/redis/go-redis/v9 v9.17.2
+// Later releases do not build with the Go of Debian 12.
+require github.com/redis/go-redis/v9 v9.14.1
 
 require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
