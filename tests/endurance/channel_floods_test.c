@@ -201,11 +201,11 @@ static void sessions_with_damaged_bytes_harm_nothing(void **state)
     (void)state;
     for (int64_t i = 0; i < size_pick(600, 200000); i++) {
         struct text session = sessions[i % PROTOCOLS];
-        char bytes[1024];
+        uint8_t bytes[1024];
         assert_true(session.length <= sizeof bytes);
         memcpy(bytes, session.bytes, session.length);
         for (uint64_t flips = rng_below(&rng, 3); flips > 0; flips--)
-            bytes[rng_below(&rng, session.length)] ^= (char)(1 << rng_below(&rng, 7));
+            bytes[rng_below(&rng, session.length)] ^= (uint8_t)(1U << rng_below(&rng, 7));
 
         int socket = endpoint_connect(endpoints[i % PROTOCOLS]);
         (void)send(socket, bytes, session.length - rng_below(&rng, 20), MSG_NOSIGNAL);
