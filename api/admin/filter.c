@@ -15,13 +15,21 @@
 
 #define DEFAULT_PREFIX "default:"
 
+/* The place of `name`, after those of the levels. */
+#define ANY_LEVEL LEVEL_COUNT
+
 struct filter {
-    char names[LEVEL_COUNT][NAME_SIZE]; /* a table in its long form */
-    pcre2_code *patterns[LEVEL_COUNT];
+    char names[ANY_LEVEL + 1][NAME_SIZE]; /* a table in its long form */
+    pcre2_code *patterns[ANY_LEVEL + 1];
     pcre2_match_context *limits;
     pcre2_match_data *match;
     int64_t steps_left;
 };
+
+static const char *parameter_of(enum level level)
+{
+    return level == ANY_LEVEL ? "name" : level_table[level].name;
+}
 
 static enum quota_status take_name(struct filter *filter, enum level level, struct text name,
                                    struct quota_error *err)
@@ -30,7 +38,7 @@ static enum quota_status take_name(struct filter *filter, enum level level, stru
     struct text namespace = {0};
     if (!text_is_word(name, "*"))
         status = level == LEVEL_TABLE ? subject_split_table(name, &namespace, &name, err)
-                                      : subject_check_name(level_table[level].name, name, err);
+                                      : subject_check_name(parameter_of(level), name, err);
     if (status != QUOTA_OK)
         return quota_fail(err, status, "%s; for a pattern, add regex=true", err->message);
 
@@ -45,7 +53,7 @@ static enum quota_status take_name(struct filter *filter, enum level level, stru
 static enum quota_status take_pattern(struct filter *filter, enum level level, struct text pattern,
                                       struct quota_error *err)
 {
-    const char *what = level_table[level].name;
+    const char *what = parameter_of(level);
     if (pattern.length > MAX_PATTERN_BYTES)
         return quota_fail(err, QUOTA_INVALID, "the pattern for %s is over %d bytes", what,
                           MAX_PATTERN_BYTES);
@@ -92,8 +100,8 @@ static enum quota_status read_query(struct filter *filter, const struct query *q
 {
     bool regex = false;
     TRY(query_bool(query, "regex", &regex, err));
-    for (enum level level = 0; level < LEVEL_COUNT; level++) {
-        const char *value = query_get(query, level_table[level].name);
+    for (enum level level = 0; level <= ANY_LEVEL; level++) {
+        const char *value = query_get(query, parameter_of(level));
         if (value != NULL && *value != '\0')
             TRY((regex ? take_pattern : take_name)(filter, level, text_of(value), err));
     }
@@ -119,7 +127,7 @@ void filter_destroy(struct filter *filter)
 {
     if (filter == NULL)
         return;
-    for (enum level level = 0; level < LEVEL_COUNT; level++)
+    for (enum level level = 0; level <= ANY_LEVEL; level++)
         pcre2_code_free(filter->patterns[level]);
     pcre2_match_context_free(filter->limits);
     pcre2_match_data_free(filter->match);
@@ -129,6 +137,11 @@ void filter_destroy(struct filter *filter)
 struct text filter_name(const struct filter *filter, enum level level)
 {
     return text_of(filter->names[level]);
+}
+
+struct text filter_any_name(const struct filter *filter)
+{
+    return filter_name(filter, ANY_LEVEL);
 }
 
 static int run_pattern(struct filter *filter, enum level level, struct text name)
@@ -153,7 +166,30 @@ static enum quota_status match_pattern(struct filter *filter, enum level level, 
         return quota_fail(err, QUOTA_NOMEM, "no memory to match a pattern");
     return quota_fail(err, QUOTA_INVALID,
                       "the regular expression for %s takes too many steps; use a simpler one",
-                      level_table[level].name);
+                      parameter_of(level));
+}
+
+static enum quota_status match_any_name(struct filter *filter, struct text name, bool *matches,
+                                        struct quota_error *err)
+{
+    if (filter->patterns[ANY_LEVEL] != NULL)
+        return match_pattern(filter, ANY_LEVEL, name, matches, err);
+    *matches = text_equal(name, filter_any_name(filter));
+    return QUOTA_OK;
+}
+
+/* A plan's name counts too, and a table in `default` also by its short name. */
+static enum quota_status match_any_level(struct filter *filter, const struct subject *subject,
+                                         bool *matches, struct quota_error *err)
+{
+    struct text table = subject_name(subject, LEVEL_TABLE);
+
+    *matches = false;
+    for (enum level level = 0; level <= LEVEL_PLAN && !*matches; level++)
+        TRY(match_any_name(filter, subject_name(subject, level), matches, err));
+    if (*matches || !text_starts_with(table, DEFAULT_PREFIX))
+        return QUOTA_OK;
+    return match_any_name(filter, text_after(table, strlen(DEFAULT_PREFIX)), matches, err);
 }
 
 enum quota_status filter_match(struct filter *filter, const struct subject *subject, bool *matches,
@@ -166,5 +202,7 @@ enum quota_status filter_match(struct filter *filter, const struct subject *subj
         else if (filter->names[level][0] != '\0')
             *matches = text_equal(subject_name(subject, level), filter_name(filter, level));
     }
+    if (*matches && (filter->patterns[ANY_LEVEL] != NULL || filter->names[ANY_LEVEL][0] != '\0'))
+        return match_any_level(filter, subject, matches, err);
     return QUOTA_OK;
 }

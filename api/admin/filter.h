@@ -1,4 +1,5 @@
-/* Choosing subjects by their names: `user`, `group`, `table`, `namespace` and `regex`. */
+/* Choosing subjects by their names: `user`, `group`, `table`, `namespace`, `server`, `name`
+ * and `regex`. */
 #ifndef API_ADMIN_FILTER_H
 #define API_ADMIN_FILTER_H
 
@@ -16,6 +17,9 @@ void filter_destroy(struct filter *filter);
 
 /* The name that a subject must have at a level. Empty if any will do, or a pattern decides. */
 struct text filter_name(const struct filter *filter, enum level level);
+
+/* What `name` gives, which a subject may have at any level. Empty as above. */
+struct text filter_any_name(const struct filter *filter);
 
 /* Fails with QUOTA_INVALID once the patterns have taken too many steps for the names seen. */
 enum quota_status filter_match(struct filter *filter, const struct subject *subject, bool *matches,

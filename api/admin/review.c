@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "api/admin/efficacy.h"
 #include "quota/fair/fair_share.h"
 #include "storage/quotas/change.h"
 #include "storage/quotas/overrides.h"
@@ -18,6 +19,7 @@ struct review {
     size_t subjects;
     size_t new_bypass_count;
     char first_new_bypass[SUBJECT_PATH_SIZE];
+    struct efficacy efficacy;
     struct warnings *warnings;
     struct quota_error *err;
 };
@@ -287,6 +289,7 @@ static enum quota_status review_edit(void *context, struct document *before, str
     document_expire(after, review->request->instant_ms);
     warn_of_lifted_override(before, after, review->warnings);
     warn_of_stale_bursts(before, after, review->warnings);
+    efficacy_note(&review->efficacy, before, after);
     TRY(review_quota(review, after));
     if (review->is_import)
         warn_of_imported_override(before, after, review->warnings);
@@ -358,6 +361,7 @@ static enum quota_status review_write(const struct transaction *transaction,
         warnings_add(review.warnings, "exceed has no effect until a server has a rate limit");
 
     TRY(change_compare(request->store, review_edit, &review, err));
+    TRY(efficacy_warn(&review.efficacy, request, &review.settings, review.warnings, err));
     if (review.new_bypass_count > 0 || stops_enforcing(&review) ||
         newly_exempt(&review, text_of("")) != NULL)
         TRY(overrides_list(request->store, request->instant_ms, warn_of_defeated_override, &review,

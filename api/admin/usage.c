@@ -74,6 +74,8 @@ static void write_bucket(struct buffer *out, const struct bucket_view *bucket, c
         buffer_integer_member(out, "shares", bucket->shares);
     if (limit->is_reduction)
         buffer_put(out, ",\"reduction\":true");
+    if (bucket->is_dormant)
+        buffer_put(out, ",\"dormant\":true");
     if (bucket->key.is_overflow)
         buffer_put(out, ",\"overflow\":true");
     if (*node != '\0') {

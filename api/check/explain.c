@@ -1,6 +1,7 @@
 /* GET /v1/explain: the limits that cover a check, and those passed over. It changes nothing. */
 #include "api/check/answer.h"
 #include "api/check/form.h"
+#include "api/cluster/node_query.h"
 #include "api/core/continuation.h"
 #include "api/core/handlers.h"
 #include "api/json/document_json.h"
@@ -52,6 +53,8 @@ static void write_limit(const struct check *check, const struct explained *expla
     document_json_write_terms(out, limit);
     if (limit->reduce.signal != NULL && explained->reduced)
         answer_reduced(limit->reduce.signal, explained->signal_value, out);
+    if (explained->shares > 1)
+        buffer_integer_member(out, "shares", explained->shares);
     if (key->is_reduction)
         buffer_put(out, ",\"reduction\":true");
     if (key->layer == LAYER_OVERRIDE) {
@@ -156,8 +159,9 @@ static void write_outcome(const struct request *request, const struct explanatio
     buffer_put(out, "}");
 }
 
-enum quota_status handle_explain(const struct request *request, struct reply *reply,
-                                 struct quota_error *err)
+/* `node` is NULL unless this is one node's part of an explanation for all. */
+static enum quota_status explain(const struct request *request, const char *node,
+                                 struct reply *reply, struct quota_error *err)
 {
     struct buffer *out = &reply->body;
     struct check check;
@@ -188,6 +192,26 @@ enum quota_status handle_explain(const struct request *request, struct reply *re
         return quota_fail(err, status, "no memory to explain the check");
 
     write_outcome(request, &explanation, &decision, out);
+    if (node != NULL)
+        buffer_string_member(out, "node", node);
     buffer_put(out, "}");
     return QUOTA_OK;
+}
+
+enum quota_status handle_explain_part(const struct request *request, struct reply *reply,
+                                      struct quota_error *err)
+{
+    return explain(request, request->host->cluster.node_id, reply, err);
+}
+
+enum quota_status handle_explain(const struct request *request, struct reply *reply,
+                                 struct quota_error *err)
+{
+    bool of_all = false;
+
+    TRY(node_query_is_asked(request->query, &of_all, err));
+    TRY(explain(request, of_all ? request->host->cluster.node_id : NULL, reply, err));
+    if (!of_all || request->continuation->checks.lacks_lease)
+        return QUOTA_OK;
+    return node_query_begin(request, reply, &node_query_of_explain, 0, err);
 }

@@ -8,6 +8,7 @@
 #include "api/core/request.h"
 
 #define NODE_QUERY_TOP_PATH "/v1/cluster/top"
+#define NODE_QUERY_EXPLAIN_PATH "/v1/cluster/explain"
 #define NODE_QUERY_USAGE_PATH "/v1/cluster/usage"
 
 /* A node gives this many rows of its top, however few were asked for, since a name that is first
@@ -28,7 +29,7 @@ struct node_query_kind {
     int64_t extra_ms; /* that a node may take to answer, beyond the usual time */
 };
 
-extern const struct node_query_kind node_query_of_top, node_query_of_usage;
+extern const struct node_query_kind node_query_of_top, node_query_of_usage, node_query_of_explain;
 
 struct node_query {
     const struct node_query_kind *kind;

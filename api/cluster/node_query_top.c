@@ -5,6 +5,10 @@
 
 static const char *const sums[] = {"total", "peak_per_sec", "refused", "max_error"};
 
+/* Only in the rows of a query that asks for rates. */
+#define RATE "rate_per_min"
+#define EXEMPT "exempt"
+
 /* In a row that is being summed: the part of `unlisted_most` from nodes that did list it. */
 #define LISTED "listed"
 
@@ -49,6 +53,7 @@ static bool is_ranking(const json_t *answer)
         is_whole = name_of(row) != NULL;
         for (size_t k = 0; k < COUNT_OF(sums); k++)
             is_whole &= has_figure(row, sums[k]);
+        is_whole &= json_object_get(row, RATE) == NULL || has_figure(row, RATE);
     }
     return is_whole;
 }
@@ -70,11 +75,10 @@ static enum quota_status check_names(const json_t *rows, struct quota_error *err
     return QUOTA_OK;
 }
 
-/* The names of the two orders are those of the fields that they rank by. */
-static bool is_by_refusals(const struct node_query *node_query)
+static bool has_order(const struct node_query *node_query, const char *name)
 {
     const char *order = json_string_value(json_object_get(node_query->own, "order"));
-    return order != NULL && strcmp(order, "refused") == 0;
+    return order != NULL && strcmp(order, name) == 0;
 }
 
 static bool add_row(json_t *by_name, const json_t *row, int64_t unlisted_most)
@@ -89,7 +93,29 @@ static bool add_row(json_t *by_name, const json_t *row, int64_t unlisted_most)
         if (!add_to(sum, sums[k], figure(row, sums[k])))
             return false;
     }
+    if (has_figure(row, RATE) && !add_to(sum, RATE, figure(row, RATE)))
+        return false;
+    if (json_is_true(json_object_get(row, EXEMPT)) &&
+        json_object_set(sum, EXEMPT, json_true()) != 0)
+        return false;
     return add_to(sum, LISTED, unlisted_most);
+}
+
+static int64_t since_ms(const json_t *answer)
+{
+    const char *since = json_string_value(json_object_get(answer, "since"));
+    struct quota_error ignored;
+    int64_t ms = 0;
+
+    return since != NULL && instant_parse(text_of(since), &ms, &ignored) == QUOTA_OK ? ms
+                                                                                     : INT64_MAX;
+}
+
+static const char *ranked(const struct node_query *node_query)
+{
+    if (has_order(node_query, "rate"))
+        return RATE;
+    return has_order(node_query, "refused") ? "refused" : "total";
 }
 
 static enum quota_status add(struct node_query *node_query, json_t *answer, struct quota_error *err)
@@ -99,9 +125,12 @@ static enum quota_status add(struct node_query *node_query, json_t *answer, stru
     const json_t *rows = json_object_get(answer, "top");
     TRY(check_names(rows, err));
     const json_t *cut_at = json_array_get(rows, NODE_QUERY_TOP_ROWS - 1);
-    int64_t unlisted_most = plus(figure(answer, "max_error"),
-                                 figure(cut_at, is_by_refusals(node_query) ? "refused" : "total"));
+    int64_t unlisted_most = plus(figure(answer, "max_error"), figure(cut_at, ranked(node_query)));
 
+    /* A node that has just started covers less time than the sums do. */
+    if (since_ms(answer) < since_ms(node_query->own) &&
+        json_object_set(node_query->own, "since", json_object_get(answer, "since")) != 0)
+        return fail_no_memory(err);
     node_query->unlisted_most = plus(node_query->unlisted_most, unlisted_most);
     if (node_query->rows == NULL)
         node_query->rows = json_object();
@@ -133,6 +162,11 @@ static int by_refusals(const void *a, const void *b)
     return compare(a, b, "refused", "total");
 }
 
+static int by_rate(const void *a, const void *b)
+{
+    return compare(a, b, RATE, "total");
+}
+
 static void write_ranking(struct node_query *node_query, struct buffer *out)
 {
     json_t *rows = json_array();
@@ -146,7 +180,10 @@ static void write_ranking(struct node_query *node_query, struct buffer *out)
         json_object_del(row, LISTED);
         is_whole &= json_array_append(rows, row) == 0;
     }
-    json_t *first = node_query_first_rows(rows, is_by_refusals(node_query) ? by_refusals : by_total,
+    json_t *first = node_query_first_rows(rows,
+                                          has_order(node_query, "refused") ? by_refusals
+                                          : has_order(node_query, "rate")  ? by_rate
+                                                                           : by_total,
                                           node_query->limit);
     json_decref(rows);
     is_whole &= json_object_set_new(node_query->own, "top", first) == 0;

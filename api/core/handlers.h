@@ -16,7 +16,7 @@ handler_fn handle_get_usage, handle_delete_usage;
 handler_fn handle_audit, handle_audit_verify, handle_revert;
 handler_fn handle_import, handle_export;
 handler_fn handle_list_nodes, handle_delete_node, handle_list_deletions;
-handler_fn handle_join, handle_push, handle_top_part, handle_usage_part;
+handler_fn handle_join, handle_push, handle_top_part, handle_usage_part, handle_explain_part;
 handler_fn handle_status, handle_health, handle_ready, handle_clock;
 handler_fn handle_openapi, handle_whoami;
 handler_fn handle_dashboard, handle_dashboard_file;

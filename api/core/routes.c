@@ -16,10 +16,14 @@
 
 #define BODY ROUTE_MAX_BODY
 #define WRITE (ROUTE_PRIMARY_ONLY | ROUTE_FENCED)
-#define TOP_QUERY "by type window order limit nodes"
+#define TOP_QUERY "by type window order rates limit nodes"
+#define EXPLAIN_QUERY                                                                         \
+    "user group table namespace server reads writes scans read_bytes write_bytes handler_ms " \
+    "region atomic background mode hold ttl_ms nodes"
 #define HISTORY_QUERY "by name from to step format page_size after nodes"
 #define REFUSALS_QUERY "user from to page_size after nodes"
-#define USAGE_QUERY "user group table namespace regex used_percent page_size after nodes"
+#define USAGE_QUERY \
+    "user group table namespace server name regex used_percent page_size after nodes"
 
 /* The search is in order, so the busiest come first. */
 /* clang-format off */
@@ -35,8 +39,7 @@ const struct route routes_table[] = {
     {"GET",    "/v1/signals",          ROLE_READER, LANE_READER,
      BODY, "", handle_get_signals, 0, SCOPED_REFUSED},
     {"GET",    "/v1/explain",          ROLE_READER, LANE_READER,
-     BODY, "user group table namespace server reads writes scans read_bytes write_bytes handler_ms "
-     "region atomic background mode hold ttl_ms", handle_explain, 0, SCOPED_NARROWED},
+     BODY, EXPLAIN_QUERY, handle_explain, 0, SCOPED_NARROWED},
     {"GET",    "/v1/top",              ROLE_READER, LANE_READER,
      BODY, TOP_QUERY, handle_top, 0, SCOPED_NARROWED},
     {"GET",    "/v1/history",          ROLE_READER, LANE_READER,
@@ -48,26 +51,27 @@ const struct route routes_table[] = {
     {"GET",    "/metrics",             ROLE_READER, LANE_MONITOR,
      BODY, "", handle_metrics, 0, SCOPED_REFUSED},
     {"GET",    "/v1/quotas",           ROLE_READER, LANE_READER,
-     BODY, "user group table namespace plan regex page_size after", handle_list_quotas, 0,
-     SCOPED_NARROWED},
+     BODY, "user group table namespace server name plan regex page_size after", handle_list_quotas,
+     0, SCOPED_NARROWED},
     {"GET",    "/v1/quotas/{subject}", ROLE_READER, LANE_READER,
-     BODY, "", handle_get_quota, 0, SCOPED_SUBJECT},
+     BODY, "path", handle_get_quota, 0, SCOPED_SUBJECT},
     {"PUT",    "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run impact wait", handle_put_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "dry_run impact wait path", handle_put_quota, WRITE, SCOPED_SUBJECT},
     {"PATCH",  "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run impact wait", handle_patch_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "dry_run impact wait path", handle_patch_quota, WRITE, SCOPED_SUBJECT},
     {"DELETE", "/v1/quotas/{subject}", ROLE_ADMIN,  LANE_WRITER,
-     BODY, "cascade dry_run impact wait", handle_delete_quota, WRITE, SCOPED_SUBJECT},
+     BODY, "cascade dry_run impact wait path", handle_delete_quota, WRITE, SCOPED_SUBJECT},
     {"GET",    "/v1/usage",            ROLE_READER, LANE_READER,
      BODY, USAGE_QUERY, handle_get_usage, 0, SCOPED_NARROWED},
     {"DELETE", "/v1/usage/{subject}",  ROLE_ADMIN,  LANE_WRITER,
-     BODY, "dry_run wait", handle_delete_usage, WRITE, SCOPED_SUBJECT},
+     BODY, "dry_run wait path", handle_delete_usage, WRITE, SCOPED_SUBJECT},
     {"GET",    "/v1/settings",         ROLE_READER, LANE_READER,
      BODY, "", handle_get_settings, 0, SCOPED_REFUSED},
     {"PATCH",  "/v1/settings",         ROLE_ADMIN,  LANE_WRITER,
      BODY, "dry_run wait", handle_patch_settings, WRITE, SCOPED_REFUSED},
     {"GET",    "/v1/audit",            ROLE_READER, LANE_READER,
-     BODY, "subject actor since until order page_size after", handle_audit, 0, SCOPED_NARROWED},
+     BODY, "subject name actor since until order summary page_size after", handle_audit, 0,
+     SCOPED_NARROWED},
     {"GET",    "/v1/audit/verify",     ROLE_READER, LANE_READER,
      BODY, "head", handle_audit_verify, 0, SCOPED_REFUSED},
     {"POST",   "/v1/revert",           ROLE_ADMIN,  LANE_WRITER,
@@ -95,6 +99,8 @@ const struct route routes_table[] = {
      BODY, TOP_QUERY " scope", handle_top_part, 0, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_USAGE_PATH,  ROLE_NODE,   LANE_READER,
      BODY, USAGE_QUERY " scope", handle_usage_part, 0, SCOPED_REFUSED},
+    {"GET",    NODE_QUERY_EXPLAIN_PATH, ROLE_NODE,  LANE_READER,
+     BODY, EXPLAIN_QUERY " scope", handle_explain_part, ROUTE_NEEDS_QUOTAS, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_HISTORY_PATH, ROLE_NODE,  LANE_READER,
      BODY, HISTORY_QUERY " scope", handle_history_part, 0, SCOPED_REFUSED},
     {"GET",    NODE_QUERY_REFUSALS_PATH, ROLE_NODE, LANE_READER,
@@ -161,9 +167,25 @@ void routes_refuse(const struct host *host, const char *method, struct text path
     reply_header(reply, "Allow", "%s", allowed);
 }
 
-static struct text tail_of(const struct route *route, struct text path)
+static struct text tail_in_path(const struct route *route, const struct request *request)
 {
-    return text_after(path, strcspn(route->pattern, "{"));
+    return text_after(request->path, strcspn(route->pattern, "{"));
+}
+
+/* Proxies decode a `%2F` in a path, which turns one subject into another. They leave a query alone,
+ * so a subject may be given as `-?path=SUBJECT`. */
+static bool has_subject_in_query(const struct route *route, const struct request *request)
+{
+    return route->scope_rule == SCOPED_SUBJECT && text_is_word(tail_in_path(route, request), "-");
+}
+
+static struct text tail_of(const struct route *route, const struct request *request)
+{
+    if (!has_subject_in_query(route, request))
+        return tail_in_path(route, request);
+    struct text value = query_find(request->raw_query, "path");
+    (void)text_take_until(&value, "=");
+    return value.length > 0 ? value : tail_in_path(route, request);
 }
 
 /* This runs before the whole query is parsed, which will refuse a second `dry_run`. */
@@ -192,12 +214,12 @@ static enum quota_status admit_role(const struct route *route, const struct requ
 
 /* The answer does not depend on whether the subject has a quota, so it tells nothing of others. */
 __attribute__((noinline)) static enum quota_status admit_subject(const struct route *route,
-                                                                 struct text path,
+                                                                 const struct request *request,
                                                                  const struct token_scope *scope,
                                                                  struct quota_error *err)
 {
     struct subject subject;
-    TRY(request_subject(&(struct request){.tail = tail_of(route, path)}, &subject, err));
+    TRY(request_subject(&(struct request){.tail = tail_of(route, request)}, &subject, err));
     if (route->lane == LANE_WRITER)
         return token_scope_require_beneath(scope, &subject, err);
     /* Who holds a plan is in the store, so its handler decides. */
@@ -214,7 +236,7 @@ enum quota_status routes_admit(const struct route *route, const struct request *
         route->scope_rule == SCOPED_NARROWED)
         return QUOTA_OK;
     if (route->scope_rule == SCOPED_SUBJECT)
-        return admit_subject(route, request->path, caller->scope, err);
+        return admit_subject(route, request, caller->scope, err);
     return quota_fail(err, QUOTA_FORBIDDEN,
                       "%s %s concerns every tenant, so it needs a token without a scope",
                       route->method, route->pattern);
@@ -281,6 +303,8 @@ __attribute__((noinline)) static enum quota_status run_with_query(const struct r
     struct query query;
     TRY(query_parse(request.raw_query, route->parameters, &query, err));
     TRY(refuse_needless_body(route, request.body, err));
+    if (query_get(&query, "path") != NULL && !has_subject_in_query(route, &request))
+        return quota_fail(err, QUOTA_INVALID, "with path, write - in place of the subject");
     request.query = &query;
     TRY(route->role == ROLE_NODE ? run_for_node(route, request, reply, err)
                                  : route->handler(&request, reply, err));
@@ -294,7 +318,7 @@ __attribute__((noinline)) static enum quota_status run_with_query(const struct r
 
 void routes_run(const struct route *route, struct request *request, struct reply *reply)
 {
-    request->tail = tail_of(route, request->path);
+    request->tail = tail_of(route, request);
     request->query = NULL;
     reply_reset(reply);
     routes_resume(route, request, reply);

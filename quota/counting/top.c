@@ -201,6 +201,39 @@ void top_count(struct top *top, const struct use_event *events, size_t count)
     pthread_mutex_unlock(&top->lock);
 }
 
+static struct top_recent date_slice(const struct top *top, int64_t number,
+                                    const struct top_slice *slice)
+{
+    int64_t length_sec = slice_sec[TOP_MINUTE];
+    int64_t age = top->now_sec / length_sec - number;
+    int64_t since_start_sec = top->now_sec % length_sec;
+
+    if (age == 0)
+        return (struct top_recent){slice, TOP_THIS_SLICE, 0};
+    return age == 1 ? (struct top_recent){slice, TOP_LAST_SLICE, since_start_sec}
+                    : (struct top_recent){slice, TOP_EARLIER, since_start_sec + length_sec};
+}
+
+/* Lists the slices of the last minute, given the two that are not yet packed in it. The caller
+ * holds the lock. */
+static size_t list_recent(const struct top *top, enum level level, const struct top_slice *second,
+                          const struct top_slice *open, struct top_recent out[SLICE_COUNT + 2])
+{
+    const struct window_slices *minute = &top->windows[TOP_MINUTE];
+    int64_t oldest = top->now_sec / slice_sec[TOP_MINUTE] - (SLICE_COUNT - 1);
+    size_t count = 0;
+
+    out[count++] = (struct top_recent){second, TOP_THIS_SECOND, 0};
+    if (minute->newest >= oldest)
+        out[count++] = date_slice(top, minute->newest, open);
+    for (int i = 0; i < SLICE_COUNT; i++) {
+        if (minute->closed[i].number >= oldest)
+            out[count++] =
+                date_slice(top, minute->closed[i].number, &minute->closed[i].levels[level]);
+    }
+    return count;
+}
+
 enum quota_status top_report(struct top *top, const struct top_query *query, int64_t now_ns,
                              struct top_report *out, struct quota_error *err)
 {
@@ -211,6 +244,8 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
     struct top_slice open = {0};
     const struct top_slice *slices[SLICE_COUNT + 2] = {&second, &open};
     size_t count = 2;
+    struct top_slice open_minute = {0};
+    struct top_recent recent[SLICE_COUNT + 2];
 
     pthread_mutex_lock(&top->lock);
     advance_to(top, now_ns);
@@ -221,11 +256,19 @@ enum quota_status top_report(struct top *top, const struct top_query *query, int
         if (window->closed[i].number >= oldest)
             slices[count++] = &window->closed[i].levels[query->level];
     }
-    struct top_ranking *ranking = is_whole ? top_ranking_create(query, slices, count) : NULL;
+    size_t recent_count = 0;
+    if (query->has_rates) {
+        is_whole =
+            is_whole && top_slice_pack(&open_minute, &top->windows[TOP_MINUTE].open[query->level]);
+        recent_count = list_recent(top, query->level, &second, &open_minute, recent);
+    }
+    struct top_ranking *ranking =
+        is_whole ? top_ranking_create(query, slices, count, recent, recent_count) : NULL;
     pthread_mutex_unlock(&top->lock);
 
     top_slice_clear(&second);
     top_slice_clear(&open);
+    top_slice_clear(&open_minute);
     if (ranking == NULL)
         return quota_fail(err, QUOTA_NOMEM, "no memory to rank the names in top");
     out->since_ms = oldest > 0 ? oldest * slice_sec[query->window] * 1000 : 0;

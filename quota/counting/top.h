@@ -32,6 +32,8 @@ struct top_query {
     enum type type; /* any but TYPE_CONCURRENCY */
     enum top_window window;
     bool by_refusals; /* ranks by `refused` instead of `total` */
+    bool has_rates;   /* asks for each row's rate_per_min */
+    bool by_rate;     /* ranks by that; only with has_rates */
     size_t limit;
     const struct token_scope *scope; /* only the names that it covers; may be NULL */
 };
@@ -39,6 +41,9 @@ struct top_query {
 struct top_row {
     char name[NAME_SIZE];
     int64_t total, peak_per_sec, refused;
+    /* The present rate, whatever the window: over the last 5 to 9 whole seconds, or for a name that
+     * is new in the last minute, over those since its first. */
+    int64_t rate_per_min;
     int64_t max_error; /* the most that `total`, or `refused` if ranked so, is short by */
 };
 

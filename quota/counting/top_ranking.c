@@ -8,6 +8,10 @@ struct candidate {
     struct text name;
     uint64_t total, peak, refused;
     uint64_t paid; /* under the measure that ranks */
+    /* The present rate is `recent` over `recent_sec`. The second that is under way would make it
+     * look low, so that counts only for a name that has nothing older. */
+    uint64_t recent, this_second;
+    double recent_sec;
 };
 
 struct top_ranking {
@@ -18,15 +22,22 @@ struct top_ranking {
     struct candidate candidates[];
 };
 
-static void take_slice(struct top_ranking *ranking, const struct top_slice *slice)
+static const char *take_names(struct top_ranking *ranking, const struct top_slice *slice)
 {
-    enum type type = ranking->query.type;
-    enum type ranked = ranking->query.by_refusals ? TOP_REFUSED : type;
     char *names = ranking->names + ranking->name_bytes;
 
     if (slice->count > 0)
         memcpy(names, slice->names, slice->name_bytes);
     ranking->name_bytes += slice->name_bytes;
+    return names;
+}
+
+static void take_slice(struct top_ranking *ranking, const struct top_slice *slice)
+{
+    enum type type = ranking->query.type;
+    enum type ranked = ranking->query.by_refusals ? TOP_REFUSED : type;
+    const char *names = take_names(ranking, slice);
+
     ranking->tolls += slice->tolls.of[ranked];
     for (size_t i = 0; i < slice->count; i++) {
         struct candidate candidate = {
@@ -43,15 +54,47 @@ static void take_slice(struct top_ranking *ranking, const struct top_slice *slic
     }
 }
 
+/* Each sighting gives the time that the rate would cover if it were the name's first, and the
+ * longest wins. A slice does not say when in it a name began, but a sum of 600 with a peak of 200
+ * took 3 s.
+ */
+static void take_recent(struct top_ranking *ranking, const struct top_recent *recent)
+{
+    const struct top_slice *slice = recent->slice;
+    const char *names = take_names(ranking, slice);
+
+    for (size_t i = 0; i < slice->count; i++) {
+        uint64_t sum = top_slice_get(slice, TOP_SUM, ranking->query.type, i);
+        uint64_t peak = top_slice_get(slice, TOP_PEAK, ranking->query.type, i);
+        struct candidate candidate = {
+            .hash = slice->keys[i].hash,
+            .name = {names + slice->keys[i].offset, slice->keys[i].length},
+            .recent_sec = (double)recent->later_sec,
+        };
+
+        if (sum == 0 || peak == 0)
+            continue;
+        if (recent->age == TOP_THIS_SECOND) {
+            candidate.this_second = sum;
+        } else if (recent->age != TOP_EARLIER) {
+            candidate.recent = sum;
+            candidate.recent_sec += (double)sum / (double)peak;
+        }
+        ranking->candidates[ranking->count++] = candidate;
+    }
+}
+
 struct top_ranking *top_ranking_create(const struct top_query *query,
-                                       const struct top_slice *const *slices, size_t count)
+                                       const struct top_slice *const *slices, size_t count,
+                                       const struct top_recent *recent, size_t recent_count)
 {
     size_t capacity = 0;
     size_t name_bytes = 0;
 
-    for (size_t i = 0; i < count; i++) {
-        capacity += slices[i]->count;
-        name_bytes += slices[i]->name_bytes;
+    for (size_t i = 0; i < count + recent_count; i++) {
+        const struct top_slice *slice = i < count ? slices[i] : recent[i - count].slice;
+        capacity += slice->count;
+        name_bytes += slice->name_bytes;
     }
     struct top_ranking *ranking =
         malloc(sizeof *ranking + capacity * sizeof(struct candidate) + name_bytes);
@@ -61,6 +104,8 @@ struct top_ranking *top_ranking_create(const struct top_query *query,
         (struct top_ranking){.query = *query, .names = (char *)&ranking->candidates[capacity]};
     for (size_t i = 0; i < count; i++)
         take_slice(ranking, slices[i]);
+    for (size_t i = 0; i < recent_count; i++)
+        take_recent(ranking, &recent[i]);
     return ranking;
 }
 
@@ -100,6 +145,20 @@ static int by_refusals(const void *left, const void *right)
     return a->refused != b->refused ? compare_numbers(b->refused, a->refused) : by_total(a, b);
 }
 
+static uint64_t rate_per_min(const struct candidate *candidate)
+{
+    double rate = candidate->recent_sec > 0 ? 60 * (double)candidate->recent / candidate->recent_sec
+                                            : 60 * (double)candidate->this_second;
+    return rate < (double)QUOTA_MAX ? (uint64_t)(rate + 0.5) : QUOTA_MAX;
+}
+
+static int by_rate(const void *left, const void *right)
+{
+    int order = compare_numbers(rate_per_min(right), rate_per_min(left));
+
+    return order != 0 ? order : by_total(left, right);
+}
+
 /* Leaves one candidate for each name in the scope. */
 static void combine(struct top_ranking *ranking)
 {
@@ -120,6 +179,10 @@ static void combine(struct top_ranking *ranking)
         first->total += candidates[i].total;
         first->refused += candidates[i].refused;
         first->paid += candidates[i].paid;
+        first->recent += candidates[i].recent;
+        first->this_second += candidates[i].this_second;
+        if (candidates[i].recent_sec > first->recent_sec)
+            first->recent_sec = candidates[i].recent_sec;
         if (candidates[i].peak > first->peak)
             first->peak = candidates[i].peak;
     }
@@ -138,7 +201,9 @@ enum quota_status top_ranking_finish(struct top_ranking *ranking, struct top_rep
 
     combine(ranking);
     qsort(ranking->candidates, ranking->count, sizeof *ranking->candidates,
-          query->by_refusals ? by_refusals : by_total);
+          query->by_refusals ? by_refusals
+          : query->by_rate   ? by_rate
+                             : by_total);
 
     size_t count = ranking->count < query->limit ? ranking->count : query->limit;
     while (query->by_refusals && count > 0 && ranking->candidates[count - 1].refused == 0)
@@ -153,6 +218,7 @@ enum quota_status top_ranking_finish(struct top_ranking *ranking, struct top_rep
         text_copy(rows[i].name, candidate->name);
         rows[i].total = saturated(candidate->total);
         rows[i].peak_per_sec = saturated(candidate->peak);
+        rows[i].rate_per_min = saturated(rate_per_min(candidate));
         rows[i].refused = saturated(candidate->refused);
         rows[i].max_error = saturated(ranking->tolls - candidate->paid);
     }

@@ -16,6 +16,7 @@ struct inquiry {
     struct engine *engine;
     struct resolved_names resolved;
     struct work work;
+    struct work one_write; /* stands in for the work at limits on writes, with any_work */
     bool any_work;
     enum omission by_settings;
     struct overflow overflow;
@@ -52,7 +53,9 @@ static void describe_bucket(struct inquiry *inquiry, struct holder *holder,
     if (meter->scope == SCOPE_CLUSTER)
         claim.nodes =
             (uint16_t)lesser(lease_shares(&inquiry->engine->leases, claim.bucket), UINT16_MAX);
-    claim_weigh(&claim, &inquiry->work, time);
+    bool is_for_write = inquiry->any_work && type_table[meter->kind.type].side == SIDE_WRITE;
+    claim_weigh(&claim, is_for_write ? &inquiry->one_write : &inquiry->work, time);
+    out->shares = claim.nodes;
     out->remaining = divided_down(claim_remaining(&claim), claim.nodes);
     out->share = claim.is_seated ? seat_share(&claim) : 0;
     out->wait_ms = claim.wait_ms;
@@ -117,12 +120,15 @@ enum quota_status inspect_explain(struct engine *engine, const struct check *che
                                   int64_t now_ns, inspect_explained_fn *visit, void *context)
 {
     struct inquiry inquiry = {.engine = engine, .work = check->work, .any_work = any_work};
+    inquiry.one_write.amounts[WORK_WRITES] = 1;
+    inquiry.one_write.amounts[WORK_WRITE_BYTES] = WORK_UNSTATED;
     struct names names;
     names_init(&names, engine->ledger.holders.seed, check->names);
 
     state_lock_politely(engine, now_ns);
     inquiry.by_settings = coverage_of_settings(&engine->settings, check);
     estimate_fill(&engine->estimates, estimate_key(&names), false, &inquiry.work);
+    estimate_fill(&engine->estimates, estimate_key(&names), false, &inquiry.one_write);
     resolved_names_init(&inquiry.resolved, &engine->ledger.holders, &names);
     enum quota_status status = inquire(&inquiry) ? QUOTA_OK : QUOTA_NOMEM;
     state_unlock(engine);

@@ -24,6 +24,8 @@ static bool pick_view(struct engine *engine, struct bucket *bucket, void *item, 
     const struct meter *meter =
         supply_meter(ledger_supply(&engine->ledger, bucket->holder), bucket->kind);
     view->plan = meter != NULL ? rule_plan_path(meter->rule) : NULL;
+    view->is_dormant = bucket->kind.is_reduction && meter != NULL &&
+                       !signal_reduces(&engine->signals, meter->watch);
     view->amount = rate.amount;
     view->burst = rate.burst;
     view->balance = rate_tokens(

@@ -17,6 +17,7 @@ struct explained {
     struct shape omitted_by; /* if omission_has_cause; see subject_path_for */
     int64_t remaining;       /* now, before any charge */
     int64_t share;           /* as in a quote; 0 for a limit that is not in force */
+    int64_t shares;          /* as in a bucket_view */
     int64_t wait_ms;         /* until the check has room here: 0 if it has, -1 if blocked */
     int64_t override_until_ms;
     bool override_replaces;
@@ -27,7 +28,8 @@ struct explained {
 typedef enum quota_status inspect_explained_fn(void *context, const struct explained *limit);
 
 /* Shows each limit of each subject that covers a prepared check, by level and then most specific
- * first. With any_work, limits are shown in force whether or not the check's work is their type. */
+ * first. With any_work, limits are shown in force whether or not the check's work is their type,
+ * and one on writes has the wait of a single write. */
 enum quota_status inspect_explain(struct engine *engine, const struct check *check, bool any_work,
                                   int64_t now_ns, inspect_explained_fn *visit, void *context);
 
@@ -38,6 +40,7 @@ struct bucket_view {
     int64_t balance; /* rounded down; for concurrency, the free slots */
     int64_t shares;  /* 1, or on a degraded node among how many the balance was divided */
     int64_t refusals;
+    bool is_dormant; /* of a reduction whose signal has cleared, so it holds nothing back */
     char sort_key[SORT_KEY_SIZE];
 };
 

@@ -57,7 +57,8 @@ static bool admit_by_origin(struct connection *connection, const struct head *he
     else if (head->origin.bytes != NULL && !origin_check_is_same_origin(head->origin, head->host))
         quota_describe(&why,
                        "the Origin \"%.*s\" is another site, which may not use a server that has "
-                       "no --tokens",
+                       "no --tokens; a proxy must pass on the Host header, in nginx with "
+                       "\"proxy_set_header Host $http_host\"",
                        TEXT_SHOWN(head->origin));
     else
         return true;

@@ -15,7 +15,8 @@ enum { ID, REVISION, STAMP, TIME_MS, FIRST_STRING };
     "SELECT id, revision, stamp, " SQL_MS_OF("time") ", actor, comment, subject, layer, type, "  \
     "per, " SQL_AS_JSON("before") ", " SQL_AS_JSON("after") " FROM quota_audit " subject_test    \
     " AND (?2 IS NULL OR actor = ?2) AND (?3 IS NULL OR time >= " SQL_TIME_OF("?3") ")"          \
-    " AND (?4 IS NULL OR time < " SQL_TIME_OF("?4") ") AND id > ?5 AND id <= ?6 " page
+    " AND (?4 IS NULL OR time < " SQL_TIME_OF("?4") ") AND id > ?5 AND id <= ?6"                \
+    " AND (?7 IS NULL OR instr(subject, ?7)) " page
 
 #define ANY_SUBJECT "WHERE ?1 IS NULL"
 #define ONE_SUBJECT "INDEXED BY quota_audit_by_subject WHERE subject = ?1"
@@ -129,7 +130,8 @@ static enum quota_status search_block(void *context, struct block *block, struct
             db_int_if(filter->since_ms > 0, filter->since_ms),
             db_int_if(filter->has_until && filter->until_ms <= INSTANT_MAX_MS, filter->until_ms),
             DB_INT(block->after_id > search->after_id ? block->after_id : search->after_id),
-            DB_INT(block->last_id < search->last_id ? block->last_id : search->last_id)));
+            DB_INT(block->last_id < search->last_id ? block->last_id : search->last_id),
+            db_string(filter->fragment)));
     enum quota_status status = QUOTA_OK;
 
     while (status == QUOTA_OK && cursor_next(&cursor))

@@ -22,10 +22,11 @@ struct audit_entry {
 
 /* Zeroed, it shows everything, oldest first. */
 struct audit_filter {
-    const char *subject; /* a canonical path or AUDIT_SETTINGS; or NULL */
-    const char *actor;   /* or NULL */
-    int64_t since_ms;    /* at or after this */
-    int64_t until_ms;    /* before this, if has_until */
+    const char *subject;  /* a canonical path or AUDIT_SETTINGS; or NULL */
+    const char *actor;    /* or NULL */
+    const char *fragment; /* that the subject's path must contain; or NULL */
+    int64_t since_ms;     /* at or after this */
+    int64_t until_ms;     /* before this, if has_until */
     bool has_until;
     bool descending;
     int64_t after_id; /* the last id of the previous page, in either order; or 0 */

@@ -62,6 +62,16 @@ static const char earlier_rows_sql[] =
     "FROM (SELECT *, CASE WHEN json_valid(before) THEN before END AS old FROM quota_audit) AS entry "
     "WHERE id > ?1 AND id <= ?2 AND layer != 'settings' AND layer != 'usage' "
     "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > ?1 AND id < entry.id)";
+
+/* For each key that a range of entries changed: whether it is as it was before them, but for an
+ * override that has ended since; and the revision and actor that changed it last. */
+static const char fates_sql[] =
+    "SELECT latest.after IS entry.before OR (latest.after IS NULL AND json_valid(entry.before) AND "
+    "    " SQL_MS_OF("json_extract(entry.before, '$.until')") " <= ?3), "
+    "latest.revision, latest.actor = '" EXPIRY_ACTOR "' FROM quota_audit AS entry "
+    "CROSS JOIN quota_audit AS latest ON latest.id = (SELECT max(id) " SAME_KEY ") "
+    "WHERE entry.id > ?1 AND entry.id <= ?2 AND entry.layer != 'usage' "
+    "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > ?1 AND id < entry.id)";
 /* clang-format on */
 
 /* The entries of one revision: those after after_id, up to last_id. */
@@ -201,17 +211,65 @@ static enum quota_status restore_settings(struct store *store, const struct span
     return stored_settings_put(store, &settings, err);
 }
 
+static enum quota_status find_span(struct store *store, int64_t revision, struct span *out,
+                                   struct quota_error *err)
+{
+    *out = (struct span){.revision = revision};
+    TRY(find_end(store, revision, &out->last_id, err));
+    TRY(trail_last_id(&store->db, revision - 1, &out->after_id, err));
+    if (out->after_id == out->last_id)
+        return quota_fail(err, QUOTA_NOT_FOUND, "there is no revision %" PRId64, revision);
+    return QUOTA_OK;
+}
+
+enum quota_status history_fate(struct store *store, int64_t revision, int64_t now_ms,
+                               struct revision_fate *out, struct quota_error *err)
+{
+    struct span span;
+    TRY(find_span(store, revision, &span, err));
+    *out = (struct revision_fate){.change_count = span.last_id - span.after_id};
+
+    struct cursor cursor =
+        cursor_start(&store->db, fates_sql,
+                     DB_ARGS(DB_INT(span.after_id), DB_INT(span.last_id), DB_INT(now_ms)));
+    bool is_back = true;
+    bool has_expired = false;
+    int64_t undone_in = 0;
+    while (is_back && cursor_next(&cursor)) {
+        is_back = cursor_int(&cursor, 0) && cursor_int(&cursor, 1) > revision;
+        if (cursor_int(&cursor, 2))
+            has_expired = true;
+        else if (cursor_int(&cursor, 1) > undone_in)
+            undone_in = cursor_int(&cursor, 1);
+    }
+    out->undone_in = is_back ? undone_in : 0;
+    out->has_ended = is_back && has_expired && undone_in == 0;
+    return cursor_end(&cursor, QUOTA_OK, err);
+}
+
+/* Without this it would be a conflict, whose advice is to undo the undoing. */
+static enum quota_status refuse_undone(struct store *store, int64_t revision,
+                                       struct quota_error *err)
+{
+    struct revision_fate fate;
+    TRY(history_fate(store, revision, store->now_ms, &fate, err));
+    if (fate.undone_in == 0)
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_CONFLICT,
+                      "revision %" PRId64 " has nothing to undo: what it changed was already put "
+                      "back, by revision %" PRId64,
+                      revision, fate.undone_in);
+}
+
 enum quota_status history_revert(struct store *store, int64_t revision, struct quota_error *err)
 {
     assert(store->changing);
     struct db *db = &store->db;
-    struct span span = {.revision = revision};
+    struct span span;
     int64_t last_id = 0;
 
-    TRY(find_end(store, revision, &span.last_id, err));
-    TRY(trail_last_id(db, revision - 1, &span.after_id, err));
-    if (span.after_id == span.last_id)
-        return quota_fail(err, QUOTA_NOT_FOUND, "there is no revision %" PRId64, revision);
+    TRY(find_span(store, revision, &span, err));
+    TRY(refuse_undone(store, revision, err));
     TRY(refuse_conflict(cursor_span(db, conflict_sql, &span), &span, err));
     TRY(restore_rows(store, &span, err));
     TRY(refuse_mixture(store, &span, err));

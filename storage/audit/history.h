@@ -25,6 +25,17 @@ enum quota_status history_settings(struct store *store, int64_t revision, struct
 enum quota_status history_entries_from(struct store *store, int64_t revision, audit_visit_fn *visit,
                                        void *context, struct quota_error *err);
 
+struct revision_fate {
+    int64_t change_count;
+    /* Unless one of these is set, undoing it would still change something. */
+    int64_t undone_in; /* the revision that put back the last of what it changed, or 0 */
+    bool has_ended;    /* it set only an override, which has run its course */
+};
+
+/* What has become of a revision. QUOTA_NOT_FOUND if there is none such. */
+enum quota_status history_fate(struct store *store, int64_t revision, int64_t now_ms,
+                               struct revision_fate *out, struct quota_error *err);
+
 /* Undoes a revision inside an open change. An override that has ended meanwhile stays away.
  * QUOTA_NOT_FOUND: there is no such revision. QUOTA_CONFLICT: something that it wrote has another
  * value now, it would mix two overrides, or it holds nothing that can be undone. */

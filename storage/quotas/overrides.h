@@ -11,4 +11,9 @@ typedef void overrides_visit_fn(void *context, const struct subject *subject);
 enum quota_status overrides_list(struct store *store, int64_t now_ms, overrides_visit_fn *visit,
                                  void *context, struct quota_error *err);
 
+/* Shows each valid subject that has a bypass, and so skips the overrides of other subjects. No
+ * index has these, so it reads the whole table. */
+enum quota_status overrides_list_bypasses(struct store *store, overrides_visit_fn *visit,
+                                          void *context, struct quota_error *err);
+
 #endif

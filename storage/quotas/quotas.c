@@ -22,10 +22,14 @@ enum quota_status quotas_get(struct store *store, const struct subject *subject,
     return status;
 }
 
+#define MOST_LIMITS (LAYER_COUNT * TYPE_COUNT * LIMIT_MAX_PERIODS)
+
 /* Which parts of a document are stored already, just as they should be. */
 struct stored {
     bool fields[ROW_KIND_COUNT];
-    bool limits[LAYER_COUNT * TYPE_COUNT * LIMIT_MAX_PERIODS];
+    bool limits[MOST_LIMITS];
+    int64_t ends_ms[MOST_LIMITS]; /* of the override's rows */
+    int64_t last_end_ms;
 };
 
 /* Says whether the document has the row's key, and notes it if the values match too. */
@@ -43,10 +47,11 @@ static bool compare_row(const struct document *document, const struct row *row,
     if (limit == NULL)
         return false;
 
-    struct row wanted = row_for(document, limit);
-    stored->limits[limit - document->limits] = limit_equal(limit, &row->limit) &&
-                                               wanted.until_ms == row->until_ms &&
-                                               wanted.replaces == row->replaces;
+    stored->limits[limit - document->limits] =
+        limit_equal(limit, &row->limit) && row_for(document, limit).replaces == row->replaces;
+    stored->ends_ms[limit - document->limits] = row->until_ms;
+    if (row->until_ms > stored->last_end_ms)
+        stored->last_end_ms = row->until_ms;
     return true;
 }
 
@@ -88,7 +93,11 @@ static enum quota_status write_rows(struct store *store, const struct document *
     }
     for (size_t i = 0; i < document->count; i++) {
         struct row row = row_for(document, &document->limits[i]);
-        if (!stored.limits[i])
+        /* SQL can give an override's rows different ends, of which a document shows the last. A
+         * write that leaves that alone must not lengthen the others. */
+        if (row.until_ms == stored.last_end_ms && stored.ends_ms[i] > store->now_ms)
+            row.until_ms = stored.ends_ms[i];
+        if (!stored.limits[i] || row.until_ms != stored.ends_ms[i])
             TRY(row_write(db, &subject, &row, err));
     }
     return QUOTA_OK;
