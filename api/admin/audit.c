@@ -14,6 +14,7 @@ struct listing {
     struct page page;
     const struct token_scope *scope;
     struct filter *by_name;  /* or NULL */
+    const char *above;       /* a path that an entry's must be, or start with; or NULL */
     struct buffer revisions; /* of the page's entries, each once, as int64_t */
     int64_t last_revision;
     struct quota_error *err;
@@ -24,6 +25,11 @@ static enum quota_status match_name(struct listing *listing, const char *path, b
     struct subject subject;
     struct quota_error ignored;
 
+    size_t length = listing->above != NULL ? strlen(listing->above) : 0;
+    *matches = false;
+    if (length > 0 && (strncmp(path, listing->above, length) != 0 ||
+                       (path[length] != '\0' && path[length] != '/')))
+        return QUOTA_OK;
     *matches = listing->by_name == NULL;
     if (*matches || subject_parse(text_of(path), &subject, &ignored) != QUOTA_OK)
         return QUOTA_OK;
@@ -139,12 +145,14 @@ static enum quota_status write_fate(const struct request *request, int64_t revis
 
 /* Adds `revisions` to the finished page. */
 static enum quota_status write_summary(const struct request *request,
-                                       const struct buffer *revisions, struct buffer *out,
+                                       const struct buffer *revisions, struct reply *reply,
                                        struct quota_error *err)
 {
-    if (revisions->failed || out->failed)
+    struct buffer *out = &reply->body;
+
+    if (revisions->failed)
         return quota_fail(err, QUOTA_NOMEM, "no memory to list the audit trail");
-    out->length--;
+    reply_reopen(reply);
     buffer_put(out, ",\"revisions\":[");
     for (size_t at = 0; at < revisions->length; at += sizeof(int64_t)) {
         int64_t revision = 0;
@@ -172,6 +180,12 @@ static enum quota_status list_audit(const struct request *request, struct reply 
                          err));
     bool has_summary = false;
     TRY(query_bool(request->query, "summary", &has_summary, err));
+    bool beneath = false;
+    TRY(query_bool(request->query, "beneath", &beneath, err));
+    if (beneath) {
+        listing.above = filter.fragment = filter.subject;
+        filter.subject = NULL;
+    }
 
     /* SQL passes over most entries by the start of the name, up to what a path would escape. */
     char fragment[NAME_SIZE];
@@ -185,7 +199,7 @@ static enum quota_status list_audit(const struct request *request, struct reply 
     enum quota_status status = audit_list(request->store, &filter, list_entry, &listing, err);
     page_end(page);
     if (status == QUOTA_OK && has_summary)
-        status = write_summary(request, &listing.revisions, &reply->body, err);
+        status = write_summary(request, &listing.revisions, reply, err);
     filter_destroy(listing.by_name);
     buffer_clear(&listing.revisions);
     return status;

@@ -16,6 +16,7 @@ interface Limit {
     scope?: string;
     window?: string;
     queue_ms?: number;
+    fair?: string;
     reduce?: { signal: string; at: number; to: number; clear?: number };
     until?: string;
     replace?: boolean;
@@ -30,7 +31,26 @@ interface Quota {
     limits: Limits;
     shadow?: Limits;
     override?: { limits: Limits; until: string; replace: boolean };
+    plan?: string;
+    weight?: number;
     warnings?: string[];
+    impact?: Impact[];
+    impact_count?: number;
+    impact_notes?: string[];
+}
+
+interface Impact extends Rate {
+    name: string;
+    layer: string;
+    busiest: number;
+    periods_over: number;
+    estimate: boolean;
+}
+
+/** Which nodes a reply leaves out. `isLocal` is the page's own mark. */
+interface Coverage {
+    unavailable?: string[];
+    isLocal?: boolean;
 }
 
 interface Bucket extends Rate {
@@ -42,7 +62,11 @@ interface Bucket extends Rate {
     balance: number;
     refusals: number;
     reduction?: boolean;
+    dormant?: boolean;
     overflow?: boolean;
+    shares?: number;
+    node?: string;
+    source?: string;
 }
 
 interface Page {
@@ -53,12 +77,29 @@ interface QuotaPage extends Page {
     quotas: Quota[];
 }
 
-interface UsagePage extends Page {
+interface UsagePage extends Page, Coverage {
     usage: Bucket[];
 }
 
 interface AuditPage extends Page {
     entries: AuditEntry[];
+    revisions?: RevisionSummary[];
+}
+
+interface RevisionSummary {
+    revision: number;
+    change_count: number;
+    undone_in?: number;
+    ended?: boolean;
+}
+
+interface Verification {
+    ok: boolean | null;
+    verified?: string;
+    entries?: number;
+    revision?: number;
+    reason?: string;
+    rewound?: { head: string; revision: number };
 }
 
 interface Change {
@@ -87,17 +128,18 @@ interface Talker {
     name: string;
     total: number;
     peak_per_sec: number;
+    rate_per_min: number;
     refused: number;
     max_error: number;
+    exempt?: boolean;
 }
 
-interface Top {
+interface Top extends Coverage {
     top: Talker[];
     by: Level;
     type: string;
     since: string;
     max_error: number;
-    unavailable?: string[];
 }
 
 interface Quote extends Rate {
@@ -110,6 +152,13 @@ interface Explained extends Quote {
     burst?: number;
     until?: string;
     reduction?: boolean;
+    reduced?: { signal: string; value: number };
+    level: Level;
+    held_by?: string;
+    fair?: string;
+    share?: number;
+    shares?: number;
+    node?: string;
     wait_ms?: number;
     blocked?: boolean;
     detail?: string;
@@ -129,17 +178,21 @@ interface Answer {
     degraded?: boolean;
 }
 
-interface Explanation {
+interface Explanation extends Coverage {
     limits: Explained[];
     passed_over: Explained[];
-    answer: Answer;
+    enforcement: string;
+    answer?: Answer;
+    withheld?: Level[];
+    refused_on?: string[];
+    admitted_on?: string[];
 }
 
 interface Signal {
     name: string;
     value: number;
     readings: { source: string | null; value: number; age_ms: number }[];
-    reduces: { subject: string; type: string; per: string }[];
+    reduces: { subject: string; layer: string; type: string; per: string }[];
     reduces_total: number;
 }
 
@@ -149,7 +202,15 @@ interface Status {
     revision: number;
     now: string;
     primary?: { url: string | null; in_touch: boolean; error: string | null };
-    redis?: { up: boolean; error: string | null };
+    node_id: string;
+    epoch: number;
+    fenced?: string | null;
+    clock_skew_ms?: number;
+    audit: Verification;
+    audit_head: string | null;
+    history?: { error: string | null };
+    etcd?: { up: boolean; error: string | null; acknowledged_revision: number };
+    redis?: { up: boolean; error: string | null; clock_skew_ms: number };
     last_reload: { error: string | null; skipped_rows: number; first_skipped: string | null };
 }
 
@@ -169,6 +230,9 @@ interface Follower {
     online: boolean;
     revision: number;
     lag: number;
+    stopped: boolean;
+    counted: boolean;
+    clock_skew_ms: number;
     url: string | null;
     error: string | null;
 }

@@ -63,12 +63,17 @@ static const char earlier_rows_sql[] =
     "WHERE id > ?1 AND id <= ?2 AND layer != 'settings' AND layer != 'usage' "
     "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > ?1 AND id < entry.id)";
 
-/* For each key that a range of entries changed: whether it is as it was before them, but for an
- * override that has ended since; and the revision and actor that changed it last. */
+/* A value is gone if there is none, or it is an override whose end has passed by the time ?3. */
+#define IS_OVER(value) \
+    "(CASE WHEN json_valid(" value ") THEN " SQL_MS_OF("json_extract(" value ", '$.until')") " <= ?3 END)"
+#define IS_GONE(value) "(" value " IS NULL OR " IS_OVER(value) ")"
+
+/* For each key that a range of entries changed: whether it is as it was before them, the revision
+ * that changed it last, and whether it was time that ended it. */
 static const char fates_sql[] =
-    "SELECT latest.after IS entry.before OR (latest.after IS NULL AND json_valid(entry.before) AND "
-    "    " SQL_MS_OF("json_extract(entry.before, '$.until')") " <= ?3), "
-    "latest.revision, latest.actor = '" EXPIRY_ACTOR "' FROM quota_audit AS entry "
+    "SELECT latest.after IS entry.before OR (" IS_GONE("latest.after") " AND " IS_GONE("entry.before") "), "
+    "latest.revision, latest.actor = '" EXPIRY_ACTOR "' OR " IS_OVER("latest.after") " "
+    "FROM quota_audit AS entry "
     "CROSS JOIN quota_audit AS latest ON latest.id = (SELECT max(id) " SAME_KEY ") "
     "WHERE entry.id > ?1 AND entry.id <= ?2 AND entry.layer != 'usage' "
     "AND NOT EXISTS (SELECT 1 " SAME_KEY "AND id > ?1 AND id < entry.id)";
@@ -236,7 +241,8 @@ enum quota_status history_fate(struct store *store, int64_t revision, int64_t no
     bool has_expired = false;
     int64_t undone_in = 0;
     while (is_back && cursor_next(&cursor)) {
-        is_back = cursor_int(&cursor, 0) && cursor_int(&cursor, 1) > revision;
+        is_back =
+            cursor_int(&cursor, 0) && (cursor_int(&cursor, 1) > revision || cursor_int(&cursor, 2));
         if (cursor_int(&cursor, 2))
             has_expired = true;
         else if (cursor_int(&cursor, 1) > undone_in)

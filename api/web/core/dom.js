@@ -94,6 +94,10 @@ function merge(parent, nodes) {
 export function render(parent, ...children) {
     const focused = document.activeElement;
     merge(parent, toNodes(children));
-    if (focused instanceof HTMLElement && focused !== document.activeElement)
-        focused.focus({ preventScroll: true });
+    if (!(focused instanceof HTMLElement) || focused === document.activeElement) return;
+    // The focus would otherwise fall to the top of the page when its row or banner goes.
+    const nearest = parent.closest("dialog")?.querySelector("button.primary") ?? byId("view");
+    /** @type {HTMLElement} */ (focused.isConnected ? focused : nearest).focus({
+        preventScroll: true,
+    });
 }

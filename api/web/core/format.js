@@ -1,4 +1,5 @@
 // Numbers, limits and times as people read them.
+import { CALENDAR_PERIODS } from "./periods.js";
 import { UNITS } from "./types.js";
 
 const UNLIMITED = Number.MAX_SAFE_INTEGER;
@@ -46,6 +47,16 @@ export function spell(type, value) {
     return `${value / 1024 ** power}${SIZE_PREFIXES[power]}`;
 }
 
+/**
+ * Turns `10M` into its bytes. Anything else stays as it is, for the server to judge.
+ * @param {string} text
+ */
+export function unspell(text) {
+    const [, amount, prefix] = /^(\d+(?:\.\d+)?) ?([KMGTP])(?:i?B)?$/i.exec(text) ?? [];
+    if (!prefix) return text;
+    return String(Math.floor(Number(amount) * 1024 ** SIZE_PREFIXES.indexOf(prefix.toUpperCase())));
+}
+
 /** @param {Rate} limit */
 export function rate({ type, amount, per }) {
     if (amount === UNLIMITED) return "unlimited";
@@ -57,11 +68,15 @@ export function rate({ type, amount, per }) {
  * What a limit has that is not a default.
  * @type {(type: string, limit: Limit) => string[]}
  */
-export function terms(type, { amount, burst = amount, scope, window, queue_ms, reduce }) {
+export function terms(
+    type,
+    { amount, burst = amount, per, scope, window, queue_ms, fair, reduce },
+) {
     return [
         burst !== amount && `burst ${quantity(type, burst)}`,
         scope === "cluster" && "cluster",
-        window === "fixed" && "fixed window",
+        window === "fixed" && !(`${per}` in CALENDAR_PERIODS) && "fixed window",
+        fair && `fair by ${fair}`,
         queue_ms && `queue ${duration(queue_ms)}`,
         reduce &&
             `to ${quantity(type, reduce.to)} when ${reduce.signal} reaches ${number(reduce.at)}`,
@@ -75,8 +90,11 @@ export function duration(ms) {
     if (ms < 10_000) return `${Math.round(ms / 100) / 10} s`;
     if (ms < 90_000) return `${Math.round(ms / 1000)} s`;
     if (ms < 90 * 60_000) return `${Math.round(ms / 60_000)} min`;
-    if (ms < 48 * 3_600_000) return `${Math.round(ms / 3_600_000)} h`;
-    return plural(Math.round(ms / 86_400_000), "day");
+    /** @type {(large: string, small: number, unit: string) => string} */
+    const both = (large, small, unit) => (small > 0 ? `${large} ${small} ${unit}` : large);
+    const [minutes, hours] = [Math.round(ms / 60_000), Math.round(ms / 3_600_000)];
+    if (hours < 48) return both(`${Math.floor(minutes / 60)} h`, minutes % 60, "min");
+    return both(plural(Math.floor(hours / 24), "day"), hours % 24, "h");
 }
 
 /**
@@ -93,3 +111,18 @@ export function ago(time, nowMs) {
 
 /** @type {(until: string, nowMs: number) => string} */
 export const left = (until, nowMs) => `${duration(Math.max(0, Date.parse(until) - nowMs))} left`;
+
+/**
+ * When a wait ends. A long one also has its time of day, which can be passed on to a tenant.
+ * @type {(waitMs: number, nowMs: number) => string}
+ */
+export function when(waitMs, nowMs) {
+    const soon = `in ${duration(waitMs)}`;
+    const end = new Date(Math.round((nowMs + waitMs) / 60_000) * 60_000);
+    if (waitMs < 600_000 || !(end.getUTCFullYear() < 10_000)) return soon;
+    const time = end.toISOString();
+    const day = new Date(nowMs).toISOString().startsWith(time.slice(0, 10))
+        ? ""
+        : time.slice(0, 10);
+    return `${soon}, at ${day && `${day} `}${time.slice(11, 16)} UTC`;
+}

@@ -1,17 +1,29 @@
 // Reads and writes one subject's quota.
 import { get, hasStatus, request } from "./api.js";
-import { namesOf, quotaUrl } from "./subject.js";
+import { rate } from "./format.js";
+import { isScoped } from "./server.js";
+import { isPlan, namesOf } from "./subject.js";
+
+/** The subject goes in the query, since a proxy may decode a name's `%2F` in the path. */
+const QUOTA_URL = "v1/quotas/-";
+
+/**
+ * It takes any spelling of the subject, but its 404 is logged by the browser as an error.
+ * @type {(path: string, signal?: AbortSignal) => Promise<Quota | null>}
+ */
+export const readQuotaAt = (path, signal) =>
+    get(QUOTA_URL, { path }, signal).catch((error) =>
+        hasStatus(error, 404) ? null : Promise.reject(error),
+    );
 
 /** @type {(path: string, signal?: AbortSignal) => Promise<Quota | null>} */
 export async function readQuota(path, signal) {
     const names = namesOf(path);
-    if (names.server) {
-        const absentIsNull = (/** @type {unknown} */ error) =>
-            hasStatus(error, 404) ? null : Promise.reject(error);
-        return get(quotaUrl(path), {}, signal).catch(absentIsNull);
-    }
-    // Most tenants have no quota, and browsers log each 404 as an error. A list has no 404, and
-    // puts a subject first among those with its names; but it has no filter for servers.
+    // A token with a scope may read these by their path, but is never shown them in a list.
+    if (isPlan(path) || (isScoped() && (names.server || path.endsWith("/*"))))
+        return readQuotaAt(path, signal);
+    // Most tenants have no quota. A list has no 404, and puts a subject first among those with its
+    // names.
     /** @type {QuotaPage} */
     const page = await get("v1/quotas", { ...names, page_size: 1 }, signal);
     return page.quotas.find((quota) => quota.subject === path) ?? null;
@@ -28,13 +40,13 @@ export async function readQuota(path, signal) {
 
 /**
  * Fails with a 412 unless the quota is still as it was seen.
- * @type {(write: Write, dryRun: boolean) => Promise<Quota>}
+ * @type {(write: Write, dryRun: boolean, more?: import("./api.js").Query) => Promise<Quota>}
  */
-export function writeQuota({ method, path, seen, body, comment }, dryRun) {
+export function writeQuota({ method, path, seen, body, comment }, dryRun, more) {
     /** @type {Record<string, string>} */
     const headers = seen ? { "If-Match": `"${seen.revision}"` } : { "If-None-Match": "*" };
     if (comment) headers["X-Comment"] = comment;
-    return request(method, quotaUrl(path), { query: { dry_run: dryRun }, headers, body });
+    return request(method, QUOTA_URL, { query: { path, dry_run: dryRun, ...more }, headers, body });
 }
 
 /** @type {(quota: Quota) => {layer: string, type: string, limit: Limit}[]} */
@@ -46,3 +58,10 @@ export function limitsOf(quota) {
         ),
     );
 }
+
+/** @param {Quota} quota */
+export const overrideWords = (quota) =>
+    limitsOf(quota)
+        .filter(({ layer }) => layer === "override")
+        .map(({ type, limit }) => `${type} ${rate({ type, ...limit })}`)
+        .join(", ");

@@ -52,6 +52,12 @@ export function watchServer(listener, signal) {
 export const nowMs = () => server.nowMs || Date.now();
 
 export const isScoped = () => Boolean(server.me?.scope);
+/**
+ * The subject that a token's scope names is set by someone else.
+ * @param {string} path
+ */
+export const isCeiling = (path) => Boolean(server.me?.scope?.includes(path));
+
 export const isFollower = () => server.status?.role === "follower";
 export const canWrite = () => server.me?.role === "admin" && !isFollower();
 

@@ -6,13 +6,17 @@
  */
 export const LEVELS = ["user", "group", "table", "namespace", "server"];
 
+/** @type {(level: string, name: string) => string} */
+export const segmentOf = (level, name) =>
+    `${level}s/${name.replace(/[/%?# ]/g, encodeURIComponent)}`;
+
 /**
  * The path as the server writes it, but for a table's long form.
  * @param {Names} names
  */
 export const pathOf = (names) =>
     LEVELS.filter((level) => names[level])
-        .map((level) => `${level}s/${names[level]?.replace(/[/%?# ]/g, encodeURIComponent)}`)
+        .map((level) => segmentOf(level, names[level] ?? ""))
         .join("/");
 
 /**
@@ -40,16 +44,13 @@ export const levelOf = (path) => /** @type {Level} */ (path.slice(0, path.indexO
 export const readable = (path) => path.replaceAll("%20", " ");
 
 /**
- * Where a subject's quota is read and written.
- * @param {string} path
+ * Whether a text that someone typed is a subject's path rather than a name.
+ * @param {string} text
  */
-export function quotaUrl(path) {
-    const segments = path.split("/").map(decode);
-    // A browser would resolve these, and send the request to another subject.
-    if (segments.includes(".") || segments.includes(".."))
-        throw new Error('A name may not be "." or "..".');
-    return `v1/quotas/${segments.map(encodeURIComponent).join("/")}`;
-}
+export const isPath = (text) => /^(user|group|table|namespace|server|plan)s\/./.test(text);
+
+/** @param {string} path */
+export const isPlan = (path) => path.startsWith("plans/");
 
 /**
  * A pattern that matches just this text.

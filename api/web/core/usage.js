@@ -1,7 +1,7 @@
 // Finds the live buckets of a page of quotas. Each request makes the server walk all its buckets,
 // so one asks for many subjects at once.
-import { get } from "./api.js";
-import { levelOf, namesOf, patternOf } from "./subject.js";
+import { getFromAllNodes } from "./nodes.js";
+import { isPlan, levelOf, namesOf, patternOf } from "./subject.js";
 
 const MAX_PATTERN_BYTES = 1000;
 const MAX_BUCKETS = 1000;
@@ -22,7 +22,7 @@ const fits = (batch, level, name) =>
 function batchesOf(paths) {
     /** @type {Batch[]} */
     const batches = [];
-    for (const path of paths) {
+    for (const path of paths.filter((one) => !isPlan(one))) {
         const level = levelOf(path);
         const name = namesOf(path)[level] ?? "";
         const batch = batches.find((candidate) => fits(candidate, level, name));
@@ -33,22 +33,26 @@ function batchesOf(paths) {
     return batches;
 }
 
-/** @type {(paths: string[], signal: AbortSignal) => Promise<Map<string, Usage>>} */
+/** @type {(paths: string[], signal: AbortSignal) => Promise<Coverage & {found: Map<string, Usage>}>} */
 export async function readUsage(paths, signal) {
     const found = new Map();
+    /** @type {Coverage} */
+    let coverage = {};
     for (const batch of batchesOf(paths)) {
-        const filter = batch.level !== "server" && { [batch.level]: patternOf(batch.names) };
+        const filter = { [batch.level]: patternOf(batch.names) };
         /** @type {UsagePage} */
-        const page = await get(
+        const page = await getFromAllNodes(
             "v1/usage",
             { ...filter, regex: true, page_size: MAX_BUCKETS },
             signal,
         );
+        if (!coverage.unavailable?.length)
+            coverage = { unavailable: page.unavailable, isLocal: page.isLocal };
         const cutAt = page.next === null ? null : (page.usage.at(-1)?.subject ?? "");
         for (const path of batch.paths) {
             const buckets = page.usage.filter((bucket) => bucket.subject === path);
             found.set(path, { buckets, isComplete: cutAt === null || path < cutAt });
         }
     }
-    return found;
+    return { found, ...coverage };
 }

@@ -22,6 +22,7 @@ const MOST_WARNINGS = 12;
  * @typedef {object} Preview
  * @property {string[]} [warnings]
  * @property {Child} [outcome] what the write would do; it goes below the fields
+ * @property {boolean} [isRoutine] the outcome holds no surprise, so a write need not wait for it
  */
 
 /**
@@ -111,11 +112,13 @@ export function openDialog(plan) {
                 button("Sign in", openSignIn),
             );
         if (failure === null) return null;
+        if (mayHaveWritten && hasStatus(failure, 404, 409, 412))
+            return notice(
+                "warn",
+                "Your earlier attempt seems to have been made: see the audit trail.",
+            );
         return notice(
             "bad",
-            mayHaveWritten &&
-                hasStatus(failure, 404, 409, 412) &&
-                "Your earlier attempt seems to have been made after all; the audit trail has it. ",
             plan.explain?.(failure) || messageOf(failure),
             hasStatus(failure, 403) && hasToken() && " ",
             hasStatus(failure, 403) && hasToken() && button("Use another token", openSignIn),
@@ -149,13 +152,16 @@ export function openDialog(plan) {
     async function rehearse() {
         const signal = endDraft();
         try {
-            const found = (form.checkValidity() && (await plan.preview?.(signal))) || {};
+            const found = (form.matches(":valid") && (await plan.preview?.(signal))) || {};
             if (signal.aborted) return false;
             const known = { warnings, outcome: outcome.textContent };
             warnings = found.warnings ?? [];
             render(outcome, found.outcome);
             fail(null);
-            const isNews = outcome.textContent !== "" && outcome.textContent !== known.outcome;
+            const isNews =
+                !found.isRoutine &&
+                outcome.textContent !== "" &&
+                outcome.textContent !== known.outcome;
             if (isNews && stage === "checking") outcome.scrollIntoView({ block: "nearest" });
             return !isNews && warnings.every((warning) => known.warnings.includes(warning));
         } catch (error) {

@@ -1,10 +1,14 @@
-// Creates, edits or deletes a quota.
-import { get, hasStatus } from "../core/api.js";
-import { readQuota, writeQuota } from "../core/quotas.js";
-import { quotaUrl, readable } from "../core/subject.js";
-import { button, checkbox, commentInput, field, ticked } from "../parts/controls.js";
+// Creates, edits or deletes a quota or a plan.
+import { hasStatus } from "../core/api.js";
+import { h } from "../core/dom.js";
+import { changedParts, patchBetween } from "../core/edit.js";
+import { limitsOf, readQuota, readQuotaAt, writeQuota } from "../core/quotas.js";
+import { nowMs } from "../core/server.js";
+import { readable } from "../core/subject.js";
+import { button, checkbox, commentInput, field, input, ticked } from "../parts/controls.js";
 import { announceWrite } from "../parts/toast.js";
 import { openDialog } from "./dialog.js";
+import { impactPreviews } from "./impact.js";
 import { layerFields, overrideFields } from "./layer_fields.js";
 import { subjectFields } from "./subject_fields.js";
 import { announceRevision } from "./undo.js";
@@ -17,65 +21,143 @@ const SHADOW = {
     hint: "On trial: they are reported, and never refuse.",
     adder: "Add a shadow limit",
 };
+const MERGED = "Someone has changed other parts of this quota since you opened it. Those are kept.";
 
-/** @param {Quota | null} seen */
-function quotaFields(seen) {
-    const subject = seen ? { element: null, read: () => seen.subject } : subjectFields();
+/**
+ * @param {Quota | null} seen
+ * @param {string} [path]
+ */
+function quotaFields(seen, path) {
+    const subject = seen ? null : subjectFields(path);
     const limits = layerFields(LIMITS, seen?.limits);
     const shadow = layerFields(SHADOW, seen?.shadow);
     const override = overrideFields(seen?.override);
     const bypass = checkbox(seen?.bypass ?? false);
+    const plan = input({ value: seen?.plan, placeholder: "none" });
+    const weight = input({ value: seen?.weight, placeholder: "1", inputmode: "numeric" });
     const bypassField = ticked(bypass, "Bypass: skip the defaults and all other levels");
-    const comment = commentInput();
-    if (!seen) limits.add("request_number");
+    const planField = field("Plan", plan);
+    const weightField = field("Weight in fair limits (1 to 1,000)", weight);
+    const starter = seen ? null : limits.add("request_number");
 
-    const fitSubject = () =>
-        (bypassField.hidden = !/^(users\/(?!\*$)[^/]*)?$/.test(subject.read()));
-    subject.element?.addEventListener("input", fitSubject);
-    fitSubject();
-
-    /** @returns {Write & {isEmpty: boolean}} */
-    function draft() {
-        const parts = {
-            limits: limits.read(),
-            shadow: shadow.read(),
-            override: override.read(),
-            bypass: bypass.checked && !bypassField.hidden,
-        };
-        return {
-            method: "PUT",
-            path: subject.read(),
-            seen,
-            body: { ...seen, ...parts },
-            comment: comment.value,
-            isEmpty: !Object.values(parts).some(Boolean),
-        };
+    const readPath = () => seen?.subject ?? subject?.read() ?? "";
+    function fitSubject() {
+        const shape = readPath();
+        bypassField.hidden = !/^users\/(?!\*$)[^/]*$/.test(shape);
+        planField.hidden = override.element.hidden = shape.startsWith("plans/");
     }
-    const layers = [limits.element, override.element, shadow.element];
-    return { content: [subject.element, ...layers, bypassField, field("Comment", comment)], draft };
+    subject?.element.addEventListener("input", fitSubject);
+    fitSubject();
+    // A plan or a bypass is a whole quota, which the first limit's empty fields would hold up.
+    for (const control of [plan, bypass])
+        control.addEventListener("input", () => starter?.isBlank() && limits.remove(starter));
+
+    const read = () => ({
+        limits: limits.read(),
+        shadow: shadow.read(),
+        override: override.element.hidden ? null : override.read(),
+        bypass: bypass.checked && !bypassField.hidden,
+        plan: (!planField.hidden && plan.value.trim()) || null,
+        weight: weight.value.trim() || null,
+    });
+    const content = [
+        subject?.element,
+        h("div", { class: "fields" }, planField, weightField),
+        limits.element,
+        override.element,
+        shadow.element,
+        bypassField,
+    ];
+    return { content, read, readPath };
 }
+
+/** @param {Quota} quota */
+const isEmpty = (quota) =>
+    limitsOf(quota).length === 0 && !quota.bypass && !quota.plan && !quota.weight;
 
 /**
  * A quota with nothing in it is deleted, and unlike DELETE that tells the revision to undo.
- * @param {Write & {isEmpty: boolean}} write
+ * @param {Write} write
  */
 async function save(write) {
-    if (write.isEmpty && !write.seen) throw new Error("Add a limit or a bypass first.");
     const saved = await writeQuota(write, false);
-    const verb = write.isEmpty ? "Deleted" : "Saved";
+    const verb = isEmpty(saved) ? "Deleted" : "Saved";
     if (saved.revision === write.seen?.revision) announceWrite("Nothing was changed.");
     else announceRevision(`${verb} ${readable(saved.subject)}`, saved.revision);
 }
 
-/** @param {Quota | null} seen null for a new one */
-export function openEditor(seen) {
-    const { content, draft } = quotaFields(seen);
+/** @type {(seen: Quota, comment: string, afterwards: () => void) => void} */
+function openDeletion(seen, comment, afterwards) {
+    const why = commentInput(comment);
+    /** @returns {Write} */
+    const draft = () => ({ method: "PUT", path: seen.subject, seen, body: {}, comment: why.value });
+    openDialog({
+        title: `Delete ${readable(seen.subject)}`,
+        content: [
+            h("p", {}, "All that it sets ends now. A default that covers it applies instead."),
+            field("Comment", why),
+        ],
+        action: "Delete",
+        preview: () => writeQuota(draft(), true),
+        submit: () => save(draft()).then(afterwards),
+        explain: (error) => hasStatus(error, 412) && "This quota has changed since you opened it.",
+        isDestructive: true,
+    });
+}
+
+/**
+ * What others have changed. An override that has run its course is nobody's change.
+ * @type {(seen: Quota, current: Quota | null) => string[]}
+ */
+function changedByOthers(seen, current) {
+    // The clock is as of the last heartbeat, which may be a moment behind the override's end.
+    const hasEnded = Date.parse(seen.override?.until ?? "") <= nowMs() + 2000;
+    return changedParts(
+        hasEnded && !current?.override ? { ...seen, override: null } : seen,
+        current,
+    );
+}
+
+/**
+ * @param {Quota | null} seen null for a new one
+ * @param {string} [path] what a new one's subject starts as, such as `users/*` or `plans/`
+ */
+export function openEditor(seen, path) {
+    const { content, read, readPath } = quotaFields(seen, path);
+    const comment = commentInput();
+    const untouched = read();
+    const previewImpact = impactPreviews();
+    /** The stored quota that the edit goes on top of. */
+    let base = seen;
+
+    /** @returns {Write} */
+    function draft() {
+        const parts = read();
+        if (!seen && !Object.values(parts).some(Boolean))
+            throw new Error("Add a limit, a plan or a bypass first.");
+        const body = patchBetween(seen ? untouched : {}, parts);
+        return { method: "PATCH", path: readPath(), seen: base, body, comment: comment.value };
+    }
+
+    const overlaps = (/** @type {string[]} */ theirs) =>
+        changedParts(untouched, read()).some((part) => theirs.includes(part));
+
+    async function preview() {
+        if (!seen) return previewImpact(draft());
+        const current = await readQuota(seen.subject);
+        const theirs = changedByOthers(seen, current);
+        // On top of the quota as it was seen, the server refuses the edit as stale.
+        base = overlaps(theirs) ? seen : current;
+        const found = await previewImpact(draft());
+        return theirs.length > 0
+            ? { ...found, warnings: [MERGED, ...(found.warnings ?? [])] }
+            : found;
+    }
 
     async function startAgain() {
-        /** @type {Quota | null} */
-        const current = await (seen ? readQuota(seen.subject) : get(quotaUrl(draft().path), {}));
+        const current = await (seen ? readQuota(seen.subject) : readQuotaAt(readPath()));
         dialog.close();
-        openEditor(current);
+        openEditor(current, readPath());
     }
 
     /** @param {unknown} error */
@@ -87,28 +169,20 @@ export function openEditor(seen) {
             button("Load it, and drop my edit", () => startAgain().catch(dialog.fail)),
         ];
 
-    function remove() {
-        const write = { ...draft(), body: {}, isEmpty: true };
-        openDialog({
-            title: `Delete ${readable(write.path)}`,
-            content: "All of its limits end.",
-            action: "Delete",
-            preview: () => writeQuota(write, true),
-            submit: () => save(write).then(dialog.close),
-            isDestructive: true,
-        });
-    }
-    const deleter = button("Delete", remove, { class: "danger" });
-
+    const remove = () => seen && openDeletion(base ?? seen, comment.value, dialog.close);
+    const noun = path?.startsWith("plans/") ? "plan" : "quota";
     const dialog = openDialog({
-        title: seen ? `Edit ${readable(seen.subject)}` : "New quota",
-        content,
+        title: seen ? `Edit ${readable(seen.subject)}` : `New ${noun}`,
+        content: [...content, field("Comment", comment)],
         action: "Save",
-        preview: () => writeQuota(draft(), true),
+        preview,
         submit: () => save(draft()),
-        aside: seen ? deleter : undefined,
+        aside: seen ? button("Delete", remove, { class: "danger" }) : undefined,
         explain,
         isWide: true,
     });
-    dialog.form.querySelector("input")?.focus();
+    const inputs = [...dialog.form.querySelectorAll("input")].filter((one) =>
+        one.checkVisibility(),
+    );
+    (inputs.find((one) => one.required && (seen || !one.value)) ?? inputs[0]).focus();
 }

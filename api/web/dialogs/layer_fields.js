@@ -7,13 +7,15 @@ import { button, checkbox, field, input, ticked } from "../parts/controls.js";
 import { limitFields } from "./limit_fields.js";
 import { noteEdit } from "./dialog.js";
 
+/** @typedef {ReturnType<typeof limitFields>} Row */
+
 /**
  * @param {{title: string, hint: string, adder: string}} words
  * @param {Limits} [limits]
  * @param {HTMLElement} [extras] shown only while there are limits
  */
 export function layerFields({ title, hint, adder }, limits = {}, extras) {
-    /** @type {Set<ReturnType<typeof limitFields>>} */
+    /** @type {Set<Row>} */
     const rows = new Set();
     const list = h("div", { class: "layer-list" });
     const addButton = button(adder, () => {
@@ -41,9 +43,7 @@ export function layerFields({ title, hint, adder }, limits = {}, extras) {
      */
     function add(type, limit) {
         const row = limitFields(type, limit, () => {
-            rows.delete(row);
-            row.element.remove();
-            fitExtras();
+            remove(row);
             addButton.focus();
             noteEdit(list);
         });
@@ -51,6 +51,13 @@ export function layerFields({ title, hint, adder }, limits = {}, extras) {
         list.append(row.element);
         fitExtras();
         return row;
+    }
+
+    /** @param {Row} gone */
+    function remove(gone) {
+        rows.delete(gone);
+        gone.element.remove();
+        fitExtras();
     }
 
     /** Null if there are none. */
@@ -64,7 +71,7 @@ export function layerFields({ title, hint, adder }, limits = {}, extras) {
 
     for (const [type, ofType] of Object.entries(limits)) ofType.forEach((one) => add(type, one));
     fitExtras();
-    return { element, read, add };
+    return { element, read, add, remove };
 }
 
 /** @param {Quota["override"]} override */

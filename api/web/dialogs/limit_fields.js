@@ -1,8 +1,17 @@
 // The editor's fields for one limit. The server judges what is typed, so it is sent as text.
 import { h } from "../core/dom.js";
 import { spell, terms } from "../core/format.js";
-import { PERIODS, TYPES, UNITS } from "../core/types.js";
+import { CALENDAR_PERIODS, splitPeriod, UNIT_SECONDS } from "../core/periods.js";
+import { TYPES, UNITS } from "../core/types.js";
 import { button, field, input, select } from "../parts/controls.js";
+
+const FAIRNESS = {
+    "": "no",
+    user: "by user",
+    group: "by group",
+    table: "by table",
+    namespace: "by namespace",
+};
 
 /**
  * An empty field is left out, and so takes its default.
@@ -19,10 +28,13 @@ function controlsFor(type, limit) {
     /** @param {number | undefined} value */
     const spelt = (value) => (value === undefined ? "" : spell(type, value));
     const reduce = limit?.reduce;
+    const { multiple, unit } = splitPeriod(limit?.per ?? "sec");
     return {
         type: select(TYPES, type),
         amount: input({ value: spelt(limit?.amount), required: true }),
-        per: select(Object.keys(PERIODS), limit?.per),
+        multiple: input({ value: multiple, placeholder: "1", inputmode: "numeric" }),
+        unit: select(Object.keys(UNIT_SECONDS), unit),
+        fair: select(FAIRNESS, limit?.fair),
         burst: input({
             value: limit?.burst !== limit?.amount && spelt(limit?.burst),
             placeholder: "= amount",
@@ -55,7 +67,8 @@ function valueOf(controls, original) {
     return {
         ...original,
         amount,
-        per: controls.per.value,
+        per: `${controls.multiple.disabled ? "" : controls.multiple.value.trim()}${controls.unit.value}`,
+        fair: controls.fair.value || undefined,
         burst: typed(controls.burst),
         scope: controls.scope.value,
         window: controls.window.value,
@@ -71,12 +84,13 @@ const finerPoints = (controls, isOpen) =>
     h(
         "details",
         { open: isOpen },
-        h("summary", {}, "Scope, window, queueing and reduction"),
+        h("summary", {}, "Scope, window, fair shares, queueing and reduction"),
         h(
             "div",
             { class: "fields" },
             field("Scope", controls.scope),
             field("Window", controls.window),
+            field("Fair shares", controls.fair),
             field("Queue (ms)", controls.queue),
         ),
         h(
@@ -98,11 +112,12 @@ export function limitFields(type, limit, remove) {
     const controls = controlsFor(type, limit);
     const hasFinerPoints = limit && terms(type, { ...limit, burst: limit.amount }).length > 0;
     const rateOnly = [
-        field("Per", controls.per, "narrow"),
+        field("Per", controls.multiple, "slim"),
+        field("Period", controls.unit, "narrow"),
         field("Burst", controls.burst),
         finerPoints(controls, Boolean(hasFinerPoints)),
     ];
-    const [per, burst, details] = rateOnly;
+    const [multiple, unit, burst, details] = rateOnly;
     const element = h(
         "div",
         { class: "limit-fields", role: "group" },
@@ -111,7 +126,8 @@ export function limitFields(type, limit, remove) {
             { class: "fields" },
             field("Type", controls.type, "broad"),
             field("Amount", controls.amount),
-            per,
+            multiple,
+            unit,
             burst,
             button("Remove", remove),
         ),
@@ -119,16 +135,31 @@ export function limitFields(type, limit, remove) {
     );
 
     function fitType() {
-        const unit = UNITS[controls.type.value];
-        for (const part of rateOnly) part.hidden = unit === "slots";
-        controls.amount.placeholder = unit === "bytes" ? "such as 10M" : "0 blocks";
+        const measure = UNITS[controls.type.value];
+        for (const part of rateOnly) part.hidden = measure === "slots";
+        controls.amount.placeholder = measure === "bytes" ? "such as 10M" : "0 blocks";
         element.setAttribute("aria-label", controls.type.value);
     }
     controls.type.addEventListener("input", fitType);
     fitType();
 
+    /** A week or a month is always a fixed window, and by default one for all servers. */
+    const isOfCalendar = () => controls.unit.value in CALENDAR_PERIODS;
+    const fitPeriod = () =>
+        (controls.multiple.disabled = controls.window.disabled = isOfCalendar());
+    controls.unit.addEventListener("input", () => {
+        if (isOfCalendar() !== controls.window.disabled) {
+            controls.multiple.value = "";
+            controls.window.value = isOfCalendar() ? "fixed" : "smooth";
+            if (!limit) controls.scope.value = isOfCalendar() ? "cluster" : "machine";
+        }
+        fitPeriod();
+    });
+    fitPeriod();
+
     return {
         element,
+        isBlank: () => controls.amount.value === "",
         focus: () => controls.type.focus(),
         read: () => ({ type: controls.type.value, limit: valueOf(controls, limit) }),
     };

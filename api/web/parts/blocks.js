@@ -1,8 +1,7 @@
 // The pieces that views are laid out with.
-import { linkTo } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { rate } from "../core/format.js";
-import { levelOf, namesOf, readable } from "../core/subject.js";
+import { readable } from "../core/subject.js";
 
 /** @typedef {import("../core/dom.js").Child} Child */
 /** @typedef {"plain" | "good" | "warn" | "bad"} Tone */
@@ -66,11 +65,4 @@ export const limitLabel = (limit, ...remarks) =>
  * The query that finds a subject in the lists of quotas and buckets.
  * @param {string} path
  */
-export function searchFor(path) {
-    const by = levelOf(path);
-    return by === "server" ? {} : { by, match: "exact", name: namesOf(path)[by] };
-}
-
-/** @param {string} path */
-export const subjectLink = (path) =>
-    h("a", { href: linkTo("quotas", searchFor(path)) }, name(readable(path)));
+export const searchFor = (path) => ({ name: readable(path) });

@@ -1,8 +1,9 @@
 // What a write changed: each limit or setting, before and after.
 import { h } from "../core/dom.js";
 import { instant, plural, rate, terms } from "../core/format.js";
-import { readable } from "../core/subject.js";
+import { isPath, readable } from "../core/subject.js";
 import { layerBadge, muted, name } from "./blocks.js";
+import { subjectLink } from "./tenant_link.js";
 
 /** @type {(change: Change, value: unknown, exactly?: boolean) => string} */
 function describe({ layer, type }, value, exactly = false) {
@@ -28,15 +29,17 @@ function difference(change) {
     return [side("del", change.before), arrow, side("ins", change.after)];
 }
 
-/** @param {Change} change */
-const line = (change) =>
+/** @type {(change: Change, hasLink: boolean) => HTMLElement} */
+const line = (change, hasLink) =>
     h(
         "li",
         {},
         h(
             "span",
             { class: "inline" },
-            name(readable(change.subject)),
+            hasLink && isPath(change.subject)
+                ? subjectLink(change.subject)
+                : name(readable(change.subject)),
             change.layer !== "usage" && muted(change.type),
             layerBadge(change.layer),
         ),
@@ -44,15 +47,14 @@ const line = (change) =>
     );
 
 /**
- * `rest` counts those that are left out.
- * @type {(changes: Change[], rest: number | "more") => HTMLElement}
+ * `rest` counts those that are left out. Links are for a view: in a dialog they would lead nowhere.
+ * @type {(changes: Change[], rest: number, hasLinks?: boolean) => HTMLElement}
  */
-export function changeList(changes, rest) {
-    const more = rest === "more" ? "more changes" : plural(rest, "more change");
+export function changeList(changes, rest, hasLinks = false) {
     return h(
         "ul",
         { class: "changes" },
-        changes.map(line),
-        rest !== 0 && h("li", {}, muted(`and ${more}`)),
+        changes.map((change) => line(change, hasLinks)),
+        rest !== 0 && h("li", {}, muted(`and ${plural(rest, "more change")}`)),
     );
 }

@@ -1,6 +1,8 @@
 // Bars: a share of something, and how full a bucket is.
 import { h, svg } from "../core/dom.js";
 import { quantity } from "../core/format.js";
+import { server } from "../core/server.js";
+import { muted } from "./blocks.js";
 
 const LOW_SHARE = 0.25;
 const EMPTY_SHARE = 0.05;
@@ -30,4 +32,17 @@ export function gauge(type, balance, burst) {
     else if (burst === 0) text = "no room";
     else if (balance >= burst) text = type === "concurrency" ? "all free" : "full";
     return h("span", { class: "gauge" }, bar(share, tone), h("span", {}, text));
+}
+
+/**
+ * A gauge that says whose it is, where there are several nodes. A node without Redis has only its
+ * share of a cluster limit's burst.
+ * @param {{type: string, balance: number, burst: number, shares?: number, node?: string}} bucket
+ */
+export function bucketGauge({ type, balance, burst, shares = 1, node }) {
+    const whole = Math.floor(burst / shares);
+    const hasPeers = server.followers.length > 0 || shares > 1;
+    const where = hasPeers && node && balance < whole && `on ${node}`;
+    const remark = [where, shares > 1 && `1 of ${shares} shares`].filter(Boolean).join(", ");
+    return h("span", { class: "fullness" }, gauge(type, balance, whole), remark && muted(remark));
 }

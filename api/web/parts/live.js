@@ -3,7 +3,7 @@ import { rememberQuery } from "../core/address.js";
 import { hasStatus, messageOf, NO_ANSWER } from "../core/api.js";
 import { h, render } from "../core/dom.js";
 import { poll } from "../core/poll.js";
-import { server } from "../core/server.js";
+import { isScoped, server, watchServer } from "../core/server.js";
 import { empty, notice } from "./blocks.js";
 
 const TYPING_PAUSE_MS = 250;
@@ -18,12 +18,24 @@ export const liveArea = () => h("div", { class: "live" }, empty("Loading…"));
  *     void}
  */
 export function keepDrawing(area, everyMs, signal, draw) {
+    let hasDrawn = false;
+
+    /** The banner says more. What the area showed before was for other filters, or "Loading…". */
+    function showAbsence() {
+        const why = server.tokenTrouble
+            ? "Sign in to see this."
+            : "Waiting for the server to answer.";
+        render(area, empty(why));
+        area.removeAttribute("aria-busy");
+    }
+
     async function redraw() {
         // Until the first heartbeat we know neither the server's time nor whether it wants a token.
         if (!server.me) return;
         try {
             const content = await draw();
             if (signal.aborted) return;
+            hasDrawn = true;
             render(area, content);
             area.classList.remove("stale");
         } catch (error) {
@@ -31,11 +43,18 @@ export function keepDrawing(area, everyMs, signal, draw) {
             // A banner tells of these, and the last figures are worth more than a second notice.
             const isTold = hasStatus(error, NO_ANSWER, 401);
             area.classList.toggle("stale", isTold);
-            if (!isTold) render(area, notice("bad", messageOf(error)));
+            if (isTold && !hasDrawn) showAbsence();
+            else if (isScoped() && hasStatus(error, 403))
+                render(area, empty(`This is closed to your token: ${messageOf(error)}.`));
+            else if (!isTold) render(area, notice("bad", messageOf(error)));
         }
         area.removeAttribute("aria-busy");
     }
     area.setAttribute("aria-busy", "true");
+    watchServer(
+        () => !hasDrawn && (server.trouble || server.tokenTrouble) && showAbsence(),
+        signal,
+    );
     void poll(redraw, everyMs, signal);
 }
 

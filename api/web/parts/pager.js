@@ -1,19 +1,21 @@
 // Walks a list by its cursors, one page at a time, however long it is.
+import { currentAddress, rememberQuery } from "../core/address.js";
 import { h } from "../core/dom.js";
 import { muted } from "./blocks.js";
 import { button } from "./controls.js";
 import { keepDrawing, turns } from "./live.js";
 
-/** @typedef {import("../core/dom.js").Piece} Piece */
+/** @typedef {import("../core/dom.js").Child} Child */
 
 /**
  * Keeps drawing the page that is open.
  * @param {HTMLElement} area
  * @param {number} everyMs
  * @param {AbortSignal} signal
- * @param {(after: string | null, signal: AbortSignal) => Promise<Page & {content: Piece}>} draw
+ * @param {(after: string | null, signal: AbortSignal) => Promise<Page & {content: Child}>} draw
+ * @param {string} [parameter] of the address, which then keeps the place through a reload or a link
  */
-export function keepPaging(area, everyMs, signal, draw) {
+export function keepPaging(area, everyMs, signal, draw, parameter) {
     const nextTurn = turns(signal);
 
     /** @param {string[]} cursors one for each page before this */
@@ -25,7 +27,7 @@ export function keepPaging(area, everyMs, signal, draw) {
             const forth = next === null ? null : [...cursors, next];
             const number = muted(`Page ${cursors.length + 1}`);
             const steps = [step("Previous", back), number, step("Next", forth)];
-            return [content, (back || forth) && h("div", { class: "pager" }, steps)];
+            return [...[content].flat(), (back || forth) && h("div", { class: "pager" }, steps)];
         });
     }
 
@@ -34,7 +36,14 @@ export function keepPaging(area, everyMs, signal, draw) {
      * @type {(label: string, cursors: string[] | null) => HTMLElement}
      */
     const step = (label, cursors) =>
-        button(label, () => cursors && open(cursors), { "aria-disabled": String(!cursors) });
+        button(label, () => cursors && turnTo(cursors), { "aria-disabled": String(!cursors) });
 
-    open([]);
+    /** @param {string[]} cursors */
+    function turnTo(cursors) {
+        if (parameter) rememberQuery({ ...currentAddress().query, [parameter]: cursors.join(" ") });
+        if (area.getBoundingClientRect().top < 0) area.parentElement?.scrollIntoView();
+        open(cursors);
+    }
+
+    open((parameter && currentAddress().query[parameter]?.split(" ")) || []);
 }

@@ -2,7 +2,7 @@
 import { hasToken, setToken } from "../core/api.js";
 import { byId, h, render } from "../core/dom.js";
 import { instant, plural } from "../core/format.js";
-import { server, watchServer } from "../core/server.js";
+import { nowMs, server, watchServer } from "../core/server.js";
 import { openSignIn } from "../dialogs/dialog.js";
 import { badge, muted } from "./blocks.js";
 import { button } from "./controls.js";
@@ -24,17 +24,33 @@ const banner = (tone, title, text, action) =>
 function followerBanner({ url, in_touch, error }) {
     const link = url && /^https?:/.test(url) ? h("a", { href: url }, url) : undefined;
     return in_touch
-        ? banner("plain", "This node is a follower.", "Make changes on the primary:", link)
+        ? banner(
+              "plain",
+              "This node is a follower.",
+              "It shows only its own traffic. Make changes on the primary:",
+              link,
+          )
         : banner("warn", "This follower is out of touch with its primary.", error ?? "", link);
 }
+
+/** @type {(status: Status, refusedNode: string | null) => import("../core/dom.js").Piece[]} */
+const clusterBanners = ({ fenced, etcd, audit, history }, refusedNode) => [
+    fenced && banner("bad", "This primary takes no writes.", fenced),
+    !fenced && refusedNode && banner("bad", "A node of another cluster was refused.", refusedNode),
+    etcd?.up === false &&
+        banner("bad", "etcd is out of reach.", `Checks go on, but writes cannot: ${etcd.error}`),
+    audit.ok === false && banner("bad", "The audit trail does not verify.", audit.reason ?? ""),
+    history?.error && banner("warn", "The history is not being written.", history.error),
+];
 
 function banners() {
     const { status, trouble, tokenTrouble, enforcement, me } = server;
     const reload = status?.last_reload;
-    const asOf = status ? `What you see is from ${instant(status.now)}. ` : "";
+    const asOf = me ? `What you see is from ${instant(new Date(nowMs()).toISOString())}. ` : "";
     return [
         trouble && banner("bad", trouble, `${asOf}Trying again.`),
         tokenTrouble && banner("bad", tokenTrouble, "", button("Enter a token", openSignIn)),
+        ...(status ? clusterBanners(status, server.refusedNode) : []),
         enforcement !== "on" &&
             banner("warn", `Enforcement is ${enforcement}.`, ENFORCEMENT[enforcement]),
         reload?.error &&

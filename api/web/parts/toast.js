@@ -1,9 +1,9 @@
 // Says what a write did. It stays until it is dismissed or the next one comes.
-import { byId, h } from "../core/dom.js";
+import { byId, h, render } from "../core/dom.js";
 import { refresh } from "../core/poll.js";
 import { button } from "./controls.js";
 
-export const dismissToast = () => byId("toast").replaceChildren();
+export const dismissToast = () => render(byId("toast"));
 
 /**
  * Also has every view read again.
@@ -17,6 +17,7 @@ export function announceWrite(message, undo) {
         undo && button("Undo", undo),
         button("Dismiss", dismissToast),
     );
-    byId("toast").replaceChildren(toast);
+    dismissToast();
+    render(byId("toast"), toast);
     refresh();
 }

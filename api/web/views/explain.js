@@ -1,29 +1,21 @@
 // "Why was this refused?": the answer that a check would get now, and each limit behind it.
 import { linkTo } from "../core/address.js";
-import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { duration, left, number, rate } from "../core/format.js";
-import { nowMs } from "../core/server.js";
-import { readable } from "../core/subject.js";
-import {
-    badge,
-    card,
-    cardHead,
-    empty,
-    heading,
-    limitLabel,
-    muted,
-    name,
-    notice,
-    subjectLink,
-} from "../parts/blocks.js";
+import { left, quantity, unspell, when } from "../core/format.js";
+import { getFromAllNodes } from "../core/nodes.js";
+import { nowMs, server } from "../core/server.js";
+import { badge, card, cardHead, empty, heading, limitLabel, muted } from "../parts/blocks.js";
 import { checkbox, field, input, ticked } from "../parts/controls.js";
-import { gauge, shareLeft } from "../parts/gauge.js";
+import { coverageNotes } from "../parts/coverage.js";
+import { bucketGauge } from "../parts/gauge.js";
 import { filters, keepDrawing, liveArea } from "../parts/live.js";
 import { table } from "../parts/table.js";
+import { subjectLink } from "../parts/tenant_link.js";
+import { verdicts } from "../parts/verdict.js";
 
 const EVERY_MS = 1000;
-const SPENT_SHARE = 0.15;
+/** A check needs a user, also to ask about a table. This one stands for any without a quota. */
+const ANYONE = "quotad-dashboard";
 const NAMES = {
     user: "User",
     group: "Group",
@@ -42,90 +34,42 @@ const WORK = {
 };
 const FLAGS = { atomic: "Atomic", background: "Background", hold: "Holds a ticket" };
 
-/** @type {Record<string, string>} */
-const REASONS = {
-    quota_exceeded: "a limit has no room",
-    blocked: "a limit of 0 blocks it",
-    no_slot: "every slot is held",
-    region_unavailable: "the region is quarantined, since it stopped answering",
-};
-
-/** @param {Quote} quote */
-const quoted = (quote) => [`${quote.type} ${rate(quote)} of `, name(readable(quote.subject))];
-
-/**
- * A busy bucket has room for a moment at a time, so one answer alone would mislead.
- * @param {Explained} limit
- */
-const isSpent = ({ layer, remaining, burst, amount }) =>
-    layer !== "shadow" && shareLeft(remaining, burst ?? amount) < SPENT_SHARE;
-
-/**
- * With no work given, the server also lists the limits that only a flagged request meets.
- * @param {string} type
- */
-function flagRemark(type) {
-    const flag = Object.keys(FLAGS).find((key) => type.startsWith(`${key}_`));
-    return flag ? `, which holds back only ${flag} requests` : "";
-}
-
-/** @type {(answer: Answer, spent: Explained[]) => HTMLElement} */
-function verdict({ allowed, reason = "", limit, shadow, reduced, ...answer }, spent) {
-    const isClose = allowed && spent.length > 0;
-    const isQuoted = limit && !isClose && reason !== "region_unavailable";
-    const lines = [
-        ...(isClose ? spent : []).map((one) => [
-            "Little or nothing is left of ",
-            ...quoted(one),
-            flagRemark(one.type),
-            ".",
-        ]),
-        isQuoted && [allowed ? "The tightest limit is " : "The limit is ", ...quoted(limit), "."],
-        answer.retry_after_ms && [`There is room again in ${duration(answer.retry_after_ms)}.`],
-        answer.delay_ms && [`It would queue for ${duration(answer.delay_ms)}.`],
-        answer.exceeded && ["It would borrow idle capacity from the server."],
-        answer.degraded && ["Redis is out of reach, so this node enforces only its own share."],
-        reduced && [
-            "A limit is reduced, since ",
-            name(reduced.signal),
-            ` is at ${number(reduced.value)}.`,
-        ],
-        shadow && [
-            "If enforced, ",
-            ...("subject" in shadow ? quoted(shadow) : [shadow.reason]),
-            " would refuse it.",
-        ],
-    ];
-    const admitted = isClose ? "Admitted now, but a limit is nearly used up" : "Admitted now";
-    const title = allowed ? admitted : `Refused now: ${REASONS[reason] ?? reason}`;
-    return h(
-        "div",
-        { class: "verdict" },
-        notice(
-            isClose ? "warn" : allowed ? "good" : "bad",
-            h("h2", {}, title),
-            lines.map((line) => (line ? h("p", {}, line) : null)),
-        ),
-    );
-}
-
 /** @param {Explained} limit */
 const keyOf = (limit) =>
-    [limit.subject, limit.layer, limit.type, limit.per, limit.reduction].join("\n");
+    [limit.subject, limit.held_by, limit.layer, limit.type, limit.per, limit.reduction].join("\n");
 
 /** @param {Explained} limit */
-const limitOf = (limit) => limitLabel(limit, limit.until && muted(left(limit.until, nowMs())));
+const limitOf = (limit) =>
+    limitLabel(
+        limit,
+        limit.reduced && !limit.reduction && badge("warn", "reduced"),
+        limit.until && muted(left(limit.until, nowMs())),
+        !!limit.share && muted(`fair share ${quantity(limit.type, limit.share)}/${limit.per}`),
+    );
 
 /** @param {Explained} limit */
-function room({ blocked, wait_ms, layer }) {
+function room({ blocked, wait_ms, layer, type, until }) {
     const tone = layer === "shadow" ? "plain" : "bad";
-    if (blocked) return badge(tone, "never");
-    return wait_ms ? badge(tone, `in ${duration(wait_ms)}`) : badge("good", "now");
+    if (blocked) return badge(tone, until ? when(Date.parse(until) - nowMs(), nowMs()) : "never");
+    if (!wait_ms) return badge("good", "now");
+    return badge(tone, type === "concurrency" ? "when a slot is freed" : when(wait_ms, nowMs()));
+}
+
+/** @param {Explained} limit */
+function balance(limit) {
+    const burst = limit.burst ?? limit.amount;
+    return bucketGauge({ ...limit, burst, balance: limit.remaining });
 }
 
 /** @type {import("../parts/table.js").Column<Explained>[]} */
 const SHARED_COLUMNS = [
-    { title: "Quota", cell: (limit) => subjectLink(limit.subject) },
+    {
+        title: "Quota",
+        cell: ({ subject, held_by }) => [
+            subjectLink(subject),
+            held_by && muted(" held by ", subjectLink(held_by)),
+        ],
+    },
     { title: "Limit", kind: "wide", cell: limitOf },
 ];
 
@@ -133,11 +77,7 @@ const SHARED_COLUMNS = [
 const inForce = (limits) =>
     table("Limits in force", limits, keyOf, [
         ...SHARED_COLUMNS,
-        {
-            title: "Balance",
-            kind: "wide",
-            cell: (l) => gauge(l.type, l.remaining, l.burst ?? l.amount),
-        },
+        { title: "Balance", kind: "wide", cell: balance },
         { title: "Has room", cell: room },
     ]);
 
@@ -152,35 +92,53 @@ const passedOver = (limits) =>
         },
     ]);
 
-/** @param {string} user */
-const omissionHint = (user) =>
-    h(
-        "p",
-        { class: "muted" },
-        "If the request named a group, table or server, enter it too: ",
-        "each may have limits and buckets of its own. Or ",
+/** @param {Record<string, string>} values */
+function omissionHint(values) {
+    const missing = ["user", "group", "table", "server"].filter((level) => !values[level]);
+    const by = Object.keys(NAMES).find((level) => values[level]) ?? "user";
+    const href = linkTo("buckets", { by, match: "exact", name: values[by] });
+    const levels = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(missing);
+    return (
+        missing.length > 0 &&
         h(
-            "a",
-            { href: linkTo("buckets", { by: "user", match: "exact", name: user }) },
-            "see this user's buckets on every server",
-        ),
-        ".",
+            "p",
+            { class: "muted" },
+            !values.user && "This is for a user who has no quota of their own. ",
+            `If the request named a ${levels}, enter it too: each may have limits and buckets. Or `,
+            h("a", { href }, `see this ${by}'s buckets on every server`),
+            ".",
+        )
     );
+}
 
 /**
  * @type {(values: Record<string, string>, signal: AbortSignal) =>
  *     Promise<import("../core/dom.js").Child>}
  */
 async function draw(values, signal) {
-    if (!values.user) return empty("Enter the user whose request was refused.");
-    /** @type {Explanation} */
-    const { answer, limits, passed_over } = await get("v1/explain", values, signal);
+    if (!Object.keys(NAMES).some((key) => values[key] && key !== "region"))
+        return empty("Enter the user, or the table, whose request was refused.");
+    const check = {
+        ...values,
+        user: values.user || ANYONE,
+        read_bytes: unspell(values.read_bytes),
+        write_bytes: unspell(values.write_bytes),
+    };
+    /** @type {(work: object) => Promise<Explanation>} */
+    const ask = (work) => getFromAllNodes("v1/explain", { ...check, ...work }, signal);
+    // The write goes first, since asking brings a node's view of its counters in Redis up to date.
+    const write = Object.keys(WORK).some((key) => values[key]) ? null : await ask({ writes: 1 });
+    const asked = await ask({});
+    const { limits, passed_over } = asked;
+    const isAdmitted = [asked, write].every((one) => one?.answer?.allowed ?? true);
+    const hasPeers = server.followers.length > 0;
     return [
-        verdict(answer, limits.filter(isSpent)),
-        answer.allowed && !(values.table && values.server) && omissionHint(values.user),
+        ...verdicts(asked, write),
+        (isAdmitted || !values.user) && omissionHint(values),
         card(
-            cardHead("Limits in force"),
+            cardHead("Limits in force", hasPeers && muted("Each on the node with the least room")),
             limits.length > 0 ? inForce(limits) : empty("No limit covers this request."),
+            coverageNotes(asked),
         ),
         passed_over.length > 0 && card(cardHead("Passed over"), passedOver(passed_over)),
     ];
@@ -201,7 +159,7 @@ export function explain(query, signal) {
     const work = h(
         "details",
         { open: Object.keys({ ...WORK, ...FLAGS }).some((key) => key in query) },
-        h("summary", {}, "The request's work (one read, unless you say otherwise)"),
+        h("summary", {}, "The request's work (a read and a write are tried, unless you say)"),
         h("div", { class: "fields" }, inputs(WORK)),
         h("div", { class: "fields" }, flags),
     );

@@ -2,28 +2,22 @@
 import { linkTo } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h, render } from "../core/dom.js";
-import { left, number, rate, terms } from "../core/format.js";
+import { left, number, quantity, rate, terms } from "../core/format.js";
 import { limitsOf } from "../core/quotas.js";
-import { nowMs, watchServer } from "../core/server.js";
-import { readable } from "../core/subject.js";
+import { isCeiling, nowMs, watchServer } from "../core/server.js";
+import { isPlan, readable } from "../core/subject.js";
 import { readUsage } from "../core/usage.js";
 import { openEditor } from "../dialogs/editor.js";
-import {
-    badge,
-    card,
-    empty,
-    heading,
-    layerBadge,
-    muted,
-    name,
-    searchFor,
-} from "../parts/blocks.js";
+import { liftButton } from "../dialogs/lift.js";
+import { badge, card, empty, heading, layerBadge, muted, searchFor } from "../parts/blocks.js";
 import { writeButton } from "../parts/controls.js";
-import { gauge, shareLeft } from "../parts/gauge.js";
+import { coverageNotes } from "../parts/coverage.js";
+import { bucketGauge, gauge, shareLeft } from "../parts/gauge.js";
 import { filters, liveArea } from "../parts/live.js";
 import { keepPaging } from "../parts/pager.js";
 import { searchFields, searchQuery } from "../parts/search.js";
 import { table } from "../parts/table.js";
+import { subjectLink } from "../parts/tenant_link.js";
 
 const EVERY_MS = 2000;
 const PAGE_SIZE = 25;
@@ -31,65 +25,99 @@ const PAGE_SIZE = 25;
 /** @typedef {import("../core/usage.js").Usage} Usage */
 /** @typedef {ReturnType<typeof limitsOf>[number]} Entry */
 
+/** @param {Bucket} bucket */
+const shareOf = ({ balance, burst, shares = 1 }) => shareLeft(balance * shares, burst);
+
+/**
+ * The buckets that hold a limit's tenants back, emptiest first.
+ * @type {(entry: Entry, usage?: Usage) => Bucket[]}
+ */
+const bucketsOf = ({ layer, type, limit }, usage) =>
+    (usage?.buckets ?? [])
+        .filter((b) => b.layer === layer && b.type === type && (b.per || undefined) === limit.per)
+        .filter((bucket) => !bucket.dormant)
+        .sort((a, b) => shareOf(a) - shareOf(b));
+
 /**
  * Of several buckets, the emptiest. The server drops those that are full.
  * @type {(path: string, entry: Entry, usage?: Usage) => import("../core/dom.js").Child}
  */
-function fullness(path, { layer, type, limit }, usage) {
-    const own = (usage?.buckets ?? [])
-        .filter((b) => b.layer === layer && b.type === type && (b.per || undefined) === limit.per)
-        .sort((a, b) => shareLeft(a.balance, a.burst) - shareLeft(b.balance, b.burst));
-    const burst = limit.burst ?? limit.amount;
+function fullness(path, entry, usage) {
+    const own = bucketsOf(entry, usage);
+    const burst = entry.limit.burst ?? entry.limit.amount;
     /** @param {string} words */
     const link = (words) => h("a", { href: linkTo("buckets", searchFor(path)) }, words);
 
+    if (isPlan(path)) return muted("for each holder");
     if (own.length === 0)
-        return usage?.isComplete ? gauge(type, burst, burst) : link("see buckets");
-    const among = `emptiest of ${usage?.isComplete ? "" : "the first "}${number(own.length)}`;
-    return [
-        gauge(type, own[0].balance, own[0].burst),
-        (own.length > 1 || !usage?.isComplete) && link(among),
-    ];
+        return usage?.isComplete ? gauge(entry.type, burst, burst) : link("see buckets");
+    const count = own.filter((bucket) => !bucket.reduction).length;
+    const among = `emptiest of ${usage?.isComplete ? "" : "the first "}${number(count)}`;
+    return [bucketGauge(own[0]), (count > 1 || !usage?.isComplete) && link(among)];
+}
+
+/** @type {(quota: Quota, entry: Entry, usage?: Usage) => HTMLElement} */
+function limitLine({ subject, override }, entry, usage) {
+    const { layer, type, limit } = entry;
+    const remarks = terms(type, limit);
+    if (layer === "override" && override) remarks.push(left(override.until, nowMs()));
+    const isSuspended = layer === "limits" && override?.replace && type in override.limits;
+    const reduction = bucketsOf(entry, usage).find((bucket) => bucket.reduction);
+    return h(
+        "li",
+        {},
+        muted(type),
+        h(
+            "span",
+            { class: "inline" },
+            h("strong", {}, rate({ type, ...limit })),
+            layerBadge(layer),
+            isSuspended && badge("plain", "suspended"),
+            reduction && badge("warn", `reduced to ${quantity(type, reduction.amount)}`),
+            remarks.length > 0 && muted(remarks.join(", ")),
+        ),
+        h(
+            "span",
+            { class: "fullness" },
+            isSuspended ? muted("the override takes its place") : fullness(subject, entry, usage),
+        ),
+    );
 }
 
 /** @type {(quota: Quota, usage?: Usage) => HTMLElement} */
 function limitList(quota, usage) {
-    const lines = limitsOf(quota).map((entry) => {
-        const { layer, type, limit } = entry;
-        const remarks = terms(type, limit);
-        if (layer === "override" && quota.override)
-            remarks.push(left(quota.override.until, nowMs()));
-        return h(
-            "li",
-            {},
-            muted(type),
-            h(
-                "span",
-                { class: "inline" },
-                h("strong", {}, rate({ type, ...limit })),
-                layerBadge(layer),
-                remarks.length > 0 && muted(remarks.join(", ")),
-            ),
-            h("span", { class: "fullness" }, fullness(quota.subject, entry, usage)),
-        );
-    });
+    const { subject, plan, weight, bypass } = quota;
+    const href = linkTo("buckets", searchFor(subject));
     return h(
         "ul",
         { class: "limits" },
-        lines,
-        quota.bypass && h("li", {}, h("span", {}, badge("plain", "bypass"))),
+        limitsOf(quota).map((entry) => limitLine(quota, entry, usage)),
+        plan &&
+            h(
+                "li",
+                {},
+                muted("plan"),
+                h("span", {}, subjectLink(`plans/${plan}`, plan)),
+                h("span", { class: "fullness" }, h("a", { href }, "see buckets")),
+            ),
+        !!weight && h("li", {}, muted("weight"), h("strong", {}, number(weight))),
+        bypass && h("li", {}, h("span", {}, badge("plain", "bypass"))),
     );
 }
 
 /** @param {Quota} quota */
-const editButton = (quota) =>
-    writeButton("Edit", () => openEditor(quota), {
-        "aria-label": `Edit ${readable(quota.subject)}`,
-    });
+function actions(quota) {
+    if (isCeiling(quota.subject)) return muted("your ceiling");
+    const label = `Edit ${readable(quota.subject)}`;
+    return [
+        quota.override && liftButton(quota),
+        writeButton("Edit", () => openEditor(quota), { "aria-label": label }),
+    ];
+}
 
 /**
  * @type {(values: Record<string, string>, after: string | null, signal: AbortSignal) =>
- *     Promise<Page & {content: HTMLElement}>}
+ *     Promise<Page & {content: import("../core/dom.js").Child}>}
  */
 async function drawPage(values, after, signal) {
     /** @type {QuotaPage} */
@@ -99,7 +127,7 @@ async function drawPage(values, after, signal) {
         signal,
     );
     if (quotas.length === 0) {
-        const words = values.name ? `No quota names such a ${values.by}.` : "There are no quotas.";
+        const words = values.name ? "No quota matches." : "There are no quotas.";
         return { next, content: empty(words) };
     }
     const usage = await readUsage(
@@ -107,22 +135,22 @@ async function drawPage(values, after, signal) {
         signal,
     );
     const content = table("Quotas", quotas, (quota) => quota.subject, [
-        { title: "Subject", cell: (quota) => name(readable(quota.subject)) },
+        { title: "Subject", cell: (quota) => subjectLink(quota.subject) },
         {
             title: "Limits, and what is left of them",
             kind: "wide",
-            cell: (quota) => limitList(quota, usage.get(quota.subject)),
+            cell: (quota) => limitList(quota, usage.found.get(quota.subject)),
         },
-        { title: "Actions", kind: "actions", cell: editButton },
+        { title: "Actions", kind: "actions", cell: actions },
     ]);
-    return { next, content };
+    return { next, content: [content, ...coverageNotes(usage)] };
 }
 
 /** @type {import("../main.js").View} */
 export function quotas(query, signal) {
     const area = liveArea();
     const form = filters(searchFields(query), signal, (values, search) =>
-        keepPaging(area, EVERY_MS, search, (after, turn) => drawPage(values, after, turn)),
+        keepPaging(area, EVERY_MS, search, (after, turn) => drawPage(values, after, turn), "pages"),
     );
     const actions = h("div");
     const adder = () => writeButton("New quota", () => openEditor(null), { class: "primary" });
