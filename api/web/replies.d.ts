@@ -63,6 +63,7 @@ interface Bucket extends Rate {
     refusals: number;
     reduction?: boolean;
     dormant?: boolean;
+    scope: string;
     overflow?: boolean;
     shares?: number;
     node?: string;
@@ -155,6 +156,9 @@ interface Explained extends Quote {
     reduced?: { signal: string; value: number };
     level: Level;
     held_by?: string;
+    scope?: string;
+    window?: string;
+    reason?: string;
     fair?: string;
     share?: number;
     shares?: number;
@@ -204,6 +208,7 @@ interface Status {
     primary?: { url: string | null; in_touch: boolean; error: string | null };
     node_id: string;
     epoch: number;
+    time_zone: string;
     fenced?: string | null;
     clock_skew_ms?: number;
     audit: Verification;
@@ -241,4 +246,61 @@ interface Deletion {
     time: string;
     subject: string;
     nodes: Record<string, string>;
+}
+
+interface Gap {
+    node: string;
+    reason: string;
+    from: string;
+    to: string;
+}
+
+/** What a reply from the history covers. */
+interface Extent extends Page, Coverage {
+    from: string;
+    since: string;
+    missing: Gap[];
+}
+
+interface Totals {
+    name: string;
+    start: string;
+    reads: number;
+    writes: number;
+    read_bytes: number;
+    write_bytes: number;
+    handler_ms: number;
+    refused: number;
+    peak_per_sec: number;
+}
+
+interface Refusal {
+    start: string;
+    user: string | null;
+    reason: string;
+    shadow: boolean;
+    count: number;
+    limit: (Rate & { subject: string }) | null;
+}
+
+interface Suggestion {
+    type: string;
+    limit: { amount: number; per: string; window: string };
+    evidence: { from: string; holders: number; median: number; p95: number; busiest: number };
+    over: { name: string; busiest: number }[];
+    over_count: number;
+}
+
+interface Suggestions {
+    suggestions: Suggestion[];
+    notes: string[];
+}
+
+interface Settings {
+    enforcement: string;
+    exceed: boolean;
+    exceed_reserve_percent: number;
+    exempt_namespaces: string[];
+    revision: number;
+    warnings?: string[];
 }

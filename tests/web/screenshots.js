@@ -1,71 +1,136 @@
 // Photographs each view under live traffic: light, dark and on a phone.
 import { join } from "node:path";
 import { browser, openPage, PHONE } from "./support/browser.js";
-import { loseExampleFollower, sendExampleTraffic, setExampleQuotas } from "./support/example.js";
+import {
+    loseExampleFollower,
+    sendExampleTraffic,
+    setExampleQuotas,
+    TENANTS,
+} from "./support/example.js";
+import { liveExamplePast, PAST_BEGINS, setExamplePlans } from "./support/example_past.js";
 import { Quotad } from "./support/quotad.js";
 
-const CHART_MS = 27_000;
+const TOKENS = [
+    "ann admin ann-secret-0123456789",
+    "shop-lead admin lead-secret-0123456789 namespaces/shop",
+];
+const WARM_UP_MS = 12_000;
 const LOOKS = {
     light: { viewport: { width: 1280, height: 800 }, deviceScaleFactor: 1.5 },
     dark: { colorScheme: "dark" },
     phone: PHONE,
 };
+const IMPORTED = {
+    quotas: [
+        { subject: "users/reports", limits: { request_number: "200/sec" } },
+        { subject: "users/hooli", plan: "team" },
+    ],
+};
 
-const camera =
-    (page, look) =>
-    async (name, fullPage = true) => {
-        await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
-        await page.screenshot({ path: join(process.argv[2], `${name}-${look}.png`), fullPage });
-    };
+const press = (label) => (page) => page.button(label).first().click();
 
-async function photographAlone(page, shoot) {
-    await shoot("overview");
-    await page.button("Throttle for an hour: etl_backfill").click();
-    await shoot("throttle", false);
-    await page.keyboard.press("Escape");
-    for (const view of [
-        "buckets",
-        "explain?user=reports&table=shop:orders",
-        "signals",
-        "audit",
-        "quotas",
-    ]) {
-        await page.visit(view);
-        await shoot(view.split("?")[0]);
+async function edit(page) {
+    await page.button("Edit quota").click();
+    await page.field("Amount").first().fill("20");
+    await page.see("Whom this would have hit");
+}
+
+async function chooseFile(page) {
+    await page.button("Import a file").click();
+    const buffer = Buffer.from(JSON.stringify(IMPORTED));
+    await page.getByLabel("File").setInputFiles({ name: "quotas.json", mimeType: "", buffer });
+    await page.see("It would make");
+}
+
+async function search(page) {
+    await page.field("Find a tenant").fill("s");
+    await page.locator("#found li").first().waitFor();
+}
+
+/** Each picture's view, and what is done in it first. */
+const SCENES = {
+    overview: [""],
+    throttle: ["", press("Throttle for an hour: etl_backfill")],
+    live: ["?charts=live"],
+    search: ["", search],
+    tenant: ["tenant?user=acme"],
+    suggestion: ["tenant?user=acme", (page) => page.getByText("Apply…").nth(1).click()],
+    throttled: ["tenant?user=mailer"],
+    editor: ["tenant?user=reports", edit],
+    quotas: ["quotas"],
+    plans: ["plans"],
+    plan: ["plans?plan=free"],
+    buckets: ["buckets"],
+    explain: ["explain?user=reports&table=shop:orders"],
+    signals: ["signals"],
+    audit: ["audit"],
+    settings: ["settings"],
+    "settings-dialog": ["settings", press("Change settings")],
+    import: ["settings", chooseFile],
+};
+
+async function photograph(quotad, scenes, secret) {
+    for (const [look, options] of Object.entries(LOOKS)) {
+        const page = await openPage(quotad, options);
+        await page.visit();
+        if (secret) {
+            await page.field("Token").fill(secret);
+            await page.keyboard.press("Enter");
+        }
+        await page.waitForTimeout(2500);
+        for (const [name, [view, act]] of Object.entries(scenes)) {
+            await page.visit(view);
+            await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
+            await act?.(page);
+            await page.waitForTimeout(act ? 500 : 100);
+            const path = join(process.argv[2], `${name}-${look}.png`);
+            await page.screenshot({ path, fullPage: !act });
+            await page.keyboard.press("Escape");
+        }
+        await page.close();
     }
-    await page.button("Edit users/storefront").click();
-    await shoot("editor", false);
-    await page.keyboard.press("Escape");
 }
 
-async function photographNodes(page, shoot) {
-    await page.visit("nodes");
-    await page.see("1 offline");
-    await shoot("nodes");
-}
-
-const quotad = await new Quotad().start();
-let isBusy = true;
-try {
-    await setExampleQuotas(quotad);
-    const pages = await Promise.all(Object.values(LOOKS).map((look) => openPage(quotad, look)));
-    await Promise.all(pages.map((page) => page.visit()));
-    const began = Date.now();
+/** Sends traffic, and keeps the manual clock in step with the real one, while `task` runs. */
+async function underTraffic(quotad, task) {
+    let isBusy = true;
     const traffic = (async () => {
-        while (isBusy)
-            await sendExampleTraffic(quotad, Date.now() - began < CHART_MS / 3 ? 0.05 : 1);
+        for (let last = Date.now(); isBusy;) {
+            await sendExampleTraffic(quotad);
+            const now = Date.now();
+            await quotad.advance(now - last);
+            last = now;
+        }
     })();
-    await pages[0].waitForTimeout(CHART_MS);
-    const inEachLook = (photograph) =>
-        Promise.all(
-            Object.keys(LOOKS).map((look, at) => photograph(pages[at], camera(pages[at], look))),
-        );
-    await inEachLook(photographAlone);
-    await loseExampleFollower(quotad);
-    await inEachLook(photographNodes);
-    isBusy = false;
+    await task().finally(() => (isBusy = false));
     await traffic;
+}
+
+const quotad = await new Quotad({ flags: ["--manual-clock", PAST_BEGINS] }).start();
+try {
+    await photograph(quotad, { empty: [""] });
+    await setExamplePlans(quotad);
+    await liveExamplePast(quotad, TENANTS, () => setExampleQuotas(quotad));
+    await underTraffic(quotad, async () => {
+        await new Promise((resolve) => setTimeout(resolve, WARM_UP_MS));
+        await photograph(quotad, SCENES);
+        await loseExampleFollower(quotad);
+        await photograph(quotad, { nodes: ["nodes"] });
+    });
+} finally {
+    await quotad.remove();
+}
+
+const guarded = await new Quotad({
+    flags: ["--manual-clock", PAST_BEGINS],
+    tokens: TOKENS,
+}).start();
+try {
+    await setExamplePlans(guarded);
+    await liveExamplePast(guarded, TENANTS, () => setExampleQuotas(guarded));
+    const scenes = { team: [""], "team-export": ["settings"], "team-closed": ["signals"] };
+    await underTraffic(guarded, () => photograph(guarded, scenes, TOKENS[1].split(" ")[2]));
 } finally {
     await browser.close();
-    await quotad.remove();
+    await guarded.remove();
 }

@@ -1,52 +1,50 @@
-// The first page of an incident: traffic, who causes it, and what was changed last.
+// The first page of an incident: traffic, who causes it, and what was changed last. For a token
+// with a scope it is that team's or tenant's own page.
 import { linkTo } from "../core/address.js";
-import { get } from "../core/api.js";
-import { h, render } from "../core/dom.js";
-import { number } from "../core/format.js";
-import { watchServer } from "../core/server.js";
-import { samples } from "../core/traffic.js";
-import { card, cardHead, empty } from "../parts/blocks.js";
-import { chart } from "../parts/chart.js";
-import { keepDrawing, liveArea } from "../parts/live.js";
-import { revisionList, revisionsOf } from "../parts/revisions.js";
+import { h } from "../core/dom.js";
+import { scopeTenants } from "../core/scope.js";
+import { server } from "../core/server.js";
+import { heading, name } from "../parts/blocks.js";
+import { changesCard } from "../parts/recent.js";
+import { firstLimit } from "./first_limit.js";
 import { talkersCard } from "./talkers.js";
+import { tenantPage } from "./tenant.js";
+import { trafficCard } from "./traffic.js";
 
-const AUDIT_EVERY_MS = 3000;
-const RECENT = { entries: 30, revisions: 3, changesEach: 3 };
-
-function charts() {
-    const { admitted = 0, refused = 0 } = samples.at(-1) ?? {};
-    const percent = Math.round((1000 * refused) / (admitted + refused)) / 10;
-    return [
-        chart("Admitted", "admitted", ""),
-        chart("Refused", "refused", refused > 0 ? `${number(percent)}% of all` : ""),
-        samples.some((sample) => sample.shadowed > 0) && chart("Would be refused", "shadowed", ""),
-        samples.some((sample) => sample.degraded > 0) &&
-            chart("Degraded", "degraded", "without Redis"),
-    ];
-}
-
-/** @param {AbortSignal} signal */
-function recentChanges(signal) {
-    const area = liveArea();
-    keepDrawing(area, AUDIT_EVERY_MS, signal, async () => {
-        /** @type {AuditPage} */
-        const page = await get("v1/audit", { order: "desc", page_size: RECENT.entries }, signal);
-        const revisions = revisionsOf(page).slice(0, RECENT.revisions);
-        if (revisions.length === 0) return empty("Nothing has been changed yet.");
-        return revisionList(revisions, RECENT.changesEach);
-    });
-    return card(cardHead("Recent changes", h("a", { href: linkTo("audit") }, "All changes")), area);
+/** @type {import("../main.js").View} */
+function ownPage(query, signal) {
+    const tenants = scopeTenants();
+    const shown = tenants.find((one) => query[one.level] === one.name) ?? tenants.at(0);
+    if (!shown) {
+        const summary = `This token sees only ${server.me?.scope?.join(", ")}.`;
+        const link = h("a", { href: linkTo("buckets") }, "See what is left");
+        return [heading("Your quotas", summary, link), changesCard("Changes", null, signal)];
+    }
+    const links = tenants.map((one) =>
+        h(
+            "a",
+            {
+                href: linkTo("", { [one.level]: one.name }),
+                "aria-current": one === shown && "true",
+            },
+            name(one.name),
+        ),
+    );
+    const switcher = h("nav", { class: "switcher", "aria-label": "Your tenants" }, links);
+    const tables =
+        shown.level === "namespace" ? talkersCard({ by: "table", ...query }, signal) : [];
+    const page = tenantPage(shown, signal, ...tables);
+    return tenants.length > 1 ? [switcher, ...page] : page;
 }
 
 /** @type {import("../main.js").View} */
 export function overview(query, signal) {
-    const traffic = h("div", { class: "charts live" });
-    watchServer(() => render(traffic, charts()), signal);
+    if (server.me?.scope) return ownPage(query, signal);
     return [
         h("h1", { class: "unseen" }, "Overview"),
-        traffic,
+        firstLimit(signal),
+        trafficCard(signal),
         ...talkersCard(query, signal),
-        recentChanges(signal),
+        changesCard("Recent changes", null, signal),
     ];
 }

@@ -5,7 +5,7 @@ import { startFollower } from "./browser.js";
 const TICK_MS = 100;
 
 /** Checks a second, and what they are like. */
-const TENANTS = [
+export const TENANTS = [
     [2600, { user: "etl_backfill", table: "shop:orders", read_bytes: 40_000 }],
     [900, { user: "storefront", table: "shop:items" }],
     [520, { user: "search_indexer", table: "shop:items", background: true }],

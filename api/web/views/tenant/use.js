@@ -1,0 +1,98 @@
+// A tenant's use over the last hour, day and month, drawn against their limits.
+import { explainTenant } from "../../core/allowances.js";
+import { h } from "../../core/dom.js";
+import { number, quantity, rate } from "../../core/format.js";
+import { MEASURES, readSeries, SPANS, stepsOf, sum } from "../../core/history.js";
+import { periodMs } from "../../core/periods.js";
+import { server } from "../../core/server.js";
+import { card, cardHead, muted } from "../../parts/blocks.js";
+import { barChart, fitsChart, panel } from "../../parts/chart.js";
+import { choice } from "../../parts/choice.js";
+import { gapsNote } from "../../parts/gaps.js";
+import { liveArea } from "../../parts/live.js";
+import { keepDrawingHistory } from "../../parts/recorded.js";
+
+const EVERY_MS = 5000;
+
+/** @typedef {import("../../core/allowances.js").Tenant} Tenant */
+/** @typedef {import("../../core/history.js").Series} Series */
+
+/**
+ * The limit to draw, and its height on a chart with these steps. One that a single step could
+ * reach is a ceiling. A longer one is drawn at its even pace, if the chart is about as long as it.
+ * @type {(limits: Explained[], span: import("../../core/history.js").Span) =>
+ *     {limit: Explained, height: number, isPace: boolean} | undefined}
+ */
+function tightest(limits, { stepMs, steps }) {
+    const lines = limits.map((limit) => {
+        const ms = periodMs(limit.per ?? "sec");
+        return { limit, ms, height: (limit.amount * stepMs) / ms, isPace: ms > stepMs };
+    });
+    const near = lines.filter(({ ms }) => ms <= 2 * stepMs * steps);
+    return (near.length > 0 ? near : lines).sort((a, b) => a.height - b.height)[0];
+}
+
+/** @type {(series: Series, type: string, limits: Explained[]) => HTMLElement} */
+function usePanel(series, type, limits) {
+    const { label, of } = MEASURES[type];
+    const { words, step } = series.span;
+    const values = stepsOf(series, of);
+    const refused = stepsOf(series, (row) => row.refused);
+    const line = tightest(limits, series.span);
+    const isDrawn = line && fitsChart(values, line.height);
+    const legend = line && [
+        `${line.isPace ? "Even pace for" : "Limit of"} ${rate(line.limit)}`,
+        line.limit.layer === "override" && " (override)",
+        !isDrawn && ": well above this",
+    ];
+    return panel(
+        "admitted",
+        `${words[0].toUpperCase()}${words.slice(1)}, by the ${step}`,
+        quantity(type, sum(values)),
+        muted(label),
+        barChart(series, { label, type, values, refused, limit: line?.height }),
+        h(
+            "p",
+            { class: "legend" },
+            h("span", { class: isDrawn && "key-limit" }, legend ?? "No limit of this type"),
+            sum(refused) > 0 && h("span", { class: "key-mark" }, `${number(sum(refused))} refused`),
+        ),
+    );
+}
+
+/** @type {(tenant: Tenant, type: string, signal: AbortSignal) => Promise<HTMLElement[]>} */
+async function draw(tenant, type, signal) {
+    const [explanation, ...spans] = await Promise.all([
+        explainTenant(tenant, signal),
+        ...Object.values(SPANS).map((span) => readSeries(tenant.level, tenant.name, span, signal)),
+    ]);
+    const limits = explanation.limits.filter(
+        (limit) => limit.level === tenant.level && limit.type === type && limit.layer !== "shadow",
+    );
+    const peak = Math.max(0, ...spans[0].rows.map((row) => row.peak_per_sec));
+    const isSummed = server.followers.length > 0;
+    const remarks = [
+        peak > 0 && `Its busiest second of the last hour had ${isSummed ? "up to " : ""}`,
+        peak > 0 && `${number(peak)} operations. `,
+        isSummed && "All nodes are added up. ",
+        limits.length > 0 && "Lines show today's limits",
+        limits.some(({ scope }) => scope !== "cluster") && ", which each server has for itself",
+        limits.length > 0 && ".",
+    ];
+    const panels = spans.map((series) => usePanel(series, type, limits));
+    return [
+        h("div", { class: "panels" }, panels),
+        remarks.some(Boolean) && h("p", { class: "footnote" }, remarks),
+        gapsNote(...spans),
+    ].filter((part) => part instanceof HTMLElement);
+}
+
+/** @type {(tenant: Tenant, signal: AbortSignal) => HTMLElement} */
+export function useCard(tenant, signal) {
+    const area = liveArea();
+    const labels = Object.entries(MEASURES).map(([type, { label }]) => [type, label]);
+    const form = choice("Show", "show", Object.fromEntries(labels), signal, (type, turn) =>
+        keepDrawingHistory(area, EVERY_MS, turn, () => draw(tenant, type, turn)),
+    );
+    return card(cardHead("Use", form), area);
+}
