@@ -86,7 +86,7 @@ class Envoy(unittest.TestCase):
             config = config.replace(f"port_value: {shown}}}", f"port_value: {real}}}")
         config = config.replace("SECRET", SECRET) + (for_tls if server.tls else "")
         (server.folder / "envoy.yaml").write_text(config)
-        flags = "-c envoy.yaml --concurrency 1 --disable-hot-restart --log-level error".split()
+        flags = ["-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "error"]
         envoy = subprocess.Popen([CLIENTS / "python/bin/envoy", *flags], cwd=server.folder)
         self.addCleanup(envoy.wait)
         self.addCleanup(envoy.terminate)
