@@ -38,14 +38,23 @@ bool lease_history_init(struct lease_history *history, struct rules *rules)
     return table_init(&history->edits) && table_init(&history->resets);
 }
 
+/* Unlike list_remove it goes through the head, so the static analyser sees the head move on. */
+static struct list *take_oldest(struct list *by_age)
+{
+    struct list *oldest = by_age->next;
+    by_age->next = oldest->next;
+    oldest->next->previous = by_age;
+    return oldest;
+}
+
 static void drop_oldest_edit(struct lease_history *history)
 {
-    struct past_edit *edit = OWNER_OF(history->edits_by_age.next, struct past_edit, by_age);
+    struct past_edit *edit =
+        OWNER_OF(take_oldest(&history->edits_by_age), struct past_edit, by_age);
     if (edit->newer != NULL)
         edit->newer->older = NULL;
     else
         table_remove(&history->edits, &edit->entry);
-    list_remove(&edit->by_age);
     history->lost_revision = edit->mark.revision;
     history->edit_count--;
     free(edit->before);
@@ -54,8 +63,8 @@ static void drop_oldest_edit(struct lease_history *history)
 
 static void drop_oldest_reset(struct lease_history *history)
 {
-    struct past_reset *reset = OWNER_OF(history->resets_by_age.next, struct past_reset, by_age);
-    list_remove(&reset->by_age);
+    struct past_reset *reset =
+        OWNER_OF(take_oldest(&history->resets_by_age), struct past_reset, by_age);
     table_remove(&history->resets, &reset->entry);
     free(reset);
 }
