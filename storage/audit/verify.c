@@ -85,7 +85,8 @@ static enum quota_status check_seals(struct db *db, struct walk *walk, struct qu
     walk->seals = cursor_start(db, "SELECT id, revision, stamp, seal FROM quota_seal ORDER BY id",
                                DB_NO_ARGS);
     next_seal(walk);
-    enum quota_status status = hash_all(db, walk, err);
+    /* Another statement would replace SQLite's message, such as that the table is gone. */
+    enum quota_status status = cursor_failed(&walk->seals) ? QUOTA_OK : hash_all(db, walk, err);
     if (walk->has_seal)
         report(walk->out, walk->sound_revision + 1, CHAIN_CUT);
     return cursor_end(&walk->seals, status, err);

@@ -111,10 +111,10 @@ static void each_kind_of_tampering_is_found_in_a_backup(void **state)
          "\"revision\":2", true},
         {CUT_LAST, "\"revision\":4", true},
         {"UPDATE quota_seal SET seal = 'x' WHERE revision = 2", "\"revision\":2", true},
-        {FORGE("5", "ann", "users/c"), "\"revision\":5", false},
-        {FORGE("4", "sql", "users/c"), "\"revision\":4", false},
-        {FORGE("5", "sql", "users/z"), "\"revision\":5", false},
-        {"DELETE FROM quota_seal", "\"revision\":1", false},
+        {FORGE("5", "ann", "users/c"), "\"revision\":5", true},
+        {FORGE("4", "sql", "users/c"), "\"revision\":4", true},
+        {FORGE("5", "sql", "users/z"), "\"revision\":5", true},
+        {"DELETE FROM quota_seal", "\"revision\":1", true},
         {"UPDATE quota SET amount = 600 WHERE user = 'a'", "\"revision\":3", false},
         {"DELETE FROM quota WHERE user = 'c'", "request_number of users/c", false},
         {"UPDATE quota SET amount = 9 WHERE type = 'weight'", "weight of users/b", false},
@@ -145,6 +145,8 @@ static void each_kind_of_tampering_is_found_in_a_backup(void **state)
         if (rows[i].breaks_chain)
             assert_int_equal(run_documented_script(copy, "").status, 1);
     }
+    tamper(copy, "DROP TABLE quota_seal");
+    assert_contains(verify_stopped(folder, "copy.db").errors, "no such table: quota_seal");
     folder_write(folder, "copy.db", "not a database");
     assert_int_equal(verify_stopped(folder, "copy.db").status, 2);
     assert_contains(verify_stopped(folder, "absent").errors, "cannot verify absent");
@@ -240,9 +242,12 @@ static void a_restore_is_reported_as_rewound_until_it_is_undone(void **state)
     free(kept);
 }
 
+/* The list of nodes learns of an edit in SQL just after the status does, and until then shows no
+ * lag. */
 static void await_level(int64_t revision)
 {
     WAIT_UNTIL(instance_revision(primary->server) == revision);
+    WAIT_UNTIL(instance_revision(fleet.a.server) == revision);
     member_await_level(primary, "a");
 }
 
