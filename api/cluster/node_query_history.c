@@ -166,7 +166,7 @@ static void write_csv(struct node_query *node_query, struct reply *reply)
         csv_add_missing(&nodes, json_string_value(json_object_get(gap, "node")),
                         json_string_value(json_object_get(gap, "reason")));
     }
-    csv_end(reply, &nodes);
+    csv_end(reply, node_query_range(node_query), &nodes);
     reply->body.failed |= extent == NULL;
     json_decref(extent);
 }

@@ -137,11 +137,14 @@ static int64_t gather_answers(struct summing *summing, json_t *missing)
     return earliest;
 }
 
+struct span node_query_range(const struct node_query *node_query)
+{
+    return (struct span){time_of(node_query->own, "from"), time_of(node_query->own, "to")};
+}
+
 json_t *node_query_sum_extents(const struct node_query *node_query)
 {
-    struct summing summing = {node_query,
-                              {time_of(node_query->own, "from"), time_of(node_query->own, "to")},
-                              json_object(),
+    struct summing summing = {node_query, node_query_range(node_query), json_object(),
                               .absent = json_object()};
     json_t *missing = json_array();
     int64_t since = gather_answers(&summing, missing);

@@ -4,10 +4,14 @@
 #define API_CLUSTER_NODE_QUERY_MISSING_H
 
 #include "api/cluster/node_query.h"
+#include "quota/counting/totals.h"
 
 /* Keeps what an answer says of its extent and of the members, or fails having kept none of it. */
 enum quota_status node_query_note_extent(struct node_query *node_query, const json_t *answer,
                                          struct quota_error *err);
+
+/* What this node's own answer covers. */
+struct span node_query_range(const struct node_query *node_query);
 
 /* An object with `from`, `to`, `since`, `whole` and `missing`, or NULL without memory. The caller
  * owns it. */

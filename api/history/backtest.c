@@ -113,7 +113,8 @@ static enum quota_status find_holder(void *context, const struct series_row *row
 {
     struct pass *pass = context;
 
-    if (strcmp(row->name, CENSUS_REST) == 0) {
+    /* Among servers, `*` is the checks that name none, and those share a bucket. */
+    if (strcmp(row->name, CENSUS_REST) == 0 && pass->backtest->level != LEVEL_SERVER) {
         pass->backtest->caveats |= CAVEAT_BIT(REST);
         return QUOTA_OK;
     }
@@ -361,6 +362,45 @@ static enum quota_status feed_step(struct pass *pass, enum step step)
     return feed_span(pass, STEP_MINUTE, (struct span){.start = minutes_from});
 }
 
+static bool is_exempt(void *context, const char *name)
+{
+    return settings_is_exempt(((const struct backtest *)context)->settings, text_of(name));
+}
+
+static enum quota_status note_exempt(void *context, const struct series_row *row)
+{
+    (void)row;
+    ((struct backtest *)context)->caveats |= CAVEAT_BIT(EXEMPT);
+    return STORE_STOP;
+}
+
+/* Exempt tables and namespaces are simply not tried. The other levels' totals have their work. */
+static enum quota_status find_exempt_work(const struct pass *pass, int64_t from_sec)
+{
+    struct backtest *backtest = pass->backtest;
+    struct series_query query = {pass->reading,        LEVEL_NAMESPACE,
+                                 STEP_MONTH,           .wants_name = is_exempt,
+                                 .visit = note_exempt, .context = backtest};
+    struct extent extent;
+
+    if (backtest->count == 0 || backtest->level == LEVEL_TABLE ||
+        backtest->level == LEVEL_NAMESPACE)
+        return QUOTA_OK;
+    query.reading.range.start = from_sec;
+    return series_read(&query, &extent, backtest->err);
+}
+
+/* A read of one name does not meet `*`, which may have that name's work. */
+static enum quota_status find_rest(const struct pass *pass, struct span range)
+{
+    struct backtest *backtest = pass->backtest;
+    struct extent extent = {.range = range};
+
+    TRY(series_add_folded(&pass->reading, backtest->level, backtest->name, &extent, backtest->err));
+    backtest->caveats |= extent.gap_count > 0 ? CAVEAT_BIT(REST) : 0;
+    return QUOTA_OK;
+}
+
 static void finish(struct backtest *backtest)
 {
     const struct cluster_host *cluster = &backtest->request->host->cluster;
@@ -369,7 +409,8 @@ static void finish(struct backtest *backtest)
     cluster->status(cluster->context, &status);
     if (status.node_count > 1)
         backtest->caveats |= CAVEAT_BIT(NODES);
-    unsigned shared = backtest->caveats & (CAVEAT_BIT(NODES) | CAVEAT_BIT(GAPS));
+    unsigned shared =
+        backtest->caveats & (CAVEAT_BIT(NODES) | CAVEAT_BIT(GAPS) | CAVEAT_BIT(EXEMPT));
     for (size_t i = 0; i < backtest->count; i++) {
         for (size_t k = 0; k < backtest->holders[i].count; k++) {
             struct trial *trial = &backtest->holders[i].trials[k];
@@ -397,6 +438,8 @@ enum quota_status backtest_run(struct backtest *backtest)
     backtest->minutes_from = backtest->range.start;
     backtest->caveats |= extent.since_sec > from_sec ? CAVEAT_BIT(YOUNG) : 0;
     backtest->caveats |= extent.gap_count > 0 ? CAVEAT_BIT(GAPS) : 0;
+    TRY(find_rest(&pass, extent.range));
+    TRY(find_exempt_work(&pass, from_sec));
     for (int step = STEP_MINUTE; step <= STEP_DAY && backtest->count > 0; step++)
         TRY(feed_step(&pass, step));
     finish(backtest);

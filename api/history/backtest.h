@@ -20,6 +20,8 @@
                 "fixed window.")                                                                    \
     X(CAPACITY, "Capacity units are worked out from total bytes, which is the least they can be.")  \
     X(SERVERS,  "Use on all servers is added up, though machine scope counts each one apart.")      \
+    X(SHARED,   "Each server is judged apart, though a default in cluster scope adds them all up.") \
+    X(EXEMPT,   "The totals include work in exempt namespaces, which no limit is charged for.")     \
     X(NARROWER, "A user's totals include work that rules for single tables or namespaces govern.")  \
     X(NODES,    "Only this node's traffic is counted.")                                             \
     X(GAPS,     "Part of that time is missing from the history.")                                   \
@@ -58,6 +60,7 @@ struct tried_holder {
 /* Set the first fields, and zero the rest. */
 struct backtest {
     const struct request *request;
+    const struct settings *settings;
     int64_t window_sec;
     enum level level;
     const char *name; /* the only holder to try; or NULL */

@@ -85,8 +85,18 @@ void csv_add_missing(struct buffer *missing, const char *node, const char *reaso
     buffer_printf(missing, "%s%s=%s", missing->length > 0 ? ", " : "", node, reason);
 }
 
-void csv_end(struct reply *reply, struct buffer *missing)
+static void add_time(struct reply *reply, const char *header, int64_t sec)
 {
+    char text[INSTANT_SIZE];
+
+    instant_format(greater(lesser(sec, INSTANT_MAX_MS / 1000), 0) * 1000, text);
+    reply_header(reply, header, "%s", text);
+}
+
+void csv_end(struct reply *reply, struct span range, struct buffer *missing)
+{
+    add_time(reply, "Quotad-From", range.start);
+    add_time(reply, "Quotad-To", range.end);
     reply_header(reply, "Quotad-Whole", "%s", missing->length == 0 ? "true" : "false");
     if (missing->length > 0)
         reply_header(reply, "Quotad-Missing", "%.*s", (int)missing->length, missing->bytes);

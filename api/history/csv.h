@@ -18,7 +18,7 @@ void csv_write_row(struct buffer *out, const struct series_row *row);
 /* Adds a gap to the value of the header Quotad-Missing, as `node=reason`. */
 void csv_add_missing(struct buffer *missing, const char *node, const char *reason);
 
-/* Adds the headers that say whether the rows are whole, and frees `missing`. */
-void csv_end(struct reply *reply, struct buffer *missing);
+/* Adds the headers that say what the rows cover and whether they are whole, and frees `missing`. */
+void csv_end(struct reply *reply, struct span range, struct buffer *missing);
 
 #endif

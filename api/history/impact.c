@@ -105,7 +105,8 @@ static void find_source(const struct filled_quota *quota, const struct limit *li
         text_copy(out, text_of(quota->document.path));
 }
 
-static unsigned caveats_of(const struct impact *impact, enum level level, const struct limit *limit)
+static unsigned caveats_of(const struct impact *impact, enum level level,
+                           const struct document *document, const struct limit *limit)
 {
     unsigned caveats = 0;
 
@@ -113,6 +114,9 @@ static unsigned caveats_of(const struct impact *impact, enum level level, const 
         caveats |= CAVEAT_BIT(SMOOTH);
     if (limit->scope == SCOPE_MACHINE && level != LEVEL_SERVER && impact->servers > 1)
         caveats |= CAVEAT_BIT(SERVERS);
+    if (limit->scope == SCOPE_CLUSTER && impact->servers > 1 &&
+        strcmp(document->path, "servers/*") == 0)
+        caveats |= CAVEAT_BIT(SHARED);
     return caveats;
 }
 
@@ -143,7 +147,7 @@ static enum quota_status try_layer(struct backtest *backtest, struct tried_holde
         struct trial trial = {layer,
                               limit->type,
                               limit->period,
-                              caveats_of(impact, backtest->level, limit) |
+                              caveats_of(impact, backtest->level, document, limit) |
                                   (has_narrower ? CAVEAT_BIT(NARROWER) : 0),
                               limit->amount,
                               .subject = strdup(source)};
@@ -170,6 +174,8 @@ static enum quota_status choose(struct backtest *backtest, struct tried_holder *
     const struct impact *impact = backtest->context;
     struct filled_quota own;
 
+    if (strcmp(holder->name, CENSUS_REST) == 0) /* checks that name no server */
+        return try_layers(backtest, holder, &(struct filled_quota){0});
     if (supplier_is_exempt(&impact->settings, backtest->level, holder->name))
         return QUOTA_OK;
     enum quota_status status =
@@ -206,6 +212,7 @@ static enum quota_status try_level(struct impact *impact, enum level level, int6
     if (!change->is_broad && change->names == 0)
         return QUOTA_OK;
     *backtest = (struct backtest){impact->request,
+                                  &impact->settings,
                                   window_sec,
                                   level,
                                   !change->is_broad && change->names == 1 ? change->name : NULL,

@@ -73,8 +73,12 @@ enum quota_status range_read_name(const struct request *request, const char *par
     char path[SUBJECT_PATH_SIZE];
 
     out[0] = '\0';
-    if (name == NULL || name[0] == '\0')
+    if (name == NULL)
         return QUOTA_OK;
+    /* A script's unset variable must not put everyone's use on one tenant's bill. */
+    if (name[0] == '\0')
+        return quota_fail(err, QUOTA_INVALID, "%s is empty; give one, or leave it out for everyone",
+                          parameter);
     names[level] = text_of(name);
     TRY(subject_from_names(names, &subject, err));
     text_copy(out, text_of(subject.name));

@@ -4,6 +4,7 @@
  * other users' added up under no name. So its rows are gathered a minute at a time, and sorted
  * again. */
 #include "storage/history/refusals.h"
+#include "storage/history/series.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -179,6 +180,7 @@ static enum quota_status write_page(const struct request *request, bool is_part,
         (void)write_gathered(&listing);
     clear_gathered(&listing);
     TRY(status);
+    TRY(series_add_folded(&query.reading, LEVEL_USER, query.user, &extent, err));
     range_end_page(request, &listing.page, &extent, is_part);
     return QUOTA_OK;
 }

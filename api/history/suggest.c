@@ -52,13 +52,16 @@ static bool supplies(const struct advice *advice, const struct filled_quota *own
 static enum quota_status choose(struct backtest *backtest, struct tried_holder *holder)
 {
     const struct advice *advice = backtest->context;
-    struct filled_quota own;
+    struct filled_quota own = {0};
 
     if (backtest->name == NULL &&
         supplier_is_exempt(&advice->settings, backtest->level, holder->name))
         return QUOTA_OK;
+    /* The checks that name no server have no quota of their own. */
     enum quota_status status =
-        supplier_read(advice->request, backtest->level, holder->name, &own, advice->err);
+        strcmp(holder->name, CENSUS_REST) == 0
+            ? QUOTA_OK
+            : supplier_read(advice->request, backtest->level, holder->name, &own, advice->err);
     size_t count = status == QUOTA_OK && supplies(advice, &own) ? COUNT_OF(kinds) : 0;
     document_clear(&own.document);
     for (size_t i = 0; i < count; i++)
@@ -76,9 +79,14 @@ static enum quota_status read_level(struct advice *advice, enum level level, int
     struct backtest *backtest = &advice->backtests[level];
     bool is_one = !subject_is_plan(subject) && !subject->shape.is_default;
 
-    *backtest = (struct backtest){
-        advice->request, window_sec,        level, is_one ? subject->name : NULL, choose,
-        advice,          .err = advice->err};
+    *backtest = (struct backtest){advice->request,
+                                  &advice->settings,
+                                  window_sec,
+                                  level,
+                                  is_one ? subject->name : NULL,
+                                  choose,
+                                  advice,
+                                  .err = advice->err};
     enum quota_status status =
         supplier_read(advice->request, level, "*", &advice->fallback, advice->err);
     if (status == QUOTA_OK)

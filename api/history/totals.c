@@ -111,6 +111,14 @@ static enum quota_status write_csv_row(void *context, const struct series_row *r
     return check_size(listing);
 }
 
+static enum quota_status read_rows(const struct listing *listing, struct extent *extent)
+{
+    const struct series_query *query = &listing->query;
+
+    TRY(series_read(query, extent, listing->err));
+    return series_add_folded(&query->reading, query->level, query->name, extent, listing->err);
+}
+
 static enum quota_status write_csv(struct listing *listing, struct reply *reply)
 {
     struct extent extent;
@@ -118,11 +126,11 @@ static enum quota_status write_csv(struct listing *listing, struct reply *reply)
 
     csv_begin(reply);
     listing->query.visit = write_csv_row;
-    TRY(series_read(&listing->query, &extent, listing->err));
+    TRY(read_rows(listing, &extent));
     for (size_t i = 0; i < extent.gap_count; i++)
         csv_add_missing(&missing, listing->request->host->cluster.node_id,
                         gap_reason_names[extent.gaps[i].reason]);
-    csv_end(reply, &missing);
+    csv_end(reply, extent.range, &missing);
     return QUOTA_OK;
 }
 
@@ -135,7 +143,7 @@ static enum quota_status write_page(struct listing *listing)
         listing->page.size = SIZE_MAX;
     read_after(listing);
     listing->query.visit = write_json_row;
-    TRY(series_read(&listing->query, &extent, listing->err));
+    TRY(read_rows(listing, &extent));
     range_end_page(listing->request, &listing->page, &extent, listing->is_part);
     return QUOTA_OK;
 }

@@ -157,12 +157,28 @@ struct counting {
     int64_t now_ns, second;
 };
 
+/* The default of servers also limits checks that name no server, so those are counted too, under
+ * `*`. */
+static inline bool is_counted(const struct counting *counting, enum level level)
+{
+    return level == LEVEL_SERVER || counting->texts[level].length > 0;
+}
+
+static inline struct counted_name *find_name(const struct totals *totals,
+                                             const struct counting *counting, enum level level)
+{
+    return counting->texts[level].length > 0 ? census_find(&totals->census, &counting->names, level)
+                                             : NULL;
+}
+
 /* Gives where the name at a level is counted now. */
 static inline struct counted_name *name_for(struct totals *totals, const struct counting *counting,
                                             enum level level, const struct figures *amounts)
 {
-    struct counted_name *name = census_find(&totals->census, &counting->names, level);
+    if (counting->texts[level].length == 0)
+        return totals->census.levels[level].rest;
 
+    struct counted_name *name = census_find(&totals->census, &counting->names, level);
     return name != NULL && name->day == totals->today.start
                ? name
                : census_consider(&totals->census, &counting->names, level, amounts,
@@ -175,7 +191,7 @@ static inline void charge(struct totals *totals, const struct counting *counting
     int64_t operations = figures_operations(amounts);
 
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        if (counting->texts[level].length == 0)
+        if (!is_counted(counting, level))
             continue;
         struct counted_name *name = name_for(totals, counting, level, amounts);
         if (name->second != counting->second)
@@ -196,9 +212,9 @@ static void refund(struct totals *totals, const struct counting *counting, struc
     for (int i = 0; i < FIGURE_PEAK; i++)
         amounts.of[i] = -amounts.of[i];
     for (int level = 0; level < LEVEL_COUNT; level++) {
-        if (counting->texts[level].length == 0)
+        if (!is_counted(counting, level))
             continue;
-        struct counted_name *name = census_find(&totals->census, &counting->names, level);
+        struct counted_name *name = find_name(totals, counting, level);
         if (name == NULL || charged_ns < name->apart_since_ns)
             name = totals->census.levels[level].rest;
         if (minute == minute_of(name->second))

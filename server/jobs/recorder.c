@@ -5,6 +5,7 @@
 #include "quota/engine/inspect.h"
 #include "server/os/folder.h"
 #include "storage/history/archive.h"
+#include "storage/sqlite/file.h"
 
 static int64_t now_sec(const struct server_context *server_context)
 {
@@ -60,6 +61,9 @@ enum quota_status recorder_open(struct recorder *recorder, struct server_context
     };
     char path[PATH_MAX];
 
+    /* Every start leaves a usage.db, also under 0.1 or with history off. */
+    folder_file(options->data, "usage.db", path);
+    archive_options.has_served = file_look(path).st_ino != 0;
     folder_file(options->data, "history.db", path);
     if (!options->history) {
         if (archive_note_off(path, now_sec(server_context), err) != QUOTA_OK)

@@ -36,6 +36,7 @@ enum quota_status archive_create(const char *path, const struct archive_options 
     archive->db.path = archive->path;
     archive->db.busy_ms = ARCHIVE_BUSY_MS;
     archive->min_free_bytes = options->min_free_bytes;
+    archive->has_served = options->has_served;
     archive->started_sec = archive->saved_sec = now_sec;
     archive->ids.generation = 1;
     archive->retention = (struct retention){options->max_bytes, options->totals.has_quota,
@@ -168,12 +169,13 @@ static enum quota_status open_file(struct archive *archive, int64_t now_sec,
                   "PRAGMA wal_autocheckpoint = 0; PRAGMA cache_size = -16384",
                   err));
     TRY(format_adopt(db, &format, true, err));
-    if (is_new && archive->inode != 0) {
+    if (is_new && archive->has_served) {
         pthread_mutex_lock(&archive->mutex);
         archive->backlog.lost = (struct span){0, now_sec};
         pthread_mutex_unlock(&archive->mutex);
     }
     archive->inode = file_look(archive->path).st_ino;
+    archive->has_served = true;
     if (!archive->is_recovered)
         TRY(recover(archive, now_sec, err));
     return retention_begin(db, archive->started_sec, err);

@@ -16,6 +16,7 @@ struct archive_options {
     struct totals_options totals;
     int64_t max_bytes;
     int64_t min_free_bytes; /* of the disk; below it, nothing is written */
+    bool has_served;        /* checks were decided before this start, so a new file lacks some */
 };
 
 struct archive;

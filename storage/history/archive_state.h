@@ -23,6 +23,7 @@ struct archive {
     /* The saver's own. */
     struct db db;
     ino_t inode;
+    bool has_served;  /* before the file that is opened next, if that is new */
     bool has_members; /* as they were at the last save; if in doubt, it is false */
     int64_t min_free_bytes;
     int64_t started_sec;

@@ -277,3 +277,32 @@ enum quota_status series_read(const struct series_query *query, struct extent *e
     free(walk.recent);
     return status == STORE_STOP ? QUOTA_OK : status;
 }
+
+struct folding {
+    const struct totals *totals;
+    struct extent *extent;
+};
+
+static enum quota_status add_folded_day(void *context, const struct series_row *row)
+{
+    const struct folding *folding = context;
+
+    extent_add_gap(folding->extent, totals_day_at(folding->totals, row->start_sec), GAP_FOLDED);
+    return QUOTA_OK;
+}
+
+enum quota_status series_add_folded(const struct reading *reading, enum level level,
+                                    const char *name, struct extent *extent,
+                                    struct quota_error *err)
+{
+    struct folding folding = {archive_totals(reading->archive), extent};
+    struct series_query query = {
+        *reading, level, STEP_DAY, CENSUS_REST, .visit = add_folded_day, .context = &folding};
+    struct extent of_rest;
+
+    /* Among servers, `*` has the checks that name none, so its use tells nothing of the others. */
+    if (name == NULL || strcmp(name, CENSUS_REST) == 0 || level == LEVEL_SERVER)
+        return QUOTA_OK;
+    query.reading.range = extent->range;
+    return series_read(&query, &of_rest, err);
+}

@@ -38,4 +38,10 @@ struct series_query {
 enum quota_status series_read(const struct series_query *query, struct extent *extent,
                               struct quota_error *err);
 
+/* For a read of one name, adds to its extent the days on which `*` has use, since some of that may
+ * be this name's. It does nothing if the name is NULL. */
+enum quota_status series_add_folded(const struct reading *reading, enum level level,
+                                    const char *name, struct extent *extent,
+                                    struct quota_error *err);
+
 #endif

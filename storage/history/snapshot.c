@@ -49,7 +49,7 @@ void snapshot_end(struct snapshot *snapshot)
     db_close(&snapshot->db);
 }
 
-static void add_gap(struct extent *extent, struct span span, enum gap_reason reason)
+void extent_add_gap(struct extent *extent, struct span span, enum gap_reason reason)
 {
     span.start = greater(span.start, extent->range.start);
     span.end = lesser(span.end, extent->range.end);
@@ -71,15 +71,17 @@ enum quota_status snapshot_find_gaps(struct snapshot *snapshot, enum part part,
 
     extent->since_sec = since[PART_ALL];
     extent->gap_count = 0;
-    add_gap(extent, (struct span){since[PART_ALL], since[part]}, GAP_EXPIRED);
+    extent_add_gap(extent, (struct span){since[PART_ALL], since[part]}, GAP_EXPIRED);
     if (part == PART_DAYS)
-        add_gap(extent, (struct span){greater(since[PART_ALL], since[part]), since[PART_NAMES]},
-                GAP_FOLDED);
+        extent_add_gap(extent,
+                       (struct span){greater(since[PART_ALL], since[part]), since[PART_NAMES]},
+                       GAP_FOLDED);
 
     struct cursor cursor =
         cursor_start(&snapshot->db, "SELECT start_sec, end_sec FROM gap ORDER BY 1", DB_NO_ARGS);
     while (cursor_next(&cursor))
-        add_gap(extent, (struct span){cursor_int(&cursor, 0), cursor_int(&cursor, 1)}, GAP_LOST);
-    add_gap(extent, snapshot->lost, GAP_LOST);
+        extent_add_gap(extent, (struct span){cursor_int(&cursor, 0), cursor_int(&cursor, 1)},
+                       GAP_LOST);
+    extent_add_gap(extent, snapshot->lost, GAP_LOST);
     return cursor_end(&cursor, QUOTA_OK, err);
 }

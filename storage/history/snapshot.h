@@ -20,6 +20,9 @@ enum quota_status snapshot_begin(struct snapshot *snapshot, const struct reading
 
 void snapshot_end(struct snapshot *snapshot);
 
+/* Adds the part of a span that is in the extent's range. */
+void extent_add_gap(struct extent *extent, struct span span, enum gap_reason reason);
+
 /* Fills in an extent whose range is set, for a read of one part. */
 enum quota_status snapshot_find_gaps(struct snapshot *snapshot, enum part part,
                                      struct extent *extent, struct quota_error *err);

@@ -131,6 +131,25 @@ static void a_time_with_history_off_is_missing(void **state)
     instance_stop(server);
 }
 
+static void use_from_before_a_new_file_is_missing(void **state)
+{
+    struct instance *server = start(NULL);
+    const char *data = server->data;
+    (void)state;
+
+    instance_check(server, "{\"user\":\"a\"}");
+    assert_field(instance_get(server, "/v1/history?from=2029-12-01")->json, "whole", "true");
+    instance_stop(server);
+    shell_output("rm '%s'/history.db*", data); /* A folder of 0.1 has none either. */
+    server = instance_start(
+        &(struct instance_options){data, .flags = WORDS("--manual-clock", "2030-01-15T00:00:00Z")});
+    const json_t *page = instance_get(server, "/v1/history?step=month&from=2030-01-01")->json;
+    assert_field(page, "missing.0.reason", "\"lost\"");
+    assert_field(page, "missing.0.to", "\"2030-01-15T00:00:00Z\"");
+    assert_field(instance_get(server, "/v1/history?from=2030-01-15")->json, "whole", "true");
+    instance_stop(server);
+}
+
 static void allowances_that_are_nearly_spent_are_counted(void **state)
 {
     struct instance *server = start(NULL);
@@ -196,6 +215,7 @@ int main(void)
         cmocka_unit_test(a_damaged_file_is_set_aside_and_reported_and_costs_no_quota),
         cmocka_unit_test(a_file_that_cannot_be_written_is_reported_and_loses_nothing),
         cmocka_unit_test(a_time_with_history_off_is_missing),
+        cmocka_unit_test(use_from_before_a_new_file_is_missing),
         cmocka_unit_test(allowances_that_are_nearly_spent_are_counted),
         cmocka_unit_test(a_scope_sees_only_its_own),
     };
