@@ -5,6 +5,7 @@
 #include "api/core/continuation.h"
 #include "api/core/problem.h"
 #include "api/core/query.h"
+#include "api/core/routes.h"
 #include "api/json/input.h"
 
 enum quota_status node_query_is_asked(const struct query *query, bool *out, struct quota_error *err)
@@ -17,6 +18,13 @@ enum quota_status node_query_is_asked(const struct query *query, bool *out, stru
     return QUOTA_OK;
 }
 
+static enum quota_status add_own(struct node_query *node_query, const struct reply *reply,
+                                 struct quota_error *err)
+{
+    TRY(input_parse(buffer_text(&reply->body), &node_query->own, err));
+    return node_query->kind->add(node_query, node_query->own, err);
+}
+
 enum quota_status node_query_begin(const struct request *request, const struct reply *reply,
                                    const struct node_query_kind *kind, size_t limit,
                                    struct quota_error *err)
@@ -27,8 +35,7 @@ enum quota_status node_query_begin(const struct request *request, const struct r
 
     *node_query = (struct node_query){.kind = kind, .limit = limit};
     request->continuation->node_query = node_query;
-    TRY(input_parse(buffer_text(&reply->body), &node_query->own, err));
-    return kind->add(node_query, node_query->own, err);
+    return add_own(node_query, reply, err);
 }
 
 enum quota_status node_query_add(struct node_query *node_query, struct text answer,
@@ -47,8 +54,53 @@ void node_query_name_unavailable(struct node_query *node_query, const char *id)
     continuation_list_node(&node_query->unavailable, id);
 }
 
+static void forget_answers(struct node_query *node_query)
+{
+    json_decref(node_query->own);
+    json_decref(node_query->rows);
+    json_decref(node_query->extents);
+    node_query->own = node_query->rows = node_query->extents = NULL;
+    node_query->has_more = false;
+}
+
+static enum quota_status start_round(struct node_query *node_query, const struct route *route,
+                                     struct request request, struct reply *reply,
+                                     struct quota_error *err)
+{
+    struct buffer *raw = &node_query->raw_query;
+    struct query query;
+
+    buffer_reset(raw);
+    buffer_append(raw, request.raw_query.bytes, request.raw_query.length);
+    buffer_put(raw, "&after=");
+    TRY(node_query->kind->end_round(node_query, raw, err));
+    forget_answers(node_query);
+    if (raw->failed)
+        return quota_fail(err, QUOTA_NOMEM, "no memory to ask the other nodes");
+    TRY(query_parse(buffer_text(raw), route->parameters, &query, err));
+    request.query = &query;
+    buffer_reset(&reply->body);
+    TRY(node_query->kind->answer(&request, reply, err));
+    return reply->body.failed ? quota_fail(err, QUOTA_NOMEM, "no memory for the reply")
+                              : add_own(node_query, reply, err);
+}
+
+bool node_query_next_round(struct node_query *node_query, const struct route *route,
+                           const struct request *request, struct reply *reply)
+{
+    if (node_query->kind->end_round == NULL || !node_query->has_more ||
+        json_array_size(node_query->rows) == 0)
+        return false;
+    node_query->status = start_round(node_query, route, *request, reply, &node_query->failure);
+    return node_query->status == QUOTA_OK;
+}
+
 void node_query_write(struct node_query *node_query, struct reply *reply)
 {
+    if (node_query->status != QUOTA_OK) {
+        problem_from_status(reply, node_query->status, &node_query->failure);
+        return;
+    }
     buffer_reset(&reply->body);
     if (node_query->kind->write_other != NULL) {
         node_query->kind->write_other(node_query, reply);
@@ -64,10 +116,10 @@ void node_query_destroy(struct node_query *node_query)
 {
     if (node_query == NULL)
         return;
-    json_decref(node_query->own);
-    json_decref(node_query->rows);
-    json_decref(node_query->extents);
+    forget_answers(node_query);
     buffer_clear(&node_query->unavailable);
+    buffer_clear(&node_query->written);
+    buffer_clear(&node_query->raw_query);
     free(node_query);
 }
 

@@ -1,5 +1,6 @@
 /* `?nodes=all`: one question put to every node, and their answers added up. One thread at a time
- * may use a query. It does no I/O, and keeps no more of an answer than the result can need. */
+ * may use a query. It calls no other node, and keeps no more of an answer than the result can need.
+ */
 #ifndef API_CLUSTER_NODE_QUERY_H
 #define API_CLUSTER_NODE_QUERY_H
 
@@ -16,6 +17,7 @@
 #define NODE_QUERY_TOP_ROWS 1000
 
 struct node_query;
+struct route;
 
 struct node_query_kind {
     const char *path; /* where a node answers, given the request's own query */
@@ -26,6 +28,12 @@ struct node_query_kind {
     void (*write)(struct node_query *node_query, struct buffer *out);
     /* In place of that, for a result that is not JSON. It tells of unavailable nodes itself. */
     void (*write_other)(struct node_query *node_query, struct reply *reply);
+    /* Only for a result that has every page of a list. The first moves a round's rows to `written`
+     * and appends the cursor that follows them, and the second gives this node's answer in a later
+     * round. */
+    enum quota_status (*end_round)(struct node_query *node_query, struct buffer *cursor,
+                                   struct quota_error *err);
+    handler_fn *answer;
     int64_t extra_ms; /* that a node may take to answer, beyond the usual time */
 };
 
@@ -41,6 +49,11 @@ struct node_query {
     int64_t unlisted_most; /* top: the most that a name which no answer lists can have */
     bool has_more;         /* a list: there are rows past those kept */
     json_t *extents;       /* history: what each answer says that it covers */
+
+    struct buffer written;    /* the rows of earlier rounds */
+    struct buffer raw_query;  /* of this round; empty in the first, which has the request's own */
+    enum quota_status status; /* a failure of this node between rounds, which ends them */
+    struct quota_error failure;
 };
 
 /* Reads `?nodes=`. */
@@ -58,6 +71,12 @@ enum quota_status node_query_add(struct node_query *node_query, struct text answ
                                  struct quota_error *err);
 
 void node_query_name_unavailable(struct node_query *node_query, const char *id);
+
+/* Call it once every node has answered or been named. If the result needs another page of them all,
+ * this starts that round with this node's answer and gives true, and the nodes that have answered
+ * every round so far must be asked again. It writes over the reply's body. */
+bool node_query_next_round(struct node_query *node_query, const struct route *route,
+                           const struct request *request, struct reply *reply);
 
 /* Replaces the reply's body with the result. */
 void node_query_write(struct node_query *node_query, struct reply *reply);

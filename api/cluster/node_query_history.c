@@ -3,10 +3,11 @@
 #include "api/cluster/node_query_history.h"
 
 #include "api/cluster/node_query_missing.h"
+#include "api/core/handlers.h"
 #include "api/core/page.h"
 #include "api/history/csv.h"
 
-/* A node may take this much longer for a CSV, which has every row. */
+/* A node may take this much longer for a CSV, whose pages are long. */
 #define CSV_EXTRA_MS 25000
 
 static const char *list_of(const struct node_query *node_query)
@@ -151,6 +152,22 @@ static void write_csv_row(const json_t *object, struct buffer *out)
     csv_write_row(out, &row);
 }
 
+static void write_csv_rows(const struct node_query *node_query, struct buffer *out)
+{
+    for (size_t i = 0; i < json_array_size(node_query->rows); i++)
+        write_csv_row(json_array_get(node_query->rows, i), out);
+}
+
+static enum quota_status end_csv_round(struct node_query *node_query, struct buffer *cursor,
+                                       struct quota_error *err)
+{
+    write_csv_rows(node_query, &node_query->written);
+    page_write_cursor(cursor, list_of(node_query),
+                      key_at(node_query->rows, json_array_size(node_query->rows) - 1));
+    return node_query->written.failed ? quota_fail(err, QUOTA_NOMEM, "no memory for the reply")
+                                      : csv_check_size(&node_query->written, err);
+}
+
 static void write_csv(struct node_query *node_query, struct reply *reply)
 {
     json_t *extent = node_query_sum_extents(node_query);
@@ -158,8 +175,9 @@ static void write_csv(struct node_query *node_query, struct reply *reply)
     struct buffer nodes = {0};
 
     csv_begin(reply);
-    for (size_t i = 0; i < json_array_size(node_query->rows); i++)
-        write_csv_row(json_array_get(node_query->rows, i), &reply->body);
+    if (node_query->written.length > 0)
+        buffer_append(&reply->body, node_query->written.bytes, node_query->written.length);
+    write_csv_rows(node_query, &reply->body);
     for (size_t i = 0; i < json_array_size(missing) && nodes.length < CSV_MAX_HEADER_BYTES; i++) {
         const json_t *gap = json_array_get(missing, i);
 
@@ -176,4 +194,6 @@ const struct node_query_kind node_query_of_history = {NODE_QUERY_HISTORY_PATH, a
 const struct node_query_kind node_query_of_refusals = {NODE_QUERY_REFUSALS_PATH, add,
                                                        .write = write_page};
 const struct node_query_kind node_query_of_history_csv = {
-    NODE_QUERY_HISTORY_PATH, add, .write_other = write_csv, .extra_ms = CSV_EXTRA_MS};
+    NODE_QUERY_HISTORY_PATH,       add,
+    .write_other = write_csv,      .end_round = end_csv_round,
+    .answer = handle_history_part, .extra_ms = CSV_EXTRA_MS};

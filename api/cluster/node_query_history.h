@@ -7,7 +7,7 @@
 #define NODE_QUERY_HISTORY_PATH "/v1/cluster/history"
 #define NODE_QUERY_REFUSALS_PATH "/v1/cluster/refusals"
 
-/* For the second, a node gives every row in one answer. */
+/* The second has every row, so it asks in rounds. */
 extern const struct node_query_kind node_query_of_history, node_query_of_history_csv,
     node_query_of_refusals;
 

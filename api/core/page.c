@@ -7,9 +7,9 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A cursor starts with the first letters of its list, so that another list refuses it. */
 #define MARK_LENGTH 2
 
-static void write_cursor(struct buffer *out, const char *list, const char *key)
+void page_write_cursor(struct buffer *out, const char *list, const char *key)
 {
-    buffer_printf(out, "\"%.*s.", MARK_LENGTH, list);
+    buffer_printf(out, "%.*s.", MARK_LENGTH, list);
     unsigned bits = 0;
     int count = 0;
     for (; *key != '\0'; key++) {
@@ -19,7 +19,6 @@ static void write_cursor(struct buffer *out, const char *list, const char *key)
     }
     if (count > 0)
         buffer_append(out, &digits[bits << (6 - count) & 63], 1);
-    buffer_put(out, "\"");
 }
 
 static bool read_cursor(const char *cursor, const char *list, char key[PAGE_KEY_SIZE])
@@ -75,9 +74,12 @@ bool page_add(struct page *page, const char *key)
 void page_end(const struct page *page)
 {
     buffer_put(page->out, "],\"next\":");
-    if (page->has_more)
-        write_cursor(page->out, page->list, page->last);
-    else
+    if (page->has_more) {
+        buffer_put(page->out, "\"");
+        page_write_cursor(page->out, page->list, page->last);
+        buffer_put(page->out, "\"");
+    } else {
         buffer_put(page->out, "null");
+    }
     buffer_put(page->out, "}");
 }

@@ -28,6 +28,9 @@ enum quota_status page_begin(struct page *page, const struct query *query, const
 /* Starts the item with this key, for the caller to write. False if the page is full. */
 bool page_add(struct page *page, const char *key);
 
+/* Appends the value of `after` that asks for what follows a key of a list. */
+void page_write_cursor(struct buffer *out, const char *list, const char *key);
+
 /* Writes `],"next":...}`. */
 void page_end(const struct page *page);
 

@@ -7,6 +7,15 @@
     "e t z am pm jan feb mar apr may jun jul aug sep sept oct nov dec january february march " \
     "april june july august september october november december"
 
+enum quota_status csv_check_size(const struct buffer *out, struct quota_error *err)
+{
+    if (out->length <= (size_t)CSV_MAX_MIB << 20)
+        return QUOTA_OK;
+    return quota_fail(err, QUOTA_INVALID,
+                      "the CSV would be over %d MiB; ask for a shorter range or a longer step",
+                      CSV_MAX_MIB);
+}
+
 void csv_begin(struct reply *reply)
 {
     reply->content_type = "text/csv; charset=utf-8";

@@ -8,6 +8,11 @@
 /* Proxies refuse long headers, so no more gaps are named past this. */
 #define CSV_MAX_HEADER_BYTES 2000
 
+/* A reply is whole in memory before it is sent, so a CSV must not grow past this. */
+#define CSV_MAX_MIB 200
+
+enum quota_status csv_check_size(const struct buffer *out, struct quota_error *err);
+
 /* Sets the reply's type, and writes the line of column names. */
 void csv_begin(struct reply *reply);
 

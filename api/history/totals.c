@@ -7,9 +7,9 @@
 #include "api/history/csv.h"
 #include "api/history/range.h"
 
-#define CSV_MAX_MIB 200
-/* Of one node, in a CSV of them all. So many fit in an answer between nodes. */
-#define PART_MAX_MIB 30
+/* A CSV of all nodes is added up so many rows at a time. With the longest names, they still fit in
+ * an answer between nodes. */
+#define CSV_PAGE_SIZE 20000
 
 #define AS_NAME(id, name, ...) name,
 static const char *const level_names[LEVEL_COUNT] = {LEVELS(AS_NAME)};
@@ -51,8 +51,10 @@ static enum quota_status read_query(struct listing *listing)
                                            .name = listing->name[0] != '\0' ? listing->name : NULL,
                                            .wants_name = is_in_scope,
                                            .context = listing};
-    if (listing->is_csv && (query_get(request->query, "after") != NULL ||
-                            query_get(request->query, "page_size") != NULL))
+    /* Only the primary pages through a CSV, when it asks for a part. */
+    if (listing->is_csv && !listing->is_part &&
+        (query_get(request->query, "after") != NULL ||
+         query_get(request->query, "page_size") != NULL))
         return quota_fail(err, QUOTA_INVALID,
                           "format=csv gives every row, so it takes neither after nor page_size");
     return range_read(request, &listing->query.reading, err);
@@ -68,18 +70,6 @@ static void read_after(struct listing *listing)
     text_copy(listing->after_name, text_take_until(&rest, "\t"));
     listing->query.after_name = listing->after_name;
     listing->query.after_sec = text_digits_value(text_take_digits(&rest), QUOTA_MAX);
-}
-
-static enum quota_status check_size(const struct listing *listing)
-{
-    int most_mib = listing->is_part ? PART_MAX_MIB : CSV_MAX_MIB;
-
-    if (listing->out->length <= (size_t)most_mib << 20)
-        return QUOTA_OK;
-    return quota_fail(
-        listing->err, QUOTA_INVALID,
-        "this node's rows would be over %d MiB; ask for a shorter range or a longer step",
-        most_mib);
 }
 
 static enum quota_status write_json_row(void *context, const struct series_row *row)
@@ -100,7 +90,7 @@ static enum quota_status write_json_row(void *context, const struct series_row *
     if (listing->is_part)
         buffer_string_member(out, "key", key);
     buffer_put(out, "}");
-    return check_size(listing);
+    return QUOTA_OK;
 }
 
 static enum quota_status write_csv_row(void *context, const struct series_row *row)
@@ -108,7 +98,7 @@ static enum quota_status write_csv_row(void *context, const struct series_row *r
     struct listing *listing = context;
 
     csv_write_row(listing->out, row);
-    return check_size(listing);
+    return csv_check_size(listing->out, listing->err);
 }
 
 static enum quota_status read_rows(const struct listing *listing, struct extent *extent)
@@ -140,7 +130,7 @@ static enum quota_status write_page(struct listing *listing)
 
     TRY(page_begin(&listing->page, listing->request->query, "history", listing->out, listing->err));
     if (listing->is_csv)
-        listing->page.size = SIZE_MAX;
+        listing->page.size = CSV_PAGE_SIZE;
     read_after(listing);
     listing->query.visit = write_json_row;
     TRY(read_rows(listing, &extent));

@@ -375,6 +375,9 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
         if (is_follower(cluster)) {
             refer_to_primary(cluster, parked->request, parked->reply);
         } else if (cluster->primary->count == 0) {
+            while (node_query_next_round(continuation->node_query, parked->route, parked->request,
+                                         parked->reply))
+                continue;
             node_query_write(continuation->node_query, parked->reply);
         } else {
             fanout_pool_submit(cluster->pool, parked);

@@ -17,8 +17,9 @@ struct fanout {
     CURLM *set;
     struct parked *parked;
     struct cluster_view view;
-    size_t started; /* nodes of the view */
-    bool has_answered[NODE_MAX_FOLLOWERS];
+    size_t started;                        /* nodes of the view */
+    bool has_answered[NODE_MAX_FOLLOWERS]; /* in this round */
+    bool is_left_out[NODE_MAX_FOLLOWERS];  /* since it missed a round */
     struct poll polls[FANOUT_POLLS_AT_ONCE];
 };
 
@@ -51,14 +52,17 @@ static void tell_breaker(struct primary *primary, const char *id, bool has_timed
 static void try_to_start(struct fanout *fanout, struct poll *poll, const struct node_view *node)
 {
     const struct parked *parked = fanout->parked;
+    const struct node_query *node_query = parked->continuation.node_query;
     struct quota_error err;
     struct buffer url = {0};
 
-    if (node->url[0] == '\0' || !may_poll(fanout->primary, node->id))
+    if (fanout->is_left_out[node - fanout->view.nodes] || node->url[0] == '\0' ||
+        !may_poll(fanout->primary, node->id))
         return;
     buffer_put(&url, node->url);
-    node_url_append_target(&url, text_of(parked->continuation.node_query->kind->path),
-                           parked->request->raw_query);
+    node_url_append_target(&url, text_of(node_query->kind->path),
+                           node_query->raw_query.length > 0 ? buffer_text(&node_query->raw_query)
+                                                            : parked->request->raw_query);
     node_url_append_scope(&url, parked->request->scope);
     buffer_append(&url, "", 1);
     if (!url.failed &&
@@ -67,7 +71,7 @@ static void try_to_start(struct fanout *fanout, struct poll *poll, const struct 
         curl_multi_add_handle(fanout->set, poll->call.easy) == CURLM_OK) {
         poll->node = node;
         poll->started_ms = clock_steady_ms();
-        poll->extra_ms = parked->continuation.node_query->kind->extra_ms;
+        poll->extra_ms = node_query->kind->extra_ms;
     }
     buffer_clear(&url);
 }
@@ -158,6 +162,20 @@ static void poll_all(struct fanout *fanout, const atomic_bool *gives_up)
         if (poll->node != NULL)
             (void)curl_multi_remove_handle(fanout->set, poll->call.easy);
         call_clear(&poll->call);
+        *poll = (struct poll){0};
+    }
+}
+
+static void run_round(struct fanout *fanout, const atomic_bool *gives_up)
+{
+    fanout->started = 0;
+    memset(fanout->has_answered, 0, sizeof fanout->has_answered);
+    poll_all(fanout, gives_up);
+    for (size_t i = 0; i < fanout->view.count; i++) {
+        if (!fanout->has_answered[i] && !fanout->is_left_out[i])
+            node_query_name_unavailable(fanout->parked->continuation.node_query,
+                                        fanout->view.nodes[i].id);
+        fanout->is_left_out[i] = !fanout->has_answered[i];
     }
 }
 
@@ -172,11 +190,10 @@ void fanout_run(struct primary *primary, CURLM *set, const atomic_bool *gives_up
         problem_from_status(parked->reply, status, &err);
         return;
     }
-    poll_all(&fanout, gives_up);
-    for (size_t i = 0; i < fanout.view.count; i++) {
-        if (!fanout.has_answered[i])
-            node_query_name_unavailable(parked->continuation.node_query, fanout.view.nodes[i].id);
-    }
+    do
+        run_round(&fanout, gives_up);
+    while (node_query_next_round(parked->continuation.node_query, parked->route, parked->request,
+                                 parked->reply));
     node_query_write(parked->continuation.node_query, parked->reply);
     free(fanout.view.nodes);
 }

@@ -1,6 +1,7 @@
 /* History added up over several nodes, and what it says is missing. */
 #include "tests/support/fleet.h"
 #include "tests/support/folder.h"
+#include "tests/support/shell.h"
 
 #define MONTH "/v1/history?step=month&nodes=all"
 #define CLOCK "--manual-clock", INSTANCE_EPOCH
@@ -74,6 +75,48 @@ static void pages_refusals_and_csv_add_up(void **state)
     fleet_stop(&fleet);
 }
 
+/* Each of 1,000 users, from `first` on, reads once in each of 25 minutes. */
+static void use_for_25_minutes(struct member *member, int first)
+{
+    json_t *checks = json_array();
+
+    for (int i = first; i < first + 1000; i++)
+        json_array_append_new(checks, json_pack("{so}", "user", json_sprintf("u%04d", i)));
+    char *body = json_dumps(checks, JSON_COMPACT);
+    for (int minute = 0; minute < 25; minute++) {
+        instance_check(member->server, body);
+        instance_advance(member->server, 60000);
+    }
+    free(body);
+    json_decref(checks);
+}
+
+/* Gives the number of rows, of those that differ in name or time, and the sum of their reads. */
+static const char *count_csv(const struct member *primary)
+{
+    return shell_output(
+        "curl -fsS '%s/v1/history?step=minute&format=csv&nodes=all' | awk -F, "
+        "'NR > 1 { keys += !seen[$1 $2]++; sum += $3 } END { print NR - 1, keys, sum }'",
+        primary->url);
+}
+
+static void a_csv_of_several_rounds_has_every_row_once(void **state)
+{
+    struct fleet fleet;
+    (void)state;
+    fleet_start(&fleet, WORDS(CLOCK));
+    use_for_25_minutes(&fleet.primary, 0);
+    use_for_25_minutes(&fleet.a, 100);
+
+    member_stop(&fleet.b);
+    assert_string_equal(count_csv(&fleet.primary), "27500 27500 50000\n");
+    member_stop(&fleet.a);
+    client_expect(fleet.primary.server->client, 204, "DELETE", "/v1/nodes/a", NULL);
+    client_expect(fleet.primary.server->client, 204, "DELETE", "/v1/nodes/b", NULL);
+    assert_string_equal(count_csv(&fleet.primary), "25000 25000 25000\n");
+    fleet_stop(&fleet);
+}
+
 static void a_node_that_is_down_has_left_or_came_back_empty_is_named(void **state)
 {
     struct fleet fleet;
@@ -124,6 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pages_refusals_and_csv_add_up),
+        cmocka_unit_test(a_csv_of_several_rounds_has_every_row_once),
         cmocka_unit_test(a_node_that_is_down_has_left_or_came_back_empty_is_named),
         cmocka_unit_test(after_a_failover_the_old_primary_is_missing_until_it_returns),
     };
