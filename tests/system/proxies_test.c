@@ -105,6 +105,17 @@ static struct process *start_caddy(const char *folder, char *recipe, int port)
     return caddy;
 }
 
+/* Serves every path from one file, which it reaches by an internal redirect. */
+static struct process *start_nginx_on_files(const char *folder, char *recipe, int port)
+{
+    folder_write(folder, "index.html", "the page");
+    recipe = replace(recipe, "error_page 403 = @refused;",
+                     "error_page 403 = @refused; root .; try_files $uri $uri/ /index.html; }\n"
+                     "location /application {");
+    return start_nginx(folder, recipe, port);
+}
+
+static struct recipe nginx_on_files = {"nginx", start_nginx_on_files, .status_when_down = 500};
 static struct recipe nginx = {"nginx", start_nginx,    "$remote_addr", "$http_x_account",
                               500,     "# error_page", "error_page"};
 static struct recipe haproxy = {"haproxy", start_haproxy, "user) src",  "user) req.fhdr(x-account)",
@@ -239,6 +250,21 @@ static void no_account_goes_unlimited_by_its_name(void **state)
     expect_when_down(&site, recipe->closed != NULL ? 200 : recipe->status_when_down);
 }
 
+static void an_internal_redirect_is_not_charged_again(void **state)
+{
+    const struct recipe *recipe = *state;
+    struct site site = site_start(recipe, false);
+
+    instance_set(site.quotad, "users/*", "{\"request_number\":\"2/min\"}");
+    assert_string_equal(client_expect(site.client, 200, "GET", "/", NULL)->body, "the page");
+    assert_header(site.client, "RateLimit", "\"request_number\";r=1;t=30");
+    assert_string_equal(client_expect(site.client, 200, "GET", "/a/b", NULL)->body, "the page");
+    assert_header(site.client, "RateLimit", "\"request_number\";r=0;t=60");
+    client_expect(site.client, 429, "GET", "/", NULL);
+    assert_header(site.client, "Retry-After", "30");
+    expect_when_down(&site, recipe->status_when_down);
+}
+
 #define IN(test, recipe)                                                              \
     {                                                                                 \
         .name = #test " in " #recipe, .test_func = (test), .initial_state = &(recipe) \
@@ -253,6 +279,7 @@ int main(void)
         IN(no_account_goes_unlimited_by_its_name, nginx),
         IN(no_account_goes_unlimited_by_its_name, haproxy),
         IN(no_account_goes_unlimited_by_its_name, caddy),
+        IN(an_internal_redirect_is_not_charged_again, nginx_on_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
