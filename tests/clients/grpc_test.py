@@ -72,6 +72,20 @@ class Shop(http.server.BaseHTTPRequestHandler):
         pass
 
 
+# It stands for a site's authentication, and believes X-Account.
+AUTHENTICATION = """\
+          - name: authentication
+            typed_config:
+              "@type": type.googleapis.com/envoy.extensions.filters.http.lua.v3.Lua
+              default_source_code:
+                inline_string: |
+                  function envoy_on_request(request)
+                    local account = request:headers():get("x-account")
+                    if account then request:headers():add("x-user", account) end
+                  end
+"""
+
+
 class Envoy(unittest.TestCase):
     def start(self, server: Quotad) -> None:
         shop = self.enterContext(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Shop))
@@ -84,6 +98,7 @@ class Envoy(unittest.TestCase):
         ports = {8000: self.port, 8080: shop.server_port, 8422: port_of(server.grpc)}
         for shown, real in ports.items():
             config = config.replace(f"port_value: {shown}}}", f"port_value: {real}}}")
+        config = config.replace("http_filters:\n", "http_filters:\n" + AUTHENTICATION)
         config = config.replace("SECRET", SECRET) + (for_tls if server.tls else "")
         (server.folder / "envoy.yaml").write_text(config)
         flags = ["-c", "envoy.yaml", "--concurrency", "1", "--disable-hot-restart", "-l", "error"]
@@ -108,7 +123,7 @@ class Envoy(unittest.TestCase):
         for tokens, tls in WITH_AND_WITHOUT:
             with self.subTest(tokens=tokens, tls=tls):
                 self.start(Quotad(self, tokens, tls))
-                first, second, refusal = (self.get({"X-User": "a\\b"}) for _ in range(3))
+                first, second, refusal = (self.get({"X-Account": "a\\b"}) for _ in range(3))
                 self.assertEqual([first.status, second.status, refusal.status], [204, 204, 429])
                 self.assertEqual(first.headers["X-RateLimit-Remaining"], "1")
                 self.assertTrue(first.headers["X-RateLimit-Limit"].startswith("2, 2;w=60"))
@@ -119,16 +134,17 @@ class Envoy(unittest.TestCase):
         server = Quotad(self, tokens=True)
         self.start(server)
         for name in ("*", "x" * 50_000, "\xff", "a\tb"):
-            self.assertEqual(self.get({"X-User": name}).status, 429, name[:9])
-        forged = [{"X-Forwarded-For": f"192.0.2.{number}"} for number in range(3)]
+            self.assertEqual(self.get({"X-Account": name}).status, 429, name[:9])
+        forged = [{"X-Forwarded-For": f"192.0.2.{n}", "X-User": f"user{n}"} for n in range(3)]
         self.assertEqual([self.get(headers).status for headers in forged], [204, 204, 429])
 
         server.set("users/queued", {"amount": 1, "per": "sec", "queue_ms": 1000})
         began = time.monotonic()
-        self.assertEqual([self.get({"X-User": "queued"}).status for _ in range(3)], [204, 204, 429])
+        queued = {"X-Account": "queued", "X-User": "other"}
+        self.assertEqual([self.get(queued).status for _ in range(3)], [204, 204, 429])
         self.assertGreaterEqual(time.monotonic() - began, 1)
 
         server.set("tables/shop:api", "0/sec")
-        self.assertEqual(self.get({"X-User": "new"}).status, 429)
+        self.assertEqual(self.get({"X-Account": "new"}).status, 429)
         server.stop()
-        self.assertEqual(self.get({"X-User": "new"}).status, 204)
+        self.assertEqual(self.get({"X-Account": "new"}).status, 204)
