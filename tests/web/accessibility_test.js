@@ -40,7 +40,7 @@ for (const [look, options] of Object.entries(LOOKS)) {
         await page.button("Throttle for an hour: mailer").click();
         await inspect(page, "throttle");
         await page.button("Throttle").click();
-        await page.see("Throttled mailer");
+        await page.see("Set an override on mailer");
         for (const view of VIEWS) {
             await page.visit(view);
             await inspect(page, view);

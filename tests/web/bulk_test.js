@@ -22,7 +22,7 @@ test("with 100,000 quotas, the page and its requests stay small", async (t) => {
         until(`${name} first`, async () => (await page.rowNames())[0] === name);
 
     await page.visit();
-    await page.see("and more changes");
+    await page.see(/of 100,000 changes/);
     await page.visit("quotas");
     await startsWith("groups/first");
     await page.button("Next").click();

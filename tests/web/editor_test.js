@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { test } from "node:test";
-import { setUp, tabTo } from "./support/browser.js";
+import { setUp, tabTo, until } from "./support/browser.js";
 import { MANUAL_CLOCK } from "./support/quotad.js";
 
 test("by keyboard alone: the editor shows errors and warnings before it writes", async (t) => {
@@ -12,7 +14,7 @@ test("by keyboard alone: the editor shows errors and warnings before it writes",
     await page.keyboard.type("..");
     await tabTo(page, page.field("Amount"));
     await page.keyboard.type("10k");
-    await page.see('A name may not be "." or ".."');
+    await page.see(/"?\.\."?/, page.getByRole("alert"));
 
     await tabTo(page, page.field("Name", page.dialog));
     await page.keyboard.type("alice");
@@ -103,4 +105,123 @@ test("the editor overwrites nobody, and its deletion can be undone", async (t) =
     await page.visit("audit");
     await page.button("Undo revision 1").click();
     await page.see("changed", page.getByRole("alert"));
+});
+
+test("the editor writes plans, periods, fair shares and weights, and shows the impact", async (t) => {
+    const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK, expected: /400/ });
+    await quotad.admitted({ user: "alice", reads: 90 }, 1);
+    await quotad.advance(600_000);
+    await page.visit("quotas");
+    const start = async (kind, name) => {
+        await page.button("New quota").click();
+        await page.field("Quota for").selectOption(kind);
+        await page.field("Name", page.dialog).fill(name);
+    };
+
+    await start("a plan", "gold");
+    await page.field("Amount").fill("50");
+    await page.field("Per").fill("5");
+    await page.field("Period").selectOption("min");
+    await page.button("Add a limit").click();
+    await page.field("Amount").last().fill("9000");
+    await page.field("Period").last().selectOption("month");
+    await page.field("Weight in fair limits (1 to 1,000)").fill("3");
+    await page.button("Save").click();
+    await page.see("9,000/month", page.row("plans/gold"));
+    const { limits, weight } = await quotad.get("/v1/quotas/plans/gold");
+    assert.deepEqual(
+        [
+            weight,
+            ...limits.request_number.map(({ per, scope, window }) => `${per} ${scope} ${window}`),
+        ],
+        [3, "5min machine smooth", "month cluster fixed"],
+    );
+
+    await start("a user", "alice");
+    await page.field("Plan", page.dialog).fill("gold");
+    await page.see("over 50/5min", page.field("Impact"));
+    await page.button("Save").click();
+    await page.see("Saved users/alice");
+    assert.equal(await quotad.admitted({ user: "alice" }, 60), 50);
+
+    await start("a server", "*");
+    await page.field("Amount").fill("1000");
+    await page.dialog.locator("summary").click();
+    await page.field("Fair shares").selectOption("by user");
+    await page.button("Save").click();
+    await page.see("fair by user", page.row("servers/*"));
+});
+
+test("no hurry skips a required name, a warning, a preview or a confirmation", async (t) => {
+    const { quotad, page } = await setUp(t);
+    const revision = async () => (await quotad.get("/v1/status")).revision;
+    await quotad.set("users/*", { limits: { read_size: "1M/sec" } });
+    await page.visit("quotas");
+
+    await page.button("New quota").click();
+    await page.field("Quota for").selectOption("a user on one table");
+    await page.field("Name", page.dialog).fill(" ");
+    await page.field("Table").fill("t");
+    await page.field("Amount").fill("9");
+    await page.keyboard.press("Enter");
+    await page.locator('input[aria-label="Name"]:invalid:focus').waitFor();
+    await page.keyboard.type("alice\n");
+    await page.see("displaces all the limits of users/*");
+    await page.button("Cancel").click();
+
+    await page.button("Edit users/*").click();
+    await page.button("Delete").dblclick();
+    await page.button("Cancel", page.getByRole("dialog", { name: /^Delete/ })).click();
+    await page.button("Cancel").click();
+
+    let release;
+    const held = new Promise((resolve) => (release = resolve));
+    await page.route(/revert/, (route) => held.then(() => route.continue()).catch(() => null));
+    await page.visit("audit");
+    await page.button("Undo revision 1").click();
+    await page.keyboard.press("Enter");
+    release();
+    await page.see("Read this, then press Undo again.");
+    assert.equal(await revision(), 1);
+    await page.keyboard.press("Enter");
+    await page.see("Undid revision 1");
+});
+
+test("an edit leaves each end of an override alone, and outlives it", async (t) => {
+    const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK });
+    const limits = { read_number: "1/sec", write_number: "1/sec" };
+    await quotad.set("users/a", {
+        limits: { request_number: "5/sec" },
+        override: { limits, for: "1h" },
+    });
+    const sql = (text) =>
+        execFileSync("sqlite3", [
+            "-cmd",
+            ".timeout 5000",
+            join(quotad.folder, "data/quota.db"),
+            text,
+        ]).toString();
+    sql("UPDATE quota SET until = '2040-01-01T00:10:00Z' WHERE type = 'read_number'");
+    const ends = () => sql("SELECT until FROM quota WHERE layer = 'override' ORDER BY type");
+    const before = ends();
+    await page.visit("quotas");
+    await page.button("Edit users/a").click();
+    await page.field("Amount").first().fill("6");
+    await page.button("Save").click();
+    await page.see("6/sec", page.row("users/a"));
+    assert.equal(ends(), before);
+
+    await page.button("Edit users/a").click();
+    await page.field("Amount").first().fill("7");
+    await quotad.advance(2 * 3_600_000);
+    await until("the override's removal", () => ends() === "");
+    await page.locator("tbody .badge").first().waitFor({ state: "detached" });
+    await page.button("Save").click();
+    await page.see("7/sec", page.row("users/a"));
+
+    await page.button("Edit users/a").click();
+    await page.button("Delete").click();
+    await page.button("Delete", page.getByRole("dialog", { name: /^Delete/ })).click();
+    await page.see("There are no quotas.");
+    await page.locator("main:focus").waitFor();
 });

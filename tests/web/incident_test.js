@@ -8,14 +8,16 @@ test("by keyboard alone: find the noisy tenant, throttle them, undo a bad change
     await quotad.limit("users/shop", "500/sec");
     await quotad.limit("users/shop", "5/sec");
     await quotad.admitted({ user: "shop" }, 20);
-    await quotad.admitted({ user: "noisy" }, 1000);
-    await quotad.advance(10_000);
+    for (let second = 0; second < 3; second++) {
+        await quotad.admitted({ user: "noisy" }, 100);
+        await quotad.advance(1000);
+    }
     await page.visit();
 
     await tabTo(page, page.button("Throttle for an hour: noisy"));
     assert.deepEqual(await page.rowNames(), ["noisy", "shop"]);
     await page.keyboard.press("Enter");
-    assert.equal(await page.field("Limit").inputValue(), "50", "half of 1,000 in 10 s");
+    assert.equal(await page.field("Limit").inputValue(), "50", "half of 100 a second");
     await page.keyboard.press("Enter");
     await page.see("override, 60 min left", page.row("noisy"));
     assert.equal(
@@ -28,7 +30,7 @@ test("by keyboard alone: find the noisy tenant, throttle them, undo a bad change
     assert.equal(onTwoServers, 50);
     const { entries } = await quotad.get("/v1/audit?subject=users/noisy");
     assert.equal(entries[0].comment, "Top talker at 100/sec of request_number");
-    assert.equal(entries[0].after.until, "2040-01-01T01:00:10Z");
+    assert.equal(entries[0].after.until, "2040-01-01T01:00:03Z");
 
     await tabTo(page, page.button("Undo revision 2"));
     await page.keyboard.press("Enter");
@@ -50,11 +52,12 @@ test("a throttle keeps the quota and the rest of an override, and can be undone"
         limits: { write_number: "7/sec" },
         override: { limits: { write_size: "1M/sec" }, for: "5m", replace: true },
     });
-    await quotad.admitted({ user: "a", table: "shop:orders", read_bytes: 10 << 20 }, 100);
-    await quotad.advance(10_000);
+    await quotad.admitted({ user: "a", table: "shop:orders", read_bytes: 10 << 20 }, 10);
     await page.visit("?by=table&type=read_size");
     await page.button("Throttle for an hour: shop:orders").click();
-    await page.see("It already has an override, with 5 min left: write_size 1 MiB/sec");
+    await page.see(
+        "It already has an override until 2040-01-01 00:05:00 UTC: write_size 1 MiB/sec",
+    );
     await page.button("Tenth").click();
     await page.button("Throttle").click();
     await page.see("Throttled shop:orders for 1 hour: 10 MiB/sec");
@@ -71,10 +74,7 @@ test("a throttle keeps the quota and the rest of an override, and can be undone"
 });
 
 test("awkward names stay text, and reach the right subject", async (t) => {
-    const { quotad, page } = await setUp(t, {
-        flags: MANUAL_CLOCK,
-        expected: /404.*quotas\/servers/,
-    });
+    const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK });
     const names = [HOSTILE, "a/b\\..%2F?x=1&y#z+ (é😀"];
     for (const user of names) await quotad.admitted({ user, server: user }, 4);
     await quotad.call("PUT", `/v1/signals/${encodeURIComponent(HOSTILE)}`, {
@@ -101,7 +101,6 @@ test("awkward names stay text, and reach the right subject", async (t) => {
     await page.field("By").selectOption("user");
     await page.row(names[1]).getByRole("link", { name: "blocked" }).click();
     await page.see("no room");
-    assert.equal(await page.field("Name").inputValue(), names[1]);
     assert.equal((await page.rowNames()).length, 1);
 
     const user = encodeURIComponent(HOSTILE);

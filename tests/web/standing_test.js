@@ -1,15 +1,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setUp, until } from "./support/browser.js";
+import { setUp, signIn, until } from "./support/browser.js";
 
 const ADMIN = "ops admin admin-secret-0123456789";
 const READER = "viewer reader reader-secret-0123456789";
 const CALLER = "rs1 caller caller-secret-0123456789";
-
-async function signIn(page, line) {
-    await page.field("Token").fill(line.split(" ").at(-1));
-    await page.keyboard.press("Enter");
-}
 
 test("a token is asked for, and one that is wrong, weak or withdrawn is told apart", async (t) => {
     const { quotad, page } = await setUp(t, {
@@ -18,7 +13,7 @@ test("a token is asked for, and one that is wrong, weak or withdrawn is told apa
     });
     await quotad.admitted({ user: "alice" }, 10);
     await page.visit();
-    await signIn(page, "wrong-é😀");
+    await signIn(page, "nobody admin wrong-é😀");
     await page.see("the token is not in the tokens file");
     await signIn(page, CALLER);
     await page.see("has the role caller");
@@ -37,11 +32,20 @@ test("a token is asked for, and one that is wrong, weak or withdrawn is told apa
 
     quotad.writeTokens([`${ADMIN}-new`]);
     quotad.process.kill("SIGHUP");
+    await page.see("The server no longer takes your token.", page.dialog);
+    await page.keyboard.type("7");
+    await page.button("Sign in").click();
     await page.see("The token was refused", page.getByRole("dialog", { name: "Sign in" }));
+    await page.keyboard.press("Escape");
+    await page.button("Sign in").click();
     await signIn(page, `${ADMIN}-new`);
     await page.button("Throttle").click();
     await page.see("by ops");
-    await page.see("77/");
+    await page.see("777/");
+
+    quotad.writeTokens([`${ADMIN.replace("admin", "reader")}-new`]);
+    quotad.process.kill("SIGHUP");
+    await page.see("Read only.");
 
     await page.button("Sign out").click();
     await page.field("Token").waitFor();

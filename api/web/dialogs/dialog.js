@@ -104,7 +104,10 @@ export function openDialog(plan) {
     let mayHaveWritten = false;
 
     function failureNotice() {
-        if (plan.isSignIn) return failure !== null && notice("bad", messageOf(failure));
+        if (plan.isSignIn) {
+            const why = failure ?? (hasToken() && server.tokenTrouble);
+            return Boolean(why) && notice("bad", messageOf(why));
+        }
         if (server.tokenTrouble || hasStatus(failure, 401))
             return notice(
                 "bad",
@@ -245,7 +248,7 @@ export function openDialog(plan) {
 /** Asks for a token, and keeps it only if the server takes it. */
 export function openSignIn() {
     const secret = input({ type: "password", required: true, autocomplete: "current-password" });
-    const dialog = openDialog({
+    openDialog({
         title: "Sign in",
         content: [
             h("p", {}, "Enter a reader's secret to look, or an admin's to make changes."),
@@ -256,5 +259,4 @@ export function openSignIn() {
         submit: () => signIn(secret.value.trim()),
         isSignIn: true,
     });
-    if (hasToken() && server.tokenTrouble) dialog.fail(server.tokenTrouble);
 }

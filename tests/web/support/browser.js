@@ -72,6 +72,26 @@ export async function setUp(t, { flags, tokens, ...options } = {}) {
     return { quotad, page };
 }
 
+/** A server that lasts as long as the test. */
+export async function startQuotad(t, options) {
+    const quotad = await new Quotad(options).start();
+    t.after(() => quotad.remove());
+    return quotad;
+}
+
+/** A page for a server that is behind a proxy. Any fault in it fails the test. */
+export async function pageAt(t, url, options) {
+    const page = await openPage({ url }, options);
+    t.after(() => page.close().then(() => assert.deepEqual(page.faults, [])));
+    return page;
+}
+
+/** Enters the secret of a line of a tokens file. */
+export async function signIn(page, line) {
+    await page.field("Token").fill(line.split(" ")[2]);
+    await page.keyboard.press("Enter");
+}
+
 /** Presses Tab until `target` has the focus. */
 export async function tabTo(page, target) {
     await target.waitFor();

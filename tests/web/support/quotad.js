@@ -19,17 +19,26 @@ const running = new Set();
 process.on("exit", () => running.forEach((child) => child.kill("SIGKILL")));
 process.on("SIGTERM", () => process.exit(1));
 
-/** A Redis that saves nothing. Kill its `process` to end it. */
-export async function startRedis() {
-    // Redis cannot choose a port for itself.
+/** Has a child process end with the tests, at the latest. */
+export function adopt(child) {
+    running.add(child.once("exit", () => running.delete(child)));
+    return child;
+}
+
+/** For a server that cannot choose a port for itself. */
+export async function freePort() {
     const probe = createServer().listen(0, "127.0.0.1");
     await once(probe, "listening");
     const { port } = probe.address();
     await once(probe.close(), "close");
+    return port;
+}
 
+/** A Redis that saves nothing. Kill its `process` to end it. */
+export async function startRedis() {
+    const port = await freePort();
     const flags = ["--bind", "127.0.0.1", "--port", port, "--save", ""];
-    const child = spawn("redis-server", flags, { stdio: ["ignore", "pipe", "inherit"] });
-    running.add(child.once("exit", () => running.delete(child)));
+    const child = adopt(spawn("redis-server", flags, { stdio: ["ignore", "pipe", "inherit"] }));
     for await (const line of createInterface(child.stdout)) {
         if (line.includes("Ready to accept"))
             return { process: child, url: `redis://127.0.0.1:${port}` };
