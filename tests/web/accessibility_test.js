@@ -39,6 +39,7 @@ for (const [look, options] of Object.entries(LOOKS)) {
         await inspect(page, "overview");
         await page.button("Throttle for an hour: mailer").click();
         await inspect(page, "throttle");
+        await page.getByText("It already has an override").scrollIntoViewIfNeeded();
         await page.button("Throttle").click();
         await page.see("Set an override on mailer");
         for (const view of VIEWS) {

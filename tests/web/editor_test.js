@@ -140,6 +140,7 @@ test("the editor writes plans, periods, fair shares and weights, and shows the i
     await start("a user", "alice");
     await page.field("Plan", page.dialog).fill("gold");
     await page.see("over 50/5min", page.field("Impact"));
+    await page.field("Impact").scrollIntoViewIfNeeded();
     await page.button("Save").click();
     await page.see("Saved users/alice");
     assert.equal(await quotad.admitted({ user: "alice" }, 60), 50);

@@ -117,6 +117,7 @@ test("Quotas marks what is reduced or suspended, and finds any subject", async (
     );
     await page.visit("quotas");
     await page.see("reduced to 10", page.row("users/r0"));
+    await page.see("reduced to 10", page.row("users/r9"));
     await page.see("0 of 10 left", page.row("users/r0"));
     await page.see("suspended", page.row("users/vip"));
     await page.see("30 of 50 left", page.row("users/vip"));

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { ready, setUp, startFollower, until } from "./support/browser.js";
-import { Quotad, startRedis } from "./support/quotad.js";
+import { Quotad, startEtcd, startRedis } from "./support/quotad.js";
 
 test("a primary shows its follower's talkers, lag and unfinished deletions", async (t) => {
     const { quotad, page } = await setUp(t);
@@ -62,4 +62,19 @@ test("a frozen Redis brings a banner and a chart of degraded answers", async (t)
     await banner.waitFor();
     redis.process.kill("SIGCONT");
     await banner.waitFor({ state: "detached" });
+});
+
+test("Nodes shows the primary that etcd chose, its epoch, and the loss of etcd", async (t) => {
+    const etcd = await startEtcd(t);
+    const { quotad, page } = await setUp(t, { flags: ["--etcd", etcd.url, "--node-id", "main"] });
+    const fact = (title) =>
+        page.locator("dl div").filter({ has: page.getByText(title, { exact: true }) });
+    await page.visit("nodes");
+    await page.see("this node", fact("Primary"));
+    await page.see("acknowledged", fact("etcd"));
+    await page.see(String((await quotad.get("/v1/status")).epoch), fact("Epoch"));
+    etcd.process.kill("SIGKILL");
+    await page.see("etcd is out of reach.");
+    await page.see("out of reach", fact("etcd"));
+    await page.close();
 });

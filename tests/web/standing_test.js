@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { setUp, signIn, until } from "./support/browser.js";
+import { PHONE, setUp, signIn, until } from "./support/browser.js";
 
 const ADMIN = "ops admin admin-secret-0123456789";
 const READER = "viewer reader reader-secret-0123456789";
@@ -53,7 +53,7 @@ test("a token is asked for, and one that is wrong, weak or withdrawn is told apa
 });
 
 test("banners tell of enforcement, and of a server that is gone or frozen", async (t) => {
-    const { quotad, page } = await setUp(t, { expected: /net::ERR_/ });
+    const { quotad, page } = await setUp(t, { expected: /net::ERR_/, ...PHONE });
     const unreachable = page.getByText("The server is unreachable.");
     await page.visit();
     for (const enforcement of ["observe", "off"]) {
@@ -61,6 +61,9 @@ test("banners tell of enforcement, and of a server that is gone or frozen", asyn
         await page.see(`Enforcement is ${enforcement}.`);
     }
     await page.see("observe → off");
+    await page.evaluate(() => window.scrollTo(0, document.body.scrollHeight));
+    assert.ok((await page.evaluate(() => window.scrollY)) > 0);
+    assert.equal((await page.locator("#banners").boundingBox()).y, 0);
 
     await quotad.stop();
     await unreachable.waitFor();
@@ -97,4 +100,30 @@ test("a hidden tab asks for nothing, and nor does a view that was left", async (
     await setHidden(false);
     await until("polling", () => paths.includes("/v1/signals") && paths.includes("/metrics"));
     assert.ok(!paths.includes("/v1/top"));
+});
+
+test("a token with a scope explains, throttles and audits within it", async (t) => {
+    const lead = "lead admin lead-secret-0123456789 namespaces/shop";
+    const { quotad, page } = await setUp(t, { tokens: [ADMIN, lead], expected: /401/ });
+    await quotad.limit("namespaces/shop", "1000/sec");
+    const limits = { request_number: "500/sec" };
+    const quotas = ["tables/shop:a", "tables/bank:a"].map((subject) => ({ subject, limits }));
+    await quotad.call("POST", "/v1/import", { quotas });
+    await quotad.admitted({ user: "etl", table: "shop:a" }, 40);
+    await page.visit("quotas");
+    await signIn(page, lead);
+    await page.see("your ceiling", page.row("namespaces/shop"));
+
+    await page.visit("explain?user=etl&table=shop:a");
+    await page.see("outside your scope");
+    await page.see("500/sec", page.row("tables/shop:a"));
+    await page.visit("audit");
+    await page.see("tables/shop:a");
+    assert.equal(await page.getByText(/of 2 changes|bank/).count(), 0);
+    await page.visit("?by=table");
+    await page.button("Throttle for an hour: shop:a").click();
+    await page.button("Block").click();
+    await page.button("Throttle").click();
+    await page.see("Throttled shop:a");
+    assert.equal(await quotad.admitted({ user: "etl", table: "shop:a" }, 1), 0);
 });

@@ -14,6 +14,7 @@ import { button, field, input } from "../parts/controls.js";
 
 const TYPING_PAUSE_MS = 350;
 const MOST_WARNINGS = 12;
+const LINE_PX = 24;
 
 /** @typedef {import("../core/dom.js").Child} Child */
 
@@ -65,6 +66,16 @@ function ignoreRepeats(form, confirm) {
     form.addEventListener("keydown", (event) => {
         if (event.key === "Enter" && event.repeat) event.preventDefault();
     });
+}
+
+/**
+ * A long form scrolls, and what is at its end may never have been in sight.
+ * @param {HTMLElement} element
+ */
+function isBelowFold(element) {
+    const fold = element.closest(".dialog-body")?.getBoundingClientRect().bottom ?? Infinity;
+    const { top, height } = element.getBoundingClientRect();
+    return top + Math.min(height, LINE_PX) > fold + 1;
 }
 
 /** @param {Plan} plan */
@@ -161,10 +172,8 @@ export function openDialog(plan) {
             warnings = found.warnings ?? [];
             render(outcome, found.outcome);
             fail(null);
-            const isNews =
-                !found.isRoutine &&
-                outcome.textContent !== "" &&
-                outcome.textContent !== known.outcome;
+            const isUnseen = outcome.textContent !== known.outcome || isBelowFold(outcome);
+            const isNews = !found.isRoutine && outcome.textContent !== "" && isUnseen;
             if (isNews && stage === "checking") outcome.scrollIntoView({ block: "nearest" });
             return !isNews && warnings.every((warning) => known.warnings.includes(warning));
         } catch (error) {

@@ -2,6 +2,7 @@
 import { hasStatus } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { changedParts, patchBetween } from "../core/edit.js";
+import { planName, readPlans } from "../core/plans.js";
 import { limitsOf, readQuota, readQuotaAt, writeQuota } from "../core/quotas.js";
 import { nowMs } from "../core/server.js";
 import { readable } from "../core/subject.js";
@@ -21,7 +22,19 @@ const SHADOW = {
     hint: "On trial: they are reported, and never refuse.",
     adder: "Add a shadow limit",
 };
+const MOST_PLANS = 50;
 const MERGED = "Someone has changed other parts of this quota since you opened it. Those are kept.";
+
+/** Offers the plans' names. The field takes any other too, so it does without them if need be. */
+function planNames() {
+    const list = h("datalist", { id: "plan-names" });
+    readPlans(null, MOST_PLANS, AbortSignal.timeout(10_000)).then(
+        ({ quotas }) =>
+            list.append(...quotas.map((one) => h("option", { value: planName(one.subject) }))),
+        () => list.remove(),
+    );
+    return list;
+}
 
 /**
  * @param {Quota | null} seen
@@ -33,7 +46,7 @@ function quotaFields(seen, path) {
     const shadow = layerFields(SHADOW, seen?.shadow);
     const override = overrideFields(seen?.override);
     const bypass = checkbox(seen?.bypass ?? false);
-    const plan = input({ value: seen?.plan, placeholder: "none" });
+    const plan = input({ value: seen?.plan, placeholder: "none", list: "plan-names" });
     const weight = input({ value: seen?.weight, placeholder: "1", inputmode: "numeric" });
     const bypassField = ticked(bypass, "Bypass: skip the defaults and all other levels");
     const planField = field("Plan", plan);
@@ -62,7 +75,7 @@ function quotaFields(seen, path) {
     });
     const content = [
         subject?.element,
-        h("div", { class: "fields" }, planField, weightField),
+        h("div", { class: "fields" }, planField, weightField, planNames()),
         limits.element,
         override.element,
         shadow.element,

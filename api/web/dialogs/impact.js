@@ -40,7 +40,7 @@ function report({ impact = [], impact_count = 0, impact_notes = [] }) {
                   impact.slice(0, MOST_LINES).map(line),
                   rest > 0 && h("li", {}, muted(`and ${number(rest)} more`)),
               ),
-        impact_notes.map((note) => h("p", { class: "muted note" }, note)),
+        impact_notes.length > 0 && h("p", { class: "muted note" }, impact_notes.join(" ")),
     );
 }
 

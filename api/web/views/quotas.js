@@ -4,7 +4,7 @@ import { get } from "../core/api.js";
 import { h, render } from "../core/dom.js";
 import { left, number, quantity, rate, terms } from "../core/format.js";
 import { limitsOf } from "../core/quotas.js";
-import { isCeiling, nowMs, watchServer } from "../core/server.js";
+import { isCeiling, isScoped, nowMs, watchServer } from "../core/server.js";
 import { isPlan, readable } from "../core/subject.js";
 import { readUsage } from "../core/usage.js";
 import { openEditor } from "../dialogs/editor.js";
@@ -24,6 +24,15 @@ const PAGE_SIZE = 25;
 
 /** @typedef {import("../core/usage.js").Usage} Usage */
 /** @typedef {ReturnType<typeof limitsOf>[number]} Entry */
+/** @typedef {Signal["reduces"]} Reduced */
+
+/** @type {(quotas: Quota[], signal: AbortSignal) => Promise<Reduced>} */
+async function readReduced(quotas, signal) {
+    if (isScoped() || !quotas.flatMap(limitsOf).some(({ limit }) => limit.reduce)) return [];
+    /** @type {{signals: Signal[]}} */
+    const { signals } = await get("v1/signals", {}, signal);
+    return signals.flatMap(({ reduces }) => reduces);
+}
 
 /** @param {Bucket} bucket */
 const shareOf = ({ balance, burst, shares = 1 }) => shareLeft(balance * shares, burst);
@@ -56,13 +65,22 @@ function fullness(path, entry, usage) {
     return [bucketGauge(own[0]), (count > 1 || !usage?.isComplete) && link(among)];
 }
 
-/** @type {(quota: Quota, entry: Entry, usage?: Usage) => HTMLElement} */
-function limitLine({ subject, override }, entry, usage) {
+/** @type {(quota: Quota, entry: Entry, reduced: Reduced, usage?: Usage) => HTMLElement} */
+function limitLine({ subject, override }, entry, reduced, usage) {
     const { layer, type, limit } = entry;
     const remarks = terms(type, limit);
     if (layer === "override" && override) remarks.push(left(override.until, nowMs()));
     const isSuspended = layer === "limits" && override?.replace && type in override.limits;
-    const reduction = bucketsOf(entry, usage).find((bucket) => bucket.reduction);
+    // A bucket also tells of a signal that only another node has, but an idle limit has no bucket.
+    const isReduced =
+        bucketsOf(entry, usage).some((bucket) => bucket.reduction) ||
+        reduced.some(
+            (one) =>
+                one.subject === subject &&
+                one.layer === layer &&
+                one.type === type &&
+                one.per === limit.per,
+        );
     return h(
         "li",
         {},
@@ -73,7 +91,9 @@ function limitLine({ subject, override }, entry, usage) {
             h("strong", {}, rate({ type, ...limit })),
             layerBadge(layer),
             isSuspended && badge("plain", "suspended"),
-            reduction && badge("warn", `reduced to ${quantity(type, reduction.amount)}`),
+            isReduced &&
+                limit.reduce &&
+                badge("warn", `reduced to ${quantity(type, limit.reduce.to)}`),
             remarks.length > 0 && muted(remarks.join(", ")),
         ),
         h(
@@ -84,14 +104,14 @@ function limitLine({ subject, override }, entry, usage) {
     );
 }
 
-/** @type {(quota: Quota, usage?: Usage) => HTMLElement} */
-function limitList(quota, usage) {
+/** @type {(quota: Quota, reduced: Reduced, usage?: Usage) => HTMLElement} */
+function limitList(quota, reduced, usage) {
     const { subject, plan, weight, bypass } = quota;
     const href = linkTo("buckets", searchFor(subject));
     return h(
         "ul",
         { class: "limits" },
-        limitsOf(quota).map((entry) => limitLine(quota, entry, usage)),
+        limitsOf(quota).map((entry) => limitLine(quota, entry, reduced, usage)),
         plan &&
             h(
                 "li",
@@ -134,12 +154,13 @@ async function drawPage(values, after, signal) {
         quotas.map((quota) => quota.subject),
         signal,
     );
+    const reduced = await readReduced(quotas, signal);
     const content = table("Quotas", quotas, (quota) => quota.subject, [
         { title: "Subject", cell: (quota) => subjectLink(quota.subject) },
         {
             title: "Limits, and what is left of them",
             kind: "wide",
-            cell: (quota) => limitList(quota, usage.found.get(quota.subject)),
+            cell: (quota) => limitList(quota, reduced, usage.found.get(quota.subject)),
         },
         { title: "Actions", kind: "actions", cell: actions },
     ]);

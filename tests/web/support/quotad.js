@@ -46,6 +46,27 @@ export async function startRedis() {
     throw new Error("redis-server did not start");
 }
 
+/** A lone etcd that lasts as long as the test. Returns its address and its process. */
+export async function startEtcd(t) {
+    const folder = mkdtempSync(join(tmpdir(), "quotad-etcd-"));
+    const [url, peers] = [await freePort(), await freePort()].map(
+        (port) => `http://127.0.0.1:${port}`,
+    );
+    const flags = [
+        ...["--data-dir", folder, "--listen-client-urls", url, "--advertise-client-urls", url],
+        ...["--listen-peer-urls", peers, "--initial-advertise-peer-urls", peers],
+        ...["--initial-cluster", `default=${peers}`],
+    ];
+    const child = adopt(spawn("etcd", flags, { stdio: "ignore" }));
+    const exit = once(child, "exit");
+    t.after(async () => {
+        child.kill("SIGKILL");
+        await exit;
+        rmSync(folder, { recursive: true });
+    });
+    return { url, process: child };
+}
+
 export class Quotad {
     folder = mkdtempSync(join(tmpdir(), "quotad-web-"));
 
