@@ -121,11 +121,11 @@ test("the charts follow real traffic, and a refresh keeps the focus", async (t) 
     const { quotad, page } = await setUp(t);
     await quotad.limit("users/refused", "0/sec");
     await quotad.admitted({ user: "first" }, 10);
-    await page.visit();
+    await page.visit("?charts=live");
     await page.button("Throttle for an hour: first").focus();
 
     const figure = async (name) =>
-        Number((await page.locator(`.chart.${name} strong`).textContent()).replaceAll(",", ""));
+        Number((await page.locator(`.panel.${name} strong`).textContent()).replaceAll(",", ""));
     await until("three refusals to each admission", async () => {
         await Promise.all([
             quotad.admitted({ user: "second" }, 10),
@@ -134,7 +134,7 @@ test("the charts follow real traffic, and a refresh keeps the focus", async (t) 
         const [admitted, refused] = [await figure("admitted"), await figure("refused")];
         return admitted > 0 && Math.abs(refused / admitted - 3) < 0.3;
     });
-    assert.ok((await page.locator(".chart .line").count()) >= 2);
+    assert.ok((await page.locator(".panel .line").count()) >= 2);
     await until("a new leader", async () => (await page.rowNames())[0] === "second");
     assert.equal(
         await page.locator(":focus").getAttribute("aria-label"),

@@ -46,10 +46,10 @@ test("a frozen Redis brings a banner and a chart of degraded answers", async (t)
     t.after(() => redis.process.kill("SIGKILL"));
     const { quotad, page } = await setUp(t, { flags: ["--redis", redis.url] });
     const banner = page.getByText("Redis is out of reach.");
-    const chart = page.getByRole("img", { name: /^Degraded: at most [1-9]/ });
+    const chart = page.getByRole("img", { name: /^Decided without Redis: at most [1-9]/ });
     await quotad.limit("users/alice", { amount: 100, per: "sec", scope: "cluster" });
     await until("Redis in use", async () => (await quotad.get("/v1/status")).redis.up);
-    await page.visit();
+    await page.visit("?charts=live");
     await page.see("Live");
     await banner.waitFor({ state: "detached" });
     assert.equal(await chart.count(), 0);
