@@ -13,7 +13,7 @@ static const char *const databases[] = {"quota.db", "usage.db", "cluster.db"};
 static struct member copy_of(const char *folder, const char *id)
 {
     struct member member = member_create(id);
-    shell_output("cp '" FORMATS "/%s'/*.db '%s' && chmod u+w '%s'/*", folder, member.data,
+    shell_output("cp '" FORMATS "/%s'/* '%s' && chmod u+w '%s'/*", folder, member.data,
                  member.data);
     return member;
 }
@@ -166,6 +166,26 @@ static void each_balance_in_force_is_as_it_was(void **state)
     json_decref(answers);
     free(text);
     free(file);
+}
+
+static void plans_seals_and_history_are_whole(void **state)
+{
+    char *text = folder_read(FORMATS, "4/answers.json", NULL);
+    json_t *answers = field_parse(text);
+    const char *path = NULL;
+    json_t *wanted = NULL;
+    (void)state;
+
+    fleet = (struct fleet){.primary = copy_of("4/primary", "rs1")};
+    member_start(&fleet.primary, NULL, AS_IT_STOPPED);
+    json_object_foreach(answers, path, wanted)
+    {
+        const struct client_reply *reply = instance_get(fleet.primary.server, path);
+        if (!includes(reply->json, wanted))
+            test_abort("%s differs from 4/answers.json:\n%s", path, reply->body);
+    }
+    json_decref(answers);
+    free(text);
 }
 
 #define FIXED_DAILY(amount)                                \
@@ -321,6 +341,7 @@ int main(void)
         FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "2-holders"),
         FOLDER_TEST(each_balance_in_force_is_as_it_was, "3"),
         FOLDER_TEST(use_under_a_limit_not_in_force_is_remembered, "3"),
+        OWN_FLEET_TEST(plans_seals_and_history_are_whole),
         OWN_FLEET_TEST(it_takes_writes_and_edits_and_old_writes_can_be_undone),
         OWN_FLEET_TEST(a_follower_resumes_its_unfinished_deletion),
         OWN_FLEET_TEST(what_others_added_in_sql_outlives_the_migration),
