@@ -46,6 +46,51 @@ static void a_name_that_a_node_does_not_list_gets_that_nodes_error(void **state)
     json_decref(result);
 }
 
+#define RATED(name, total, rate)                         \
+    "{\"name\":\"" name "\",\"total\":" #total           \
+    ",\"peak_per_sec\":1,\"refused\":0,\"max_error\":0," \
+    "\"rate_per_min\":" #rate "}"
+#define BY_RATE(rows, since) \
+    "{\"top\":[" rows "],\"order\":\"rate\",\"max_error\":0,\"since\":\"" since "\"}"
+
+static void rates_add_up_and_a_restart_does_not_shorten_the_window(void **state)
+{
+    json_t *result = result_of(
+        &node_query_of_top,
+        WORDS(BY_RATE(RATED("old", 900, 100) "," RATED("new", 5, 60), "2030-01-01T00:00:59.500Z"),
+              BY_RATE(RATED("new", 5, 60), "2030-01-01T00:00:05Z")));
+    (void)state;
+    assert_field(result, "top.0.name", "\"new\"");
+    assert_field(result, "top.0.rate_per_min", "120");
+    assert_field(result, "since", "\"2030-01-01T00:00:05Z\"");
+    json_decref(result);
+}
+
+#define LIMIT(per, remaining, wait)                                                                \
+    "{\"subject\":\"users/a\",\"per\":\"" per "\",\"remaining\":" #remaining ",\"wait_ms\":" #wait \
+    "}"
+#define EXPLANATION(node, limits, answer) \
+    "{\"limits\":[" limits "],\"answer\":{\"allowed\":" answer "},\"node\":\"" node "\"}"
+
+static void each_limit_and_the_answer_are_those_of_the_worst_node(void **state)
+{
+    json_t *result =
+        result_of(&node_query_of_explain,
+                  WORDS(EXPLANATION("p", LIMIT("sec", 9, 0) "," LIMIT("day", 3, 0), "true"),
+                        EXPLANATION("q", LIMIT("sec", 0, 70) "," LIMIT("day", 8, 0),
+                                    "false,\"retry_after_ms\":70"),
+                        EXPLANATION("r", LIMIT("sec", 0, 20), "false,\"retry_after_ms\":20"),
+                        EXPLANATION("s", "7", "false")));
+    (void)state;
+    assert_field(result, "limits.0.node", "\"q\"");
+    assert_field(result, "limits.1.node", "\"p\"");
+    assert_field(result, "answer.retry_after_ms", "70");
+    assert_field(result, "refused_on", "[\"q\",\"r\"]");
+    assert_field(result, "admitted_on", "[\"p\"]");
+    assert_field(result, "unavailable", "[\"bad\"]");
+    json_decref(result);
+}
+
 static void a_list_that_was_cut_short_adds_its_last_row_to_the_error(void **state)
 {
     struct buffer full = {0};
@@ -114,6 +159,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_that_a_node_does_not_list_gets_that_nodes_error),
+        cmocka_unit_test(rates_add_up_and_a_restart_does_not_shorten_the_window),
+        cmocka_unit_test(each_limit_and_the_answer_are_those_of_the_worst_node),
         cmocka_unit_test(a_list_that_was_cut_short_adds_its_last_row_to_the_error),
         cmocka_unit_test(sums_do_not_wrap_and_a_bad_answer_adds_nothing),
         cmocka_unit_test(a_ranking_that_has_a_name_twice_adds_nothing),
