@@ -43,11 +43,12 @@ static void warn_of_split(const struct efficacy *efficacy, const struct host *ho
     host->cluster.status(host->cluster.context, &status);
     if (host->redis.is_up != NULL || status.node_count <= 1)
         return;
+    int64_t tenths = limit->amount * 10 / status.node_count;
     warnings_add(warnings,
                  "there is no Redis, so each of the %" PRId64 " nodes admits only its share of a "
                  "cluster limit: about %.10g of the %" PRId64 " per %s of %s",
-                 status.node_count, (double)(limit->amount * 10 / status.node_count) / 10,
-                 limit->amount, period_name(limit->period).text, efficacy->split);
+                 status.node_count, (double)tenths / 10, limit->amount,
+                 period_name(limit->period).text, efficacy->split);
 }
 
 struct bypasses {
