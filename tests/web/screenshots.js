@@ -38,7 +38,7 @@ async function edit(page) {
 async function chooseFile(page) {
     await page.button("Import a file").click();
     const buffer = Buffer.from(JSON.stringify(IMPORTED));
-    await page.getByLabel("File").setInputFiles({ name: "quotas.json", mimeType: "", buffer });
+    await page.getByLabel("File:").setInputFiles({ name: "quotas.json", mimeType: "", buffer });
     await page.see("It would make");
 }
 
@@ -102,8 +102,12 @@ async function underTraffic(quotad, task) {
             last = now;
         }
     })();
-    await task().finally(() => (isBusy = false));
-    await traffic;
+    try {
+        await task();
+    } finally {
+        isBusy = false;
+        await traffic;
+    }
 }
 
 const quotad = await new Quotad({ flags: ["--manual-clock", PAST_BEGINS] }).start();
