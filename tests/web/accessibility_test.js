@@ -6,7 +6,19 @@ import { loseExampleFollower, sendExampleTraffic, setExampleQuotas } from "./sup
 import { MANUAL_CLOCK } from "./support/quotad.js";
 
 const LOOKS = { "light, on a desk": {}, "dark, on a phone": { ...PHONE, colorScheme: "dark" } };
-const VIEWS = ["buckets", "explain?user=reports", "signals", "audit", "nodes", "quotas"];
+const VIEWS = [
+    "buckets",
+    "explain?user=reports",
+    "signals",
+    "audit",
+    "nodes",
+    "tenant?user=reports",
+    `tenant?user=${"w".repeat(255)}`,
+    "plans",
+    "plans?plan=gold",
+    "settings",
+    "quotas",
+];
 
 async function inspect(page, what) {
     await page.locator("[aria-busy]").first().waitFor({ state: "detached" });
@@ -29,6 +41,8 @@ for (const [look, options] of Object.entries(LOOKS)) {
         await setExampleQuotas(quotad);
         await quotad.limit(`users/${"w".repeat(255)}`, "1/day");
         await quotad.admitted({ user: "w".repeat(255) }, 2);
+        await quotad.limit("plans/gold", "500/sec");
+        await quotad.set("users/checkout", { plan: "gold" });
         await sendExampleTraffic(quotad);
         await loseExampleFollower(quotad);
         await quotad.call("PATCH", "/v1/settings", { enforcement: "observe" });

@@ -7,7 +7,7 @@ import {
     setExampleQuotas,
     TENANTS,
 } from "./support/example.js";
-import { liveExamplePast, PAST_BEGINS, setExamplePlans } from "./support/example_past.js";
+import { liveExamplePast, PAST_BEGINS, PAST_MS, setExamplePlans } from "./support/example_past.js";
 import { Quotad } from "./support/quotad.js";
 
 const TOKENS = [
@@ -26,6 +26,15 @@ const IMPORTED = {
         { subject: "users/hooli", plan: "team" },
     ],
 };
+
+async function setQuotas(quotad) {
+    await setExampleQuotas(quotad);
+    const fair = { amount: 50_000, per: "sec", fair: "user" };
+    await quotad.call("PATCH", "/v1/quotas/servers/*", { limits: { request_number: fair } });
+    const limits = { request_number: ["2000/sec", "5000000/hour"] };
+    const why = { "X-Comment": "Spring sale" };
+    await quotad.call("PATCH", "/v1/quotas/users/storefront", { limits }, why);
+}
 
 const press = (label) => (page) => page.button(label).first().click();
 
@@ -97,6 +106,7 @@ async function underTraffic(quotad, task) {
     const traffic = (async () => {
         for (let last = Date.now(); isBusy;) {
             await sendExampleTraffic(quotad);
+            await quotad.call("PUT", "/v1/signals/follower_lag", { value: 131_000, source: "rs2" });
             const now = Date.now();
             await quotad.advance(now - last);
             last = now;
@@ -114,7 +124,7 @@ const quotad = await new Quotad({ flags: ["--manual-clock", PAST_BEGINS] }).star
 try {
     await photograph(quotad, { empty: [""] });
     await setExamplePlans(quotad);
-    await liveExamplePast(quotad, TENANTS, () => setExampleQuotas(quotad));
+    await liveExamplePast(quotad, TENANTS, () => setQuotas(quotad));
     await underTraffic(quotad, async () => {
         await new Promise((resolve) => setTimeout(resolve, WARM_UP_MS));
         await photograph(quotad, SCENES);
@@ -125,13 +135,12 @@ try {
     await quotad.remove();
 }
 
-const guarded = await new Quotad({
-    flags: ["--manual-clock", PAST_BEGINS],
-    tokens: TOKENS,
-}).start();
+// A token with a scope learns the time from the Date header, which no manual clock moves.
+const begins = new Date(Date.now() - PAST_MS).toISOString();
+const guarded = await new Quotad({ flags: ["--manual-clock", begins], tokens: TOKENS }).start();
 try {
     await setExamplePlans(guarded);
-    await liveExamplePast(guarded, TENANTS, () => setExampleQuotas(guarded));
+    await liveExamplePast(guarded, TENANTS, () => setQuotas(guarded));
     const scenes = { team: [""], "team-export": ["settings"], "team-closed": ["signals"] };
     await underTraffic(guarded, () => photograph(guarded, scenes, TOKENS[1].split(" ")[2]));
 } finally {

@@ -27,7 +27,9 @@ const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignif
 function ceilingOver(type, peak) {
     const unit = UNITS[type] === "bytes" ? 1024 ** Math.floor(Math.log2(peak || 1) / 10) : 1;
     const decade = unit * 10 ** Math.floor(Math.log10(Math.max(peak / unit, 1)));
-    return decade * ([2, 4, 6, 8, 10].find((step) => step * decade >= peak * 1.05) ?? 12);
+    // Half of it is a tick too, and should be a whole number.
+    const steps = decade < 10 ? [2, 4, 6, 8, 10] : [1.2, 1.6, 2, 3, 4, 5, 6, 8, 10];
+    return decade * (steps.find((step) => step * decade >= peak * 1.03) ?? 12);
 }
 
 /** @type {(type: string, value: number) => string} */
@@ -108,7 +110,7 @@ export function barChart(series, { label, type, values, refused, limit }) {
     return plot(
         `${label} in the ${words}: at most ${quantity(type, peak)} in one ${step}`,
         ticksTo(type, ceiling),
-        [stepName(series, 0), "now"],
+        [stepName(series, 0), stepName(series, steps / 2), "now"],
         [
             bars,
             line !== null &&

@@ -13,11 +13,17 @@ import { table } from "./table.js";
 
 const EVERY_MS = 60_000;
 const MOST_NAMED = 3;
+/** @type {Record<string, string>} */
+const PERIOD_WORDS = { sec: "second", min: "minute" };
 
 /** @param {Suggestion} suggestion */
 function evidence({ type, limit, evidence: { holders, p95, busiest, from } }) {
     const since = muted(`since ${from.slice(0, 10)}`);
-    if (holders === 1) return [`Busiest ${limit.per}: ${quantity(type, busiest)} `, since];
+    if (holders === 1)
+        return [
+            `Its busiest ${PERIOD_WORDS[limit.per] ?? limit.per} had ${quantity(type, busiest)} `,
+            since,
+        ];
     const most = `95% of ${number(holders)} holders stayed within ${quantity(type, p95)}`;
     return [`${most} `, since];
 }

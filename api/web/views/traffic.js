@@ -77,7 +77,11 @@ function recordedPanels(traffic) {
             latest,
             unit,
             barChart(traffic, { label, type: "request_number", values }),
-            h("p", { class: "legend" }, `${number(sum(values))} ${label} in the ${words}${whose}`),
+            h(
+                "p",
+                { class: "legend" },
+                `By the ${step}: ${number(sum(values))} ${label} in the ${words}${whose}`,
+            ),
         );
     }
     const panels = [

@@ -5,7 +5,7 @@ const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
 export const PAST_BEGINS = "2030-03-01T00:00:00Z";
-const PAST_MS = 23 * DAY + 14 * HOUR + 20 * MINUTE;
+export const PAST_MS = 23 * DAY + 14 * HOUR + 20 * MINUTE;
 
 /** From 0 to 1, and the same on every run. */
 const noise = (seed) => Math.abs(Math.sin(seed * 12.9898) * 43758.5453) % 1;

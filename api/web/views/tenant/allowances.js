@@ -13,6 +13,8 @@ import { subjectLink } from "../../parts/tenant_link.js";
 
 const EVERY_MS = 2000;
 const MOST_OTHERS = 8;
+/** A wait that is over before the next refresh is not worth a figure. */
+const SHORT_WAIT_MS = EVERY_MS;
 
 /** @typedef {import("../../core/allowances.js").Tenant} Tenant */
 /** @typedef {import("../../core/allowances.js").Allowance} Allowance */
@@ -45,7 +47,8 @@ function renewal({ limit, fullInMs }) {
         return limit.until ? `When the override ends, ${instant(limit.until)}` : muted("Never");
     if (!limit.per) return muted("As slots are freed");
     const isFixed = limit.window === "fixed";
-    if (!fullInMs) return muted(isFixed ? `At the start of each ${limit.per}` : "Continuously");
+    if (!fullInMs || fullInMs < SHORT_WAIT_MS)
+        return muted(isFixed ? `At the start of each ${limit.per}` : "Continuously");
     return `${isFixed ? "Whole again" : "Continuously; full"} ${when(fullInMs, nowMs())}`;
 }
 

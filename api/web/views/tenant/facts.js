@@ -105,8 +105,13 @@ function shareFact(tenant, limits) {
     const fair = limits.filter((limit) => limit.fair === tenant.level && limit.share);
     const [limit] = fair;
     if (!limit?.share) {
-        const where = tenant.level === "user" ? " A table's may: see Explain." : "";
-        return fact("plain", "Fair share", "None", `No server limit is divided.${where}`);
+        const broader = tenant.level === "table" ? "namespace or server" : "server";
+        return fact(
+            "plain",
+            "Fair share",
+            "None",
+            `No ${broader} limit is fair by ${tenant.level}.`,
+        );
     }
     return fact(
         "plain",

@@ -75,8 +75,9 @@ async function draw(tenant, type, signal) {
         peak > 0 && `Its busiest second of the last hour had ${isSummed ? "up to " : ""}`,
         peak > 0 && `${number(peak)} operations. `,
         isSummed && "All nodes are added up. ",
-        limits.length > 0 && "Lines show today's limits",
-        limits.some(({ scope }) => scope !== "cluster") && ", which each server has for itself",
+        limits.length > 0 && "Lines show the present limits",
+        limits.some(({ scope }) => scope !== "cluster") &&
+            "; one in machine scope holds on each server apart",
         limits.length > 0 && ".",
     ];
     const panels = spans.map((series) => usePanel(series, type, limits));
