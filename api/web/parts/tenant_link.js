@@ -1,6 +1,7 @@
 // Names that lead to their tenant's page.
 import { linkTo } from "../core/address.js";
 import { h } from "../core/dom.js";
+import { isScoped } from "../core/server.js";
 import { levelOf, namesOf, readable } from "../core/subject.js";
 
 /** @type {(level: Level, name: string) => string} */
@@ -17,7 +18,7 @@ export const tenantLink = (level, name, text = name) =>
 
 /**
  * A subject's path. A user's rule for a table leads to the user, a plan to its holders, and a
- * default to its quota.
+ * default to its quota, which a token with a scope does not have in its list.
  * @type {(path: string, text?: string) => HTMLElement}
  */
 export function subjectLink(path, text = readable(path)) {
@@ -28,5 +29,6 @@ export function subjectLink(path, text = readable(path)) {
     let href = linkTo("quotas", { q: path });
     if (names.plan) href = linkTo("plans", { plan: names.plan });
     else if (name && name !== "*") href = tenantAddress(level, name);
+    else if (isScoped()) return h("span", { class: "name" }, text);
     return h("a", { class: "name", href }, text);
 }

@@ -69,7 +69,7 @@ async function draw(tenant, signal) {
         hidden > 0 && `It leaves out ${plural(hidden, "earlier spell")}. `,
         tenant.level !== "user" &&
             `Listed are those by limits that name this ${tenant.level}. ` +
-                "Those by a default, a plan or another level are on each user's page.",
+                "Those by a default, a plan or another level are recorded under each user.",
     ];
     return [
         spells.length > 0 && listing(spells.slice(0, MOST_SPELLS)),
