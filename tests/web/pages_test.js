@@ -179,7 +179,10 @@ test("plans are listed with their holders", async (t) => {
 test("among 100,000 quotas, the search box and the plans ask for little", async (t) => {
     const { quotad, page } = await setUp(t);
     await quotad.limit("plans/free", "10/day");
-    const quotas = Array.from({ length: 100_000 }, (_, at) => ({ subject: `users/u${at}`, plan: "free" }));
+    const quotas = Array.from({ length: 100_000 }, (_, at) => ({
+        subject: `users/u${at}`,
+        plan: "free",
+    }));
     await quotad.call("POST", "/v1/import", { quotas });
     const sizes = [];
     page.on("response", (response) => sizes.push(Number(response.headers()["content-length"])));

@@ -3,7 +3,7 @@ import { currentAddress, linkTo } from "../core/address.js";
 import { get } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { ago, instant, number } from "../core/format.js";
-import { nowMs } from "../core/server.js";
+import { isCeiling, nowMs } from "../core/server.js";
 import { openUndo } from "../dialogs/undo.js";
 import { badge, muted, name } from "./blocks.js";
 import { changeList } from "./changes.js";
@@ -39,7 +39,9 @@ function skipLink(time) {
 }
 
 /** @type {(revision: Revision, isPart: boolean) => import("../core/dom.js").Child} */
-function undoOffer({ entries: [{ revision, layer, actor }], summary }, isPart) {
+function undoOffer({ entries, summary }, isPart) {
+    const [{ revision, layer, actor }] = entries;
+    if (entries.some(({ subject }) => isCeiling(subject))) return null;
     if (layer === "usage" || actor === "expiry") return null;
     if (summary?.undone_in) return badge("plain", `undone in revision ${summary.undone_in}`);
     if (summary?.ended) return badge("plain", "ended");
