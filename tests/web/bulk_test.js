@@ -45,5 +45,9 @@ test("with 100,000 quotas, the page and its requests stay small", async (t) => {
     await page.visit("audit");
     await page.getByRole("link", { name: "Skip to earlier revisions" }).click();
     await page.see("groups/first");
+
+    await page.field("Find a tenant").fill("99999");
+    await page.keyboard.press("Enter");
+    await page.see("6 of 10 left");
     assert.ok(Math.max(...sizes) < 100_000, `a reply of ${Math.max(...sizes)} bytes`);
 });

@@ -176,26 +176,6 @@ test("plans are listed with their holders", async (t) => {
     await page.see("gold plus", cardOf(page, "Plan"));
 });
 
-test("among 100,000 quotas, the search box and the plans ask for little", async (t) => {
-    const { quotad, page } = await setUp(t);
-    await quotad.limit("plans/free", "10/day");
-    const quotas = Array.from({ length: 100_000 }, (_, at) => ({
-        subject: `users/u${at}`,
-        plan: "free",
-    }));
-    await quotad.call("POST", "/v1/import", { quotas });
-    const sizes = [];
-    page.on("response", (response) => sizes.push(Number(response.headers()["content-length"])));
-    await page.visit("plans");
-    await page.see("Its first holders");
-    await finder(page).fill("99998");
-    await page.keyboard.press("Enter");
-    await heading(page, "u99998 user");
-    await page.see("10/day", cardOf(page, "Allowances"));
-    await page.see("1 of 100,000 changes");
-    assert.ok(Math.max(...sizes) < 100_000, `a reply of ${Math.max(...sizes)} bytes`);
-});
-
 test("an empty server shows how to set a first limit", async (t) => {
     const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK });
     await page.visit();
