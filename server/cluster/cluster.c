@@ -363,7 +363,12 @@ void cluster_finish(struct cluster *cluster, struct parked *parked)
                      cluster->server_context->membership.node_id);
     bool is_acknowledged_by_etcd = cluster->failover != NULL && !continuation->is_dry_run &&
                                    route_has(parked->route, ROUTE_FENCED);
-    if (has_succeeded && (is_acknowledged_by_etcd || continuation->waits)) {
+    /* A DELETE that is sent again finds nothing, and its client takes that for success. So the 404
+     * must not come while the first deletion could still be undone. */
+    bool rests_on_deletion = is_acknowledged_by_etcd && parked->reply->status == 404;
+    if (rests_on_deletion)
+        parked->continuation.waits = false;
+    if (rests_on_deletion || (has_succeeded && (is_acknowledged_by_etcd || continuation->waits))) {
         parked->goal = cluster->primary->head;
         if (is_acknowledged_by_etcd)
             failover_acknowledge(cluster->failover, parked);

@@ -77,7 +77,10 @@ static enum quota_status add_node(struct primary *primary, const struct roster_n
                           .is_untried = saved->url[0] != '\0'};
     (void)snprintf(node->id, sizeof node->id, "%s", saved->id);
     (void)snprintf(node->url, sizeof node->url, "%s", saved->url);
-    quota_describe(&node->error, "it has not registered with this primary; see its --primary");
+    quota_describe(&node->error, "it has not registered with this primary; %s",
+                   primary->server_context->options->etcd.urls != NULL
+                       ? "if it is running, its /v1/status says why"
+                       : "see its --primary");
 
     pthread_mutex_lock(&primary->mutex);
     size_t place = place_of(primary, node->id);

@@ -15,6 +15,8 @@
 /* A node that has resigned leaves the others this long to be elected. So does one with --promote,
  * in case one of them can be elected with no loss. */
 #define DEFER_MS 3000
+/* A leader key that lasts this long is not one that a dead primary left behind. */
+#define OUTLIVED_MS (INT64_C(2000) * SESSION_TTL_S)
 
 static void note_vacancy(struct failover *failover, const struct quota_error *why)
 {
@@ -201,6 +203,16 @@ static enum quota_status fill_vacancy(struct failover *failover, struct quota_er
     return keys_campaign(keys, &self, &next, err);
 }
 
+/* An operator who has just lost the primary may start a node with --promote before the lease has
+ * lapsed, so the key alone does not show that there is a primary. */
+static bool is_leader_alive(struct failover *failover)
+{
+    if (failover->led_since_ms == 0)
+        failover->led_since_ms = clock_steady_ms();
+    return follower_is_in_touch(failover->roles.follower) ||
+           clock_steady_ms() - failover->led_since_ms >= OUTLIVED_MS;
+}
+
 static void follow_leader(struct failover *failover)
 {
     const struct leader *leader = &failover->keys.leader;
@@ -212,7 +224,7 @@ static void follow_leader(struct failover *failover)
                        "the primary in etcd has this node's id, %s; if that is its last run, it "
                        "lapses within %d s, and otherwise give each node a --node-id of its own",
                        leader->id, SESSION_TTL_S);
-    else
+    else if (is_leader_alive(failover))
         failover->may_promote = false;
     note_vacancy(failover, &why);
     follow(failover, has_own_id ? "" : leader->url);
@@ -243,8 +255,10 @@ static enum quota_status announce(struct failover *failover, bool *is_in_touch,
     struct live_node self = {.identity = status.identity, .epoch = status.epoch};
     if (clock_steady_ms() - failover->in_touch_ms >= LOST_MS)
         self.lost_epoch = failover->keys.acknowledged.epoch;
-    if (lease == 0 || (lease == failover->announced_lease && self.identity == last->identity &&
-                       self.epoch == last->epoch && self.lost_epoch == last->lost_epoch))
+    /* The key can go while the lease lasts: by hand, or with another node that has this id. */
+    bool has_key = lease == failover->announced_lease && failover->keys.is_member;
+    if (lease == 0 || (has_key && self.identity == last->identity && self.epoch == last->epoch &&
+                       self.lost_epoch == last->lost_epoch))
         return QUOTA_OK;
     TRY(keys_announce(&failover->keys, &self, lease, err));
     failover->announced = self;

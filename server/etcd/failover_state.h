@@ -23,6 +23,7 @@ struct failover {
     int64_t read_at_ms;      /* when the keys are next read, unless there is cause sooner */
     int64_t in_touch_ms;     /* when it was last in touch with its primary, or is due to be */
     int64_t vacant_since_ms; /* 0 while there is a leader */
+    int64_t led_since_ms;    /* when it first saw another's leader key, or 0 */
     int64_t stands_at_ms;    /* after resigning, it leaves the others time to be elected */
     bool may_promote;        /* --promote lasts only until there has been a primary */
 

@@ -11,6 +11,7 @@
 #define LEADER "leader"
 #define MEMBERS "members/"
 #define PAST_MEMBERS "members0"
+#define MEMBER_NAME_SIZE (sizeof MEMBERS + NODE_ID_SIZE)
 
 /* The functions that build JSON give NULL if memory is short, and take NULL to mean that. */
 static json_t *base64_of(char *owned)
@@ -55,6 +56,25 @@ static json_t *range(const struct keys *keys, bool with_members)
 {
     return json_pack("{s{soso}}", "request_range", "key", key_of(keys, ACKNOWLEDGED), "range_end",
                      key_of(keys, with_members ? PAST_MEMBERS : MEMBERS));
+}
+
+static void name_own_key(const struct keys *keys, char out[MEMBER_NAME_SIZE])
+{
+    (void)snprintf(out, MEMBER_NAME_SIZE, MEMBERS "%s", keys->own_id);
+}
+
+/* Ends a transaction's requests with the two that read_range takes the answers to. */
+static json_t *add_reads(const struct keys *keys, json_t *requests, bool with_members)
+{
+    char name[MEMBER_NAME_SIZE];
+
+    name_own_key(keys, name);
+    json_t *own = json_pack("{s{so}}", "request_range", "key", key_of(keys, name));
+    if (json_array_append_new(requests, own) == 0 &&
+        json_array_append_new(requests, range(keys, with_members)) == 0)
+        return requests;
+    json_decref(requests);
+    return NULL;
 }
 
 static json_t *leader_is_unchanged(const struct keys *keys)
@@ -199,15 +219,18 @@ static enum quota_status read_range(struct keys *keys, const json_t *answer,
                                     struct quota_error *err)
 {
     const json_t *responses = json_object_get(answer, "responses");
-    const json_t *response = json_object_get(
-        json_array_get(responses, json_array_size(responses) - 1), "response_range");
+    size_t count = json_array_size(responses);
+    const json_t *own = json_object_get(json_array_get(responses, count - 2), "response_range");
+    const json_t *response =
+        json_object_get(json_array_get(responses, count - 1), "response_range");
     const json_t *pairs = json_object_get(response, "kvs");
 
-    if (response == NULL)
+    if (own == NULL || response == NULL)
         return quota_fail(err, QUOTA_INVALID, "etcd's answer lacks the keys that were asked for");
     keys->revision = etcd_number(json_object_get(answer, "header"), "revision");
     keys->leader = (struct leader){0};
     keys->acknowledged = (struct acknowledged){0};
+    keys->is_member = json_array_size(json_object_get(own, "kvs")) > 0;
     keys->other_count = 0;
     for (size_t i = 0; i < json_array_size(pairs); i++)
         TRY(read_pair(keys, json_array_get(pairs, i), err));
@@ -220,13 +243,10 @@ static enum quota_status transact(struct keys *keys, json_t *conditions, json_t 
 {
     json_t *answer = NULL;
 
-    if (json_array_append_new(changes, range(keys, with_members)) != 0) {
-        json_decref(changes);
-        changes = NULL;
-    }
     TRY(etcd_call(keys->client, "/v3/kv/txn",
-                  json_pack("{sosos[o]}", "compare", conditions, "success", changes, "failure",
-                            range(keys, with_members)),
+                  json_pack("{sososo}", "compare", conditions, "success",
+                            add_reads(keys, changes, with_members), "failure",
+                            add_reads(keys, json_array(), with_members)),
                   &answer, err));
     *is_done = json_is_true(json_object_get(answer, "succeeded"));
     enum quota_status status = read_range(keys, answer, err);
@@ -242,15 +262,16 @@ enum quota_status keys_read(struct keys *keys, bool with_members, struct quota_e
 enum quota_status keys_announce(struct keys *keys, const struct live_node *self, int64_t lease,
                                 struct quota_error *err)
 {
-    char name[sizeof MEMBERS + NODE_ID_SIZE];
+    char name[MEMBER_NAME_SIZE];
     json_t *answer = NULL;
 
-    (void)snprintf(name, sizeof name, MEMBERS "%s", keys->own_id);
+    name_own_key(keys, name);
     json_t *value = json_pack("{sIsIsI}", "identity", (json_int_t)self->identity, "epoch",
                               (json_int_t)self->epoch, "lost_epoch", (json_int_t)self->lost_epoch);
     TRY(etcd_call(keys->client, "/v3/kv/txn",
                   json_pack("{s[o]}", "success", put(keys, name, value, lease)), &answer, err));
     json_decref(answer);
+    keys->is_member = true;
     return QUOTA_OK;
 }
 

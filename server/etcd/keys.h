@@ -43,6 +43,7 @@ struct keys {
     int64_t revision;
     struct leader leader;
     struct acknowledged acknowledged;
+    bool is_member; /* this node's own key is there */
     /* The members but this node, and but those that have another cluster's trail. */
     struct live_node others[NODE_MAX_FOLLOWERS];
     size_t other_count;

@@ -166,6 +166,57 @@ static void a_node_that_is_behind_is_elected_only_with_promote(void **state)
     assert_same_copy(&fleet.a, &fleet.primary);
 }
 
+static void promote_outlasts_the_key_of_a_primary_that_has_just_died(void **state)
+{
+    (void)state;
+    start_two();
+    member_stop(&fleet.a);
+    ask(&fleet.primary, 200, "PUT", AL, DAILY(6));
+    member_kill(&fleet.primary);
+    member_start(&fleet.a, NULL, WORDS(ON_ETCD, "--promote"));
+    process_await(fleet.a.server->process, "etcd_up");
+    delete_key("leader");
+    delete_key("members/p");
+
+    await_writes(&fleet.a);
+    assert_int_equal(member_amount(&fleet.a, "al"), 5);
+    assert_contains(field_string(member_entry(&fleet.a, "p"), "error"), "its /v1/status says why");
+}
+
+static void a_node_whose_key_is_deleted_is_soon_live_again(void **state)
+{
+    (void)state;
+    start_two();
+    delete_key("members/a");
+    char *request = name_key("members/a");
+    WAIT_UNTIL(
+        strstr(shell_output("curl -sS --noproxy '*' %s/v3/kv/range -d '%s'", etcd.url, request),
+               "kvs") != NULL);
+    free(request);
+    WAIT_UNTIL(field_boolean(member_entry(&fleet.primary, "a"), "live"));
+}
+
+static void a_deletion_that_is_sent_again_gets_no_404_until_it_stands(void **state)
+{
+    (void)state;
+    start_two();
+    struct client *first = client_open(fleet.primary.url);
+    struct client *again = client_open(fleet.primary.url);
+    process_signal(fleet.a.server->process, SIGSTOP);
+    client_send(first, "DELETE", AL, "", 0);
+    WAIT_UNTIL(instance_revision(fleet.primary.server) == 2);
+    client_send(again, "DELETE", AL "?wait=25s", "", 0);
+    ask(&fleet.primary, 404, "DELETE", AL "?dry_run=true", NULL);
+    assert_false(client_is_readable(again, 300));
+
+    process_signal(fleet.a.server->process, SIGCONT);
+    assert_int_equal(client_receive(again)->status, 404);
+    assert_int_equal(instance_revision(fleet.a.server), 2);
+    assert_int_equal(client_receive(first)->status, 204);
+    client_close(first);
+    client_close(again);
+}
+
 static void losing_etcd_stops_writes_and_nothing_else(void **state)
 {
     (void)state;
@@ -482,6 +533,9 @@ int main(void)
         TEST(a_total_of_history_adds_up_across_a_failover),
         TEST(a_write_waits_until_another_live_node_has_stored_it),
         TEST(a_node_that_is_behind_is_elected_only_with_promote),
+        TEST(promote_outlasts_the_key_of_a_primary_that_has_just_died),
+        TEST(a_node_whose_key_is_deleted_is_soon_live_again),
+        TEST(a_deletion_that_is_sent_again_gets_no_404_until_it_stands),
         TEST(losing_etcd_stops_writes_and_nothing_else),
         TEST(a_write_that_loses_its_primary_says_that_it_may_stand),
         TEST(a_first_write_that_was_never_acknowledged_makes_no_other_cluster),
