@@ -54,6 +54,11 @@ test("a tenant's page answers a support call", async (t) => {
     assert.equal((await bars(day)).at(-1), "02:00 UTC: 202 operations, 35 refused");
     assert.equal((await bars(month)).at(-2), "2040-01-01: 60 operations");
 
+    await page.field("Show").selectOption("peak");
+    await page.see("at peak", hour);
+    assert.ok((await bars(month)).includes("2040-01-02: 100 operations/sec at peak, 35 refused"));
+    assert.match(page.url(), /user=alice&show=peak$/);
+
     const allowances = cardOf(page, "Allowances");
     await page.see("740 of 1,000 left", allowances);
     await page.see("2040-02-01 00:00 UTC", allowances);

@@ -2,8 +2,9 @@
 import { h } from "../core/dom.js";
 import { rate } from "../core/format.js";
 import { readQuota, writeQuota } from "../core/quotas.js";
+import { server } from "../core/server.js";
 import { readable } from "../core/subject.js";
-import { name } from "../parts/blocks.js";
+import { name, notice } from "../parts/blocks.js";
 import { commentInput, field, select } from "../parts/controls.js";
 import { openDialog } from "./dialog.js";
 import { impactPreviews } from "./impact.js";
@@ -38,6 +39,11 @@ export function openAdoption(path, { type, limit }) {
         title: "Apply a suggested limit",
         content: [
             h("p", {}, "This gives ", name(readable(path)), ` ${words}, across all servers.`),
+            server.followers.length > 0 &&
+                notice(
+                    "warn",
+                    "It fits only this node's traffic, and may be too low for all nodes.",
+                ),
             field("As", layer),
             field("Comment", comment),
         ],

@@ -33,6 +33,8 @@ function whereIs(bucket) {
 function whatIsLeft({ limit, buckets }) {
     const [emptiest] = buckets;
     if (!emptiest) return gauge(limit.type, limit.remaining, limit.burst ?? limit.amount);
+    if (emptiest.balance >= emptiest.burst)
+        return gauge(limit.type, emptiest.burst, emptiest.burst);
     const isShared = emptiest.scope === "cluster" && !emptiest.shares;
     return [
         gauge(limit.type, emptiest.balance, emptiest.burst),

@@ -14,6 +14,18 @@ import { keepDrawingHistory } from "../../parts/recorded.js";
 
 const EVERY_MS = 5000;
 
+/**
+ * A burst can meet a limit per second in a minute whose total is low, which only the peak shows.
+ * @type {typeof MEASURES}
+ */
+const SHOWN = {
+    ...MEASURES,
+    peak: { label: "operations/sec at peak", of: (row) => row.peak_per_sec },
+};
+
+/** @param {string} shown */
+const typeOf = (shown) => (shown === "peak" ? "request_number" : shown);
+
 /** @typedef {import("../../core/allowances.js").Tenant} Tenant */
 /** @typedef {import("../../core/history.js").Series} Series */
 
@@ -32,23 +44,25 @@ function tightest(limits, { stepMs, steps }) {
     return (near.length > 0 ? near : lines).sort((a, b) => a.height - b.height)[0];
 }
 
-/** @type {(series: Series, type: string, limits: Explained[]) => HTMLElement} */
-function usePanel(series, type, limits) {
-    const { label, of } = MEASURES[type];
+/** @type {(series: Series, shown: string, limits: Explained[]) => HTMLElement} */
+function usePanel(series, shown, limits) {
     const { words, step } = series.span;
+    const isPeak = shown === "peak";
+    const type = typeOf(shown);
+    const { label, of } = SHOWN[shown];
     const values = stepsOf(series, of);
     const refused = stepsOf(series, (row) => row.refused);
-    const line = tightest(limits, series.span);
+    const line = tightest(limits, isPeak ? { ...series.span, stepMs: 1000 } : series.span);
     const isDrawn = line && fitsChart(values, line.height);
     const legend = line && [
         `${line.isPace ? "Even pace for" : "Limit of"} ${rate(line.limit)}`,
         line.limit.layer === "override" && " (override)",
-        !isDrawn && ": well above this",
+        !isDrawn && `: ${quantity(type, line.height)}/${isPeak ? "sec" : step}, off the chart`,
     ];
     return panel(
         "admitted",
         `${words[0].toUpperCase()}${words.slice(1)}, by the ${step}`,
-        quantity(type, sum(values)),
+        quantity(type, isPeak ? Math.max(...values) : sum(values)),
         muted(label),
         barChart(series, { label, type, values, refused, limit: line?.height }),
         h(
@@ -60,14 +74,17 @@ function usePanel(series, type, limits) {
     );
 }
 
-/** @type {(tenant: Tenant, type: string, signal: AbortSignal) => Promise<HTMLElement[]>} */
-async function draw(tenant, type, signal) {
+/** @type {(tenant: Tenant, shown: string, signal: AbortSignal) => Promise<HTMLElement[]>} */
+async function draw(tenant, shown, signal) {
     const [explanation, ...spans] = await Promise.all([
         explainTenant(tenant, signal),
         ...Object.values(SPANS).map((span) => readSeries(tenant.level, tenant.name, span, signal)),
     ]);
     const limits = explanation.limits.filter(
-        (limit) => limit.level === tenant.level && limit.type === type && limit.layer !== "shadow",
+        (limit) =>
+            limit.level === tenant.level &&
+            limit.type === typeOf(shown) &&
+            limit.layer !== "shadow",
     );
     const peak = Math.max(0, ...spans[0].rows.map((row) => row.peak_per_sec));
     const isSummed = server.followers.length > 0;
@@ -80,7 +97,7 @@ async function draw(tenant, type, signal) {
             "; one in machine scope holds on each server apart",
         limits.length > 0 && ".",
     ];
-    const panels = spans.map((series) => usePanel(series, type, limits));
+    const panels = spans.map((series) => usePanel(series, shown, limits));
     return [
         h("div", { class: "panels" }, panels),
         remarks.some(Boolean) && h("p", { class: "footnote" }, remarks),
@@ -91,9 +108,9 @@ async function draw(tenant, type, signal) {
 /** @type {(tenant: Tenant, signal: AbortSignal) => HTMLElement} */
 export function useCard(tenant, signal) {
     const area = liveArea();
-    const labels = Object.entries(MEASURES).map(([type, { label }]) => [type, label]);
-    const form = choice("Show", "show", Object.fromEntries(labels), signal, (type, turn) =>
-        keepDrawingHistory(area, EVERY_MS, turn, () => draw(tenant, type, turn)),
+    const labels = Object.entries(SHOWN).map(([type, { label }]) => [type, label]);
+    const form = choice("Show", "show", Object.fromEntries(labels), signal, (shown, turn) =>
+        keepDrawingHistory(area, EVERY_MS, turn, () => draw(tenant, shown, turn)),
     );
     return card(cardHead("Use", form), area);
 }
