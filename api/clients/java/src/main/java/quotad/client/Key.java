@@ -40,6 +40,11 @@ public final class Key {
         return new Key(kind, new String[FIELDS.length], false, kind.counts).with(USER, user);
     }
 
+    /** The same work by another user, which is cheaper than building its key anew. */
+    public Key user(String user) {
+        return with(USER, user);
+    }
+
     public Key group(String group) {
         return with(GROUP, group);
     }

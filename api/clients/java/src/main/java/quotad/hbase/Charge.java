@@ -26,8 +26,12 @@ final class Charge {
     private final Permit permit;
     private final long startNanos;
     private final long startBlockBytes;
-    private final long startResponseBytes;
     private long resultBytes;
+    /** The size of the call's response when the last part ended, or before the first. */
+    private long responseBytes;
+    /** What the parts that have ended gave the caller. */
+    private long returnedBytes;
+    private long partMutationResultBytes;
     private long writeBytes;
     private boolean partReportsWrites;
     private boolean ended;
@@ -38,7 +42,7 @@ final class Charge {
         this.work = work;
         user = call.getRequestUser().orElseThrow();
         startBlockBytes = OtherReleases.blockBytes(call);
-        startResponseBytes = call.getResponseCellSize();
+        responseBytes = call.getResponseCellSize();
         permit = work.acquire(scope.client, scope.key(user, work.kind()));
         startNanos = System.nanoTime();
     }
@@ -99,6 +103,11 @@ final class Charge {
         resultBytes += bytes;
     }
 
+    /** Takes the result of an increment or an append. */
+    void addMutationResult(long bytes) {
+        partMutationResultBytes += bytes;
+    }
+
     /** Takes a mutation that HBase reports to its quota manager. */
     void addReportedWrite(long bytes) {
         partReportsWrites = true;
@@ -118,7 +127,15 @@ final class Charge {
         }
     }
 
+    /**
+     * HBase's size of a response leaves out all that a RowMutations returns, and what a single
+     * mutation returns to a client that takes no cell blocks. Such a part has no other results.
+     */
     void endPart() {
+        long before = responseBytes;
+        responseBytes = call.get().getResponseCellSize();
+        returnedBytes += Math.max(responseBytes - before, partMutationResultBytes);
+        partMutationResultBytes = 0;
         if (work.laterParts.isEmpty()) {
             end();
         }
@@ -138,12 +155,11 @@ final class Charge {
     }
 
     private long readBytes() {
-        RpcCall served = call.get();
         if (work.kind() == Kind.SCAN) {
-            long blockBytes = OtherReleases.blockBytes(served) - startBlockBytes;
+            long blockBytes = OtherReleases.blockBytes(call.get()) - startBlockBytes;
             return scope.chargesBlocks ? Math.max(blockBytes, resultBytes) : resultBytes;
         }
         // HBase reports the result of a single get only. The others are seen in the response.
-        return resultBytes > 0 ? resultBytes : served.getResponseCellSize() - startResponseBytes;
+        return resultBytes > 0 ? resultBytes : returnedBytes;
     }
 }

@@ -19,7 +19,7 @@ import quotad.client.Usage;
  * Limits a region by hooks, on a release whose quota manager cannot be replaced. It never refuses
  * an open scanner, which could lose rows: a scan runs to the end of its region and leaves debt.
  */
-final class FallbackObserver extends UnreportedWrites {
+final class FallbackObserver extends UnreportedWork {
     private final Scope scope;
 
     FallbackObserver(Scope scope) {

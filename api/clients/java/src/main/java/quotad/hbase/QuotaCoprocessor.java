@@ -50,7 +50,7 @@ public final class QuotaCoprocessor implements RegionCoprocessor {
         try {
             Seam.install(region);
             scope = limited;
-            regionObserver = Optional.of(new UnreportedWrites());
+            regionObserver = Optional.of(new UnreportedWork());
         } catch (Throwable misfit) {
             LOG.log(Level.ERROR, "quotad's limits are ONLY PARTLY enforced on this region: the "
                 + "quota manager of HBase " + VersionInfo.getVersion() + " cannot be replaced, so "

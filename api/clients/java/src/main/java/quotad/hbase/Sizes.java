@@ -38,4 +38,9 @@ final class Sizes {
     static long of(Result result) {
         return result == null || result.isEmpty() ? 0 : of(result.listCells());
     }
+
+    /** As HBase counts a result in a response, where each cell has its length in front. */
+    static long asSent(Result result) {
+        return result == null ? 0 : of(result) + (long) Integer.BYTES * result.size();
+    }
 }

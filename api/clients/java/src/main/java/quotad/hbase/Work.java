@@ -46,17 +46,16 @@ final class Work {
         }
     }
 
-    /** An endpoint's call in a batch is left to {@link EndpointLimiter}. */
+    /**
+     * As in HBase, each mutation under a condition is a read and a write. An endpoint's call in a
+     * batch is left to {@link EndpointLimiter}.
+     */
     void addActions(List<Action> actions, boolean conditional) {
-        if (conditional) {
-            atomics++;
-            return;
-        }
         for (Action action : actions) {
             if (action.hasGet()) {
                 addGet();
             } else if (action.hasMutation()) {
-                addMutation(action.getMutation(), false);
+                addMutation(action.getMutation(), conditional);
             }
         }
     }

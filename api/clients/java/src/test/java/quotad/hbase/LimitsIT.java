@@ -70,6 +70,18 @@ class LimitsIT extends ClusterCase {
     }
 
     @Test
+    void usersWhoseNamesQuotadRejectsAreLimitedAsOne() throws Exception {
+        quotad.limit("users/(invalid)", "'read_number':'0/sec'");
+        for (String user : List.of("a*b", ".", "..", " a", "a ", "a\tb", "a\u0085", "n".repeat(256),
+                "\u20ac".repeat(86))) {
+            assertFalse(passes(() -> open(user, orders, NO_RETRIES).get(get("a"))), user);
+        }
+        for (String user : List.of("a b", "...", "n".repeat(255), "\u20ac".repeat(85))) {
+            assertTrue(passes(() -> open(user, orders, NO_RETRIES).get(get("a"))), user);
+        }
+    }
+
+    @Test
     void machineScopeIsPerServerAndClusterScopeIsShared() throws Exception {
         quotad.limit("users/scoped",
             "'read_number':'10/day','write_number':{'amount':20,'per':'day','scope':'cluster'}");
@@ -98,7 +110,8 @@ class LimitsIT extends ClusterCase {
         Table modest = open("modest", orders, NO_RETRIES);
         List<Get> batch = Collections.nCopies(80, get("a"));
         List<Get> flooding = Collections.nCopies(5, get("a"));
-        modest.get(batch);
+        // The region server may still repeat a refusal from under the last limit.
+        eventually(true, () -> passes(() -> modest.get(batch)));
         admitted(50, () -> passes(() -> flood.get(flooding)));
 
         quotad.limit("tables/shop:orders",

@@ -13,12 +13,14 @@ import java.util.stream.Stream;
 import org.apache.hadoop.hbase.KeyValue;
 import org.apache.hadoop.hbase.client.Append;
 import org.apache.hadoop.hbase.client.CheckAndMutate;
+import org.apache.hadoop.hbase.client.Connection;
 import org.apache.hadoop.hbase.client.Delete;
 import org.apache.hadoop.hbase.client.Increment;
 import org.apache.hadoop.hbase.client.RowMutations;
 import org.apache.hadoop.hbase.client.Scan;
 import org.apache.hadoop.hbase.client.Table;
 import org.apache.hadoop.hbase.util.Bytes;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -53,6 +55,10 @@ class OperationsIT extends ClusterCase {
         return CheckAndMutate.newBuilder(row).ifNotExists(FAMILY, COLUMN);
     }
 
+    private static Append append(int valueBytes) {
+        return new Append(R).addColumn(FAMILY, COLUMN, new byte[valueBytes]);
+    }
+
     static Stream<Arguments> operations() {
         return Stream.of(
             row("get", t -> t.get(get("r")), 1, 0, cell(500), 0, 0),
@@ -71,7 +77,7 @@ class OperationsIT extends ClusterCase {
             row("twoChecks", t -> t.checkAndMutate(
                 List.of(ifEmpty(S).build(put("s", 5)), ifEmpty(R).build(put("r", 6)))),
                 2, 2, 0, cell(5) + cell(6), 4),
-            row("append", t -> t.append(new Append(R).addColumn(FAMILY, COLUMN, new byte[40])),
+            row("append", t -> t.append(append(40)),
                 1, 1, sent(540), cell(40), 2),
             row("checkAndPut", t -> t.checkAndMutate(ifEmpty(S).build(put("s", 70))),
                 1, 1, 0, cell(70), 2),
@@ -79,7 +85,17 @@ class OperationsIT extends ClusterCase {
                 1, 1, 0, cell(70), 2),
             row("checkAndMutateRow", t -> t.checkAndMutate(
                 ifEmpty(S).build(RowMutations.of(List.of(put("s", 1), put("s", 2))))),
-                1, 1, 0, cell(1) + cell(2), 2),
+                2, 2, 0, cell(1) + cell(2), 4),
+            row("appendForNoResult", t -> t.append(append(40).setReturnResults(false)),
+                1, 1, 0, cell(40), 2),
+            row("appendInRow", t -> t.mutateRow(RowMutations.of(List.of(append(40)))),
+                1, 1, sent(540), cell(40), 2),
+            row("incrementInRow", t -> t.mutateRow(RowMutations.of(
+                List.of(new Increment(S).addColumn(FAMILY, COLUMN, 1)))),
+                1, 1, sent(8), cell(8), 2),
+            row("getAndAppendInRow", t -> t.batch(
+                List.of(get("r"), RowMutations.of(List.of(append(0)))), new Object[2]),
+                2, 1, 2 * sent(500), cell(0), 3),
             row("scan", t -> t.getScanner(new Scan().withStartRow(R).withStopRow(S)).next(),
                 1, 0, cell(500), 0, 0));
     }
@@ -103,5 +119,15 @@ class OperationsIT extends ClusterCase {
         Table blocked = open("blocked", orders, NO_RETRIES);
         assertFalse(passes(() -> operation.run(blocked)));
         assertEquals(user.equals("delete"), loader.get(get("r")).isEmpty());
+    }
+
+    @Test
+    void resultIsChargedToAClientWithoutCellBlocks() throws Exception {
+        open("loader", orders, STOCK_RETRIES).put(put("r", 500));
+        meter("inline", TYPES);
+        try (Connection connection = cluster.connectWithoutCellBlocks("inline")) {
+            connection.getTable(orders).append(append(40));
+        }
+        eventually(sent(540), () -> quotad.used("inline", "read_size"));
     }
 }

@@ -88,7 +88,17 @@ public final class MiniCluster {
 
     /** The stock client, which retries so many times. */
     public Connection connect(String user, int retries) throws IOException {
-        Configuration conf = clientConfiguration(retries);
+        return connect(user, clientConfiguration(retries));
+    }
+
+    /** A client that takes its cells inside the protobuf messages, and does not retry. */
+    public Connection connectWithoutCellBlocks(String user) throws IOException {
+        Configuration conf = clientConfiguration(0);
+        conf.set("hbase.client.default.rpc.codec", "");
+        return connect(user, conf);
+    }
+
+    private static Connection connect(String user, Configuration conf) throws IOException {
         return ConnectionFactory.createConnection(conf,
             User.createUserForTesting(conf, user, new String[0]));
     }
