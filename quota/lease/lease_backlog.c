@@ -56,7 +56,10 @@ static bool tell_next_bucket(struct leases *leases)
         return false;
     struct use use = bucket_use(&ledger->buckets, bucket, &ledger->time.now);
     struct lease *lease = use_total(&use) > 0 ? lease_obtain(leases, bucket) : NULL;
-    if (lease == NULL || !list_is_empty(&lease->stranded))
+    if (lease == NULL)
+        return false;
+    lease->doubts_counter = true;
+    if (!list_is_empty(&lease->stranded))
         return false;
     lease->wants.any = true;
     lease_schedule(leases, lease);

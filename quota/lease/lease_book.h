@@ -62,7 +62,8 @@ struct lease {
     int64_t fresh_until_ns, paused_until_ns;
     int64_t window_us, window_ends_ns; /* one instant, by the store's clock and by ours */
     uint64_t edition;
-    bool is_behind; /* the counter, whose balance may then be less than the view */
+    bool is_behind;      /* the counter, whose balance may then be less than the view */
+    bool doubts_counter; /* from its turn in the walk over the buckets, until the next reply */
 
     struct wants wants;
     uint64_t foresight; /* the latest that came by, and the costs that it found covered */

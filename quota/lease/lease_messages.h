@@ -69,6 +69,7 @@ struct lease_order {
     size_t step_count;
     struct lease_step steps[LEASE_MAX_STEPS]; /* the latest writes, newest first */
     struct known_use known;
+    bool doubts_counter; /* the store was out of touch, so the counter may have gone back */
 
     int64_t pay; /* debt; or if negative, what goes back */
     /* Use that a change of scope brought, which makes no debt; or if negative, a refund that the

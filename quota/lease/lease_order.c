@@ -83,6 +83,8 @@ static void write_order(struct leases *leases, struct lease *lease, struct lease
     }
     order->serial = pending->serial;
     order->known = lease_debt_known_use(leases, lease);
+    order->doubts_counter = lease->doubts_counter || lease->is_degraded || leases->is_store_down ||
+                            leases->untold.node != NULL;
     uint64_t chance = table_mix(~leases->ledger->holders.seed, (uint64_t)order->serial);
     order->new_tag = (int64_t)(chance % UINT16_MAX) + 1;
     leases->orders_out++;
@@ -210,7 +212,7 @@ static void take_answer(struct leases *leases, struct lease *lease, const struct
     /* A saved balance may carry a debt that has now been paid. */
     bucket->saved_too_low |= lease->alone.used != 0 && bucket->is_saved;
     lease->alone = (struct alone){0};
-    lease->is_degraded = false;
+    lease->is_degraded = lease->doubts_counter = false;
     lease->answered_serial = reply->serial;
     lease->answered_ns = lease->paused_until_ns = leases->ledger->time.now.ns;
     lease->fresh_until_ns = leases->ledger->time.now.ns + LEASE_FRESH_NS;

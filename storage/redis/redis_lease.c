@@ -136,8 +136,8 @@ static void send_order(const struct redis_buyer *buyer, const struct lease_order
     ROW_ADD(&numbers, now_us, order->serial, order->new_tag, period_ns(rate->period) / NS_PER_US,
             rate->amount, rate->burst, rate->window == WINDOW_FIXED, order->furthest.revision,
             order->furthest.time_ms, order->known.counter, order->known.tokens, order->known.lowest,
-            order->pay, order->moved, order->window_us, order->room, order->least, order->firm,
-            order->most, order->queue_ms);
+            order->doubts_counter, order->pay, order->moved, order->window_us, order->room,
+            order->least, order->firm, order->most, order->queue_ms);
     ROW_ADD(&version, own->identity, own->epoch, own->era, own->revision, -order->overrides);
     row_add(&boundaries, order->boundaries_us, LEASE_BOUNDARIES);
     write_steps(order, &steps);

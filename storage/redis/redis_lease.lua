@@ -13,11 +13,13 @@ local MEMORY_US = 60e6
 local BUCKET = {'tokens', 'fraction', 'amount', 'burst', 'fixed'}
 local CLOCK = {'at', 'opens', 'reopens', 'expires'}
 local VERSION = {'identity', 'epoch', 'era', 'revision', 'ended'}
-local TRAIL = {'revision', 'time', 'renewed', 'tag'}
+-- `returned` is what was given back or reset, and not spent again. No node can know of more use
+-- than the counter has with that added.
+local TRAIL = {'revision', 'time', 'renewed', 'tag', 'returned'}
 local RECEIPT = {'serial', 'granted', 'at', 'opens', 'renewed'}
 local ORDER = {'now', 'serial', 'tag', 'period', 'amount', 'burst', 'fixed', 'revision', 'time',
-               'known_tag', 'known', 'lowest', 'pay', 'moved', 'window', 'room', 'least', 'firm',
-               'most', 'queue_ms'}
+               'known_tag', 'known', 'lowest', 'doubts', 'pay', 'moved', 'window', 'room', 'least',
+               'firm', 'most', 'queue_ms'}
 local STEP = {'revision', 'time', 'renews', 'amount', 'burst', 'fixed'}
 local LEGACY = {'tokens', 'fraction', 'amount', 'burst', 'fixed', 'at'}
 
@@ -172,7 +174,12 @@ local function refill(time)
     clock.at = time
 end
 
+local function note_return(tokens)
+    trail.returned = math.max(math.min(trail.returned + tokens, MAX), 0)
+end
+
 local function spend(tokens)
+    note_return(-tokens)
     if uncut then
         local taken = tokens > 0 and math.min(tokens, bucket.tokens + MAX) or tokens
         uncut = set_balance(uncut, uncut.tokens - taken, uncut.fraction)
@@ -237,6 +244,7 @@ end
 
 -- A refund takes back the last of the use: debt, then what a cut could not hold, then the rest.
 local function refund(tokens)
+    note_return(tokens)
     local all = total()
     local floor, fraction = bucket.tokens, bucket.fraction
     if floor < 0 then
@@ -283,6 +291,8 @@ local function take_steps(revision, time)
         if step.revision > revision or step.time > time then
             refill(math.max(clock.at, math.min(step.time * 1000, now)))
             if step.renews == 1 then
+                local all = total()
+                note_return(all.burst - all.tokens)
                 bucket.tokens, bucket.fraction, uncut, seed = bucket.burst, 0, nil, nil
             else
                 take_rate(step)
@@ -297,7 +307,8 @@ local function create()
     bucket = legacy or {tokens = order.burst, fraction = 0, amount = order.amount,
                         burst = order.burst, fixed = order.fixed}
     clock = {at = at, opens = boundary_after(at), reopens = 0, expires = 0}
-    trail = {revision = order.revision, time = order.time, renewed = 0, tag = order.tag}
+    trail = {revision = order.revision, time = order.time, renewed = 0, tag = order.tag,
+             returned = 0}
     extend_life()
     -- The node's own view has been through every step. What 0.1 left has missed the later ones.
     take_steps(MAX, legacy and legacy.at / 1000 or MAX)
@@ -316,11 +327,19 @@ end
 
 -- The order ---------------------------------------------------------------------------------------
 
--- Use that was heard from an earlier counter comes on top of what this one has counted since. Use
--- that came another way may be in this one already, so it is only the least that has been used.
+-- After a restart from a snapshot, or a failover, a counter may have less than it once told a node.
+-- A node whose clock is in another window knows nothing of this one.
+local function has_gone_back()
+    local all = total()
+    return order.known > all.burst - all.tokens + trail.returned and
+               (bucket.fixed == 0 or parse(ARGV[4])[3] == clock.opens)
+end
+
+-- Use that was heard from an earlier counter comes on top of what this one has counted since. Any
+-- other may be in this one already, so it is only the least that has been used.
 local function take_known_use()
     local counted = seed
-    if order.known_tag == 0 then
+    if order.known_tag == 0 or order.known_tag == trail.tag then
         counted = total()
     end
     local lacking = order.known - (counted and counted.burst - counted.tokens or 0)
@@ -398,6 +417,8 @@ else
 end
 local is_outdated = is_ahead and trail.renewed > version.revision
 if order.known_tag ~= trail.tag and order.known > 0 and not is_outdated then
+    take_known_use()
+elseif order.doubts == 1 and not is_ahead and has_gone_back() then
     take_known_use()
 end
 

@@ -198,6 +198,37 @@ static void adding_redis_and_a_node_or_losing_its_data_refills_nothing(void **st
     assert_int_equal(drain(&fleet.a, "bob"), 700);
 }
 
+static void a_snapshot_of_redis_gives_nothing_back(void **state)
+{
+    char *settings = test_format(
+        "%s\ndir %s",
+        shell_output("grep '>PASSWORD ~quotad:' '%s'", QUOTAD_SOURCE_DIR "/docs/guide/redis.md"),
+        folder_create());
+    (void)state;
+    redis_server_kill(&redis);
+    redis_server_start(&redis, settings);
+    start(&fleet.primary);
+    start_follower(&fleet.a);
+    set_limit("users/alice", 300, "month");
+    set_limit("users/bob", 300, "day");
+    assert_int_equal(check_as(&fleet.a, "alice", ",\"reads\":10")->status, 200);
+    assert_int_equal(check_as(&fleet.a, "bob", ",\"reads\":10")->status, 200);
+    assert_contains(redis_server_ask(&redis, "SAVE"), "OK");
+    assert_int_equal(check_as(&fleet.primary, "alice", ",\"reads\":250")->status, 200);
+    assert_int_equal(check_as(&fleet.a, "bob", ",\"reads\":200")->status, 200);
+
+    member_stop(&fleet.a);
+    redis_server_kill(&redis);
+    redis_server_start(&redis, settings);
+    assert_contains(counter_of("bob"), "290 ");
+    start_follower(&fleet.a);
+    WAIT_UNTIL(strncmp(counter_of("bob"), "90 ", 3) == 0 &&
+               member_metric(&fleet.primary, "redis_up") == 1);
+    assert_int_equal(drain(&fleet.primary, "alice"), 40);
+    assert_int_equal(drain(&fleet.primary, "bob"), 90);
+    free(settings);
+}
+
 static void what_was_admitted_in_an_outage_is_paid_after_a_restart(void **state)
 {
     (void)state;
@@ -360,6 +391,7 @@ int main(void)
         COUNTER_TEST(a_trail_that_went_back_while_all_were_down_rules_the_counters),
         COUNTER_TEST(a_follower_that_fetches_its_quotas_again_keeps_its_balances),
         COUNTER_TEST(adding_redis_and_a_node_or_losing_its_data_refills_nothing),
+        COUNTER_TEST(a_snapshot_of_redis_gives_nothing_back),
         COUNTER_TEST(what_was_admitted_in_an_outage_is_paid_after_a_restart),
         COUNTER_TEST(a_clock_that_steps_back_neither_refills_nor_freezes),
         COUNTER_TEST(an_outage_costs_few_orders_and_a_check_need_not_wait_for_the_debts),
