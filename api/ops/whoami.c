@@ -25,6 +25,10 @@ enum quota_status handle_whoami(const struct request *request, struct reply *rep
         write_scope(request->scope, out);
     else
         buffer_put(out, "null");
+    /* The status is closed to a scope, which needs these to make sense of its history. */
+    buffer_key(out, "now");
+    buffer_instant(out, request->instant_ms);
+    buffer_string_member(out, "time_zone", request->host->time_zone);
     buffer_put(out, "}");
     return QUOTA_OK;
 }

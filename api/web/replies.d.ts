@@ -223,6 +223,7 @@ interface Identity {
     name: string;
     role: string;
     scope: string[] | null;
+    time_zone: string;
 }
 
 interface Nodes {

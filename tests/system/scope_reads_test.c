@@ -21,16 +21,20 @@ static void any_token_learns_who_it_is(void **state)
 {
     struct instance *server = scope_start();
     (void)state;
-    assert_field(get(server, "shop-app", "/v1/whoami"), "",
-                 "{\"name\":\"shop-app\",\"role\":\"caller\","
-                 "\"scope\":[\"namespaces/shop\",\"users/robot\"]}");
+    const json_t *me = get(server, "shop-app", "/v1/whoami");
+    assert_field(me, "name", "\"shop-app\"");
+    assert_field(me, "role", "\"caller\"");
+    assert_field(me, "scope", "[\"namespaces/shop\",\"users/robot\"]");
+    assert_field(me, "time_zone", "\"UTC\"");
     assert_field(get(server, "node", "/v1/whoami"), "scope", "null");
     scope_expect(server, NULL, 401, "GET", "/v1/whoami", NULL);
     instance_stop(server);
 
     server = instance_start(NULL);
-    assert_field(instance_get(server, "/v1/whoami")->json, "",
-                 "{\"name\":\"local\",\"role\":\"admin\",\"scope\":null}");
+    me = instance_get(server, "/v1/whoami")->json;
+    assert_field(me, "name", "\"local\"");
+    assert_field(me, "role", "\"admin\"");
+    assert_field(me, "scope", "null");
     instance_stop(server);
 }
 

@@ -188,6 +188,30 @@ test("no hurry skips a required name, a warning, a preview or a confirmation", a
     await page.see("Undid revision 1");
 });
 
+test("a change just after the editor's read is merged, and is not called a conflict", async (t) => {
+    const { quotad, page } = await setUp(t, { expected: /412.*users%2Fa$/ });
+    const weigh = (weight) => quotad.call("PATCH", "/v1/quotas/users/a", { weight });
+    /** Someone else's write gets in just before the page's next such request. */
+    const overtake = (url, weight) =>
+        page.route(url, (route) => weigh(weight).then(() => route.continue()), { times: 1 });
+    await quotad.limit("users/a", "5/sec");
+    await page.visit("quotas");
+    await page.button("Edit users/a").click();
+    await overtake(/impact=/, 2);
+    await page.field("Amount").fill("6");
+    await page.see("Whom this would have hit");
+    await page.button("Save").click();
+    await page.see("Someone has changed other parts");
+
+    await overtake(/users%2Fa$/, 3);
+    await page.button("Save").click();
+    await page.see("This quota changed just as you saved.");
+    await page.button("Save").click();
+    await page.see("Saved users/a");
+    const { weight, limits } = await quotad.get("/v1/quotas/users/a");
+    assert.deepEqual([weight, limits.request_number[0].amount], [3, 6]);
+});
+
 test("an edit leaves each end of an override alone, and outlives it", async (t) => {
     const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK });
     const limits = { read_number: "1/sec", write_number: "1/sec" };

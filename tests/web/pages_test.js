@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { ready, setUp, startFollower, until } from "./support/browser.js";
+import { ready, setUp, signIn, startFollower, until } from "./support/browser.js";
 import { HOSTILE, MANUAL_CLOCK } from "./support/quotad.js";
 
 const MINUTE = 60_000;
@@ -33,7 +33,9 @@ test("a tenant's page answers a support call", async (t) => {
     await quotad.set("servers/*", {
         limits: { request_number: { amount: 5000, per: "sec", fair: "user" } },
     });
-    await quotad.set("users/alice", { plan: "gold" }, "Upgraded by sales");
+    await quotad.limit("users/alice/namespaces/shut", "0/sec");
+    const trial = { request_number: { amount: 900, per: "min", burst: 950 } };
+    await quotad.set("users/alice", { plan: "gold", shadow: trial }, "Upgraded by sales");
     await quotad.limit("users/alice/tables/t", "7/day");
     assert.equal(await quotad.admitted({ user: "alice" }, 60), 60);
     await quotad.advance(26 * HOUR);
@@ -63,11 +65,13 @@ test("a tenant's page answers a support call", async (t) => {
     await page.see("740 of 1,000 left", allowances);
     await page.see("2040-02-01 00:00 UTC", allowances);
     await page.see("5 of 7 left", allowances);
+    await page.see("no room", page.row("users/alice/namespaces/shut"));
     const spell = cardOf(page, "Refusals").locator("tbody tr");
     assert.match(await spell.innerText(), /Today 02:00\s+to 02:01.*100\/min.*plans\/gold\s+35/s);
     await page.see("Upgraded by sales");
 
     await page.button("Apply request_number 120/min").click();
+    await page.see("takes the place of all of the limit 900/min, burst 950.", page.dialog);
     await page.button("Apply").click();
     await until("the shadow limit", async () => {
         if (await page.getByText("press Apply again").isVisible())
@@ -93,6 +97,21 @@ test("a tenant's page and the overview's charts cover all nodes, or say so", asy
     await page.see("node east", cardOf(page, "Allowances"));
     await page.see("full in 24 h", cardOf(page, "Allowances"));
     await page.see("10/day", cardOf(page, "Refusals"));
+
+    await quotad.call("PUT", "/v1/quotas/users/ida?wait=5s", {
+        limits: {
+            write_number: "20/day",
+            read_number: { amount: 60, per: "day", scope: "cluster" },
+        },
+    });
+    await quotad.admitted({ user: "ida", server: "rs1", writes: 1 }, 2);
+    await follower.admitted({ user: "ida", server: "rs2", writes: 1 }, 5);
+    await page.visit("tenant?user=ida");
+    await page.see(/^15 of 20 left\s*on rs2, node east\s*\(emptiest of 2 servers\)$/);
+    await page.see("full in 6 h", page.row("write_number"));
+    await page.see(/^full$/, page.row("read_number"));
+    await follower.admitted({ user: "ida" }, 4);
+    await page.see(/^26 of 30 left\s*the share of node east$/);
     await follower.stop();
     await page.see("These figures are not whole", cardOf(page, "Use"));
     await ready(await follower.start());
@@ -233,6 +252,22 @@ test("settings, import, export and a month's usage need no curl", async (t) => {
     await page.field("Month").selectOption("2040-01");
     const [, ...rows] = (await downloaded(page, "Download CSV")).trim().split("\r\n");
     assert.deepEqual(rows, ["'=old,2040-01-01T00:00:00Z,3,0,300,0,0,0,3"]);
+});
+
+test("a token with a scope goes by the server's clock and time zone", async (t) => {
+    const tokens = ["ann admin ann-secret-0123456789", "al reader al-secret-0123456789 users/al"];
+    const flags = [...MANUAL_CLOCK, "--time-zone", "America/New_York"];
+    const { quotad, page } = await setUp(t, { flags, tokens, expected: /401/ });
+    await quotad.limit("users/al", "10/month");
+    await quotad.admitted({ user: "al" }, 15);
+    await quotad.advance(2 * HOUR);
+    await quotad.admitted({ user: "al" }, 3);
+    await page.visit();
+    await signIn(page, tokens[1]);
+    await page.see(/^3$/, cardOf(page, "Refused in the last hour"));
+    await page.see("in 3 h, at 05:00 UTC", cardOf(page, "Allowances"));
+    await page.visit("settings");
+    assert.equal(await page.field("Month").inputValue(), "2039-12");
 });
 
 test("a token with a scope gets its own page, and asks no route that is closed", async (t) => {

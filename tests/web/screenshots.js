@@ -7,7 +7,7 @@ import {
     setExampleQuotas,
     TENANTS,
 } from "./support/example.js";
-import { liveExamplePast, PAST_BEGINS, PAST_MS, setExamplePlans } from "./support/example_past.js";
+import { liveExamplePast, PAST_BEGINS, setExamplePlans } from "./support/example_past.js";
 import { Quotad } from "./support/quotad.js";
 
 const TOKENS = [
@@ -135,9 +135,10 @@ try {
     await quotad.remove();
 }
 
-// A token with a scope learns the time from the Date header, which no manual clock moves.
-const begins = new Date(Date.now() - PAST_MS).toISOString();
-const guarded = await new Quotad({ flags: ["--manual-clock", begins], tokens: TOKENS }).start();
+const guarded = await new Quotad({
+    flags: ["--manual-clock", PAST_BEGINS],
+    tokens: TOKENS,
+}).start();
 try {
     await setExamplePlans(guarded);
     await liveExamplePast(guarded, TENANTS, () => setQuotas(guarded));

@@ -8,7 +8,7 @@ const names = readdirSync(new URL(".", import.meta.url)).filter((name) =>
 );
 
 // Tests spend most of their time waiting for the next poll.
-describe("the dashboard", { concurrency: 3 }, async () => {
+describe("the dashboard", { concurrency: 4 }, async () => {
     after(() => browser.close());
     for (const name of names) await import(`./${name}`);
 });

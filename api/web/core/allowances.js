@@ -1,8 +1,10 @@
 // The limits that a tenant is held to, and what is left of each on any node.
+import { get } from "./api.js";
 import { getFromAllNodes } from "./nodes.js";
 import { pathOf } from "./subject.js";
 
 const MOST_BUCKETS = 200;
+const MOST_RULES = 10;
 
 /** Explain needs a user, also to tell of a table. This one's own limits are left out. */
 const ANYONE = "quotad-dashboard";
@@ -29,9 +31,9 @@ export const explainTenant = ({ level, name }, signal, more) =>
 
 /**
  * @typedef {object} Allowance
- * @property {Explained} limit
- * @property {Bucket[]} buckets emptiest first; a bucket that is not among them is full
- * @property {number | null} fullInMs of the emptiest, or null for a block or slots
+ * @property {Explained} limit where it has the least room. Its wait is the time until it is whole.
+ * @property {string | null} server the one whose bucket that is
+ * @property {number} servers how many have a bucket
  */
 
 /** @type {(limit: Explained, bucket: Bucket) => boolean} */
@@ -51,48 +53,51 @@ const isSameLimit = (a, b) =>
     a.per === b.per &&
     a.reduction === b.reduction;
 
-/** @type {(tenant: Tenant, limit: Explained, buckets: Bucket[],
- *     signal: AbortSignal) => Promise<number | null>} */
-async function timeToFill(tenant, limit, buckets, signal) {
-    const [emptiest] = buckets;
-    if (limit.blocked || !limit.per) return null;
-    let timed = limit;
-    if (emptiest?.server) {
-        const work = { ...OVERSIZE_WORK, server: emptiest.server };
-        const { limits } = await explainTenant(tenant, signal, work);
-        timed = limits.find((other) => isSameLimit(other, limit)) ?? limit;
-    }
-    return timed.wait_ms ?? null;
+/**
+ * Explain covers every node, but only one of the servers that checks name. So the buckets, which
+ * are emptiest first, say which of those to ask about.
+ * @type {(tenant: Tenant, limits: Explained[], buckets: Bucket[], signal: AbortSignal) =>
+ *     Promise<Allowance[]>}
+ */
+async function onEmptiestServers(tenant, limits, buckets, signal) {
+    const places = limits.map((limit) => [
+        ...new Set(buckets.filter((one) => isBucketOf(limit, one)).map((one) => one.server)),
+    ]);
+    const asked = [...new Set(places.flatMap(([server]) => server ?? []))];
+    const replies = await Promise.all(
+        asked.map((server) => explainTenant(tenant, signal, { ...OVERSIZE_WORK, server })),
+    );
+    return limits.map((limit, at) => {
+        const server = places[at][0] ?? null;
+        const there = server === null ? [] : replies[asked.indexOf(server)].limits;
+        const found = there.find((other) => isSameLimit(other, limit));
+        return { limit: found ?? limit, server, servers: places[at].length };
+    });
 }
 
 /**
  * `others` are the buckets of a user's rules for one table or namespace, and of all the users'
- * rules for a table or namespace.
- * @type {(tenant: Tenant, signal: AbortSignal) => Promise<{own:
- *     Allowance[], suspended: Explained[], others: Bucket[], usage: UsagePage}>}
+ * rules for a table or namespace. `rules` are the first quotas that name the tenant.
+ * @type {(tenant: Tenant, signal: AbortSignal) => Promise<{own: Allowance[], suspended:
+ *     Explained[], others: Bucket[], usage: UsagePage, rules: QuotaPage}>}
  */
 export async function readAllowances(tenant, signal) {
     const { level, name } = tenant;
-    /** @type {[Explanation, UsagePage]} */
-    const [explanation, usage] = await Promise.all([
+    /** @type {[Explanation, UsagePage, QuotaPage]} */
+    const [explanation, usage, rules] = await Promise.all([
         explainTenant(tenant, signal, OVERSIZE_WORK),
         getFromAllNodes("v1/usage", { [level]: name, page_size: MOST_BUCKETS }, signal),
+        get("v1/quotas", { [level]: name, page_size: MOST_RULES }, signal),
     ]);
     const byBalance = usage.usage
         .filter((bucket) => !bucket.dormant)
         .sort((a, b) => a.balance / a.burst - b.balance / b.burst);
     const limits = explanation.limits.filter((limit) => limit.level === level);
-    const own = await Promise.all(
-        limits.map(async (limit) => {
-            const buckets = byBalance.filter((bucket) => isBucketOf(limit, bucket));
-            const fullInMs = await timeToFill(tenant, limit, buckets, signal);
-            return { limit, buckets, fullInMs };
-        }),
-    );
     return {
-        own,
+        own: await onEmptiestServers(tenant, limits, byBalance, signal),
         suspended: explanation.passed_over.filter((limit) => limit.level === level),
         others: byBalance.filter((bucket) => !limits.some((limit) => isBucketOf(limit, bucket))),
         usage,
+        rules,
     };
 }

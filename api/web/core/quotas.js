@@ -34,17 +34,20 @@ export async function readQuota(path, signal) {
  * @property {"PUT" | "PATCH"} method
  * @property {string} path
  * @property {Quota | null} seen the quota that the edit started from
+ * @property {boolean} [isMerged] the dialog reads the quota anew for each preview, and merges
  * @property {object} body
  * @property {string} comment
  */
 
 /**
- * Fails with a 412 unless the quota is still as it was seen.
+ * Fails with a 412 unless the quota is still as it was seen. The dry run of a merged write has no
+ * such condition: a change since the read just before it is for the next preview to merge.
  * @type {(write: Write, dryRun: boolean, more?: import("./api.js").Query) => Promise<Quota>}
  */
-export function writeQuota({ method, path, seen, body, comment }, dryRun, more) {
+export function writeQuota({ method, path, seen, isMerged, body, comment }, dryRun, more) {
     /** @type {Record<string, string>} */
-    const headers = seen ? { "If-Match": `"${seen.revision}"` } : { "If-None-Match": "*" };
+    const condition = seen ? { "If-Match": `"${seen.revision}"` } : { "If-None-Match": "*" };
+    const headers = dryRun && isMerged ? {} : condition;
     if (comment) headers["X-Comment"] = comment;
     return request(method, QUOTA_URL, { query: { path, dry_run: dryRun, ...more }, headers, body });
 }

@@ -6,7 +6,6 @@ import {
     messageOf,
     NO_ANSWER,
     request,
-    requestReply,
     requestText,
     setToken,
 } from "./api.js";
@@ -51,6 +50,13 @@ export function watchServer(listener, signal) {
 /** Quota time as of the last heartbeat. The browser's own clock may be far from it. */
 export const nowMs = () => server.nowMs || Date.now();
 
+/** Quota time at this moment, for where a heartbeat's age would matter. */
+export async function readNowMs() {
+    /** @type {{now: string}} */
+    const { now } = await get("v1/whoami", {});
+    return Date.parse(now);
+}
+
 export const isScoped = () => Boolean(server.me?.scope);
 /**
  * The subject that a token's scope names is set by someone else.
@@ -81,9 +87,8 @@ const standing = () => JSON.stringify([server.me, server.status?.role, server.tr
 
 async function readServer() {
     const call = { timeoutMs: HEARTBEAT_TIMEOUT_MS };
-    const { text, headers } = await requestReply("GET", "v1/whoami", call);
-    /** @type {Identity} */
-    const me = JSON.parse(text);
+    /** @type {Identity & {now: string}} */
+    const { now, ...me } = await request("GET", "v1/whoami", call);
     try {
         requireViewer(me);
     } catch (error) {
@@ -93,7 +98,7 @@ async function readServer() {
     const status = me.scope ? null : await request("GET", "v1/status", call);
     const metrics = me.scope ? "" : await requestText("GET", "metrics", call);
     Object.assign(server, { me, status, trouble: "", enforcement: readEnforcement(metrics) });
-    server.nowMs = Date.parse(status?.now ?? headers.get("Date") ?? "");
+    server.nowMs = Date.parse(now);
     if (status?.role !== "primary") Object.assign(server, { followers: [], refusedNode: null });
     if (status) recordTraffic(metrics, performance.now());
 }

@@ -1,6 +1,7 @@
 // Gives a subject a limit that was suggested for it, on trial or in force.
+import { hasStatus } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { rate } from "../core/format.js";
+import { rate, terms } from "../core/format.js";
 import { readQuota, writeQuota } from "../core/quotas.js";
 import { server } from "../core/server.js";
 import { readable } from "../core/subject.js";
@@ -24,15 +25,24 @@ export function openAdoption(path, { type, limit }) {
     /** @type {import("../core/quotas.js").Write} */
     let write;
 
-    /** A write sets all of a type's periods, so the others are repeated. */
-    async function draft() {
+    /**
+     * A write sets all of a type's periods, so the others are repeated.
+     * @param {AbortSignal} signal
+     */
+    async function preview(signal) {
         const chosen = layer.value === "shadow" ? "shadow" : "limits";
-        const seen = await readQuota(path);
-        const kept = (seen?.[chosen]?.[type] ?? []).filter(({ per }) => per !== limit.per);
+        const seen = await readQuota(path, signal);
+        const present = seen?.[chosen]?.[type] ?? [];
+        const kept = present.filter(({ per }) => per !== limit.per);
         // The history adds up all servers, so a bucket for each would let a multiple through.
         const body = { [chosen]: { [type]: [...kept, { ...limit, scope: "cluster" }] } };
-        write = { method: "PATCH", path, seen, body, comment: comment.value };
-        return write;
+        write = { method: "PATCH", path, seen, isMerged: true, body, comment: comment.value };
+        const found = await previewImpact(write, signal);
+        const losses = present
+            .filter(({ per }) => per === limit.per)
+            .map((old) => [rate({ type, ...old }), ...terms(type, old)].join(", "))
+            .map((old) => `This takes the place of all of the limit ${old}.`);
+        return { ...found, warnings: [...losses, ...(found.warnings ?? [])] };
     }
 
     openDialog({
@@ -48,10 +58,12 @@ export function openAdoption(path, { type, limit }) {
             field("Comment", comment),
         ],
         action: "Apply",
-        preview: async () => previewImpact(await draft()),
+        preview,
         async submit() {
             const saved = await writeQuota(write, false);
             announceRevision(`Gave ${readable(path)} ${words}`, saved.revision);
         },
+        explain: (error) =>
+            hasStatus(error, 412) && "Someone has just changed this quota. Try again.",
     });
 }

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { changedParts, patchBetween } from "../core/edit.js";
 import { planName, readPlans } from "../core/plans.js";
 import { limitsOf, readQuota, readQuotaAt, writeQuota } from "../core/quotas.js";
-import { nowMs } from "../core/server.js";
+import { readNowMs } from "../core/server.js";
 import { readable } from "../core/subject.js";
 import { button, checkbox, commentInput, field, input, ticked } from "../parts/controls.js";
 import { announceWrite } from "../parts/toast.js";
@@ -120,15 +120,12 @@ function openDeletion(seen, comment, afterwards) {
 
 /**
  * What others have changed. An override that has run its course is nobody's change.
- * @type {(seen: Quota, current: Quota | null) => string[]}
+ * @type {(seen: Quota, current: Quota | null) => Promise<string[]>}
  */
-function changedByOthers(seen, current) {
-    // The clock is as of the last heartbeat, which may be a moment behind the override's end.
-    const hasEnded = Date.parse(seen.override?.until ?? "") <= nowMs() + 2000;
-    return changedParts(
-        hasEnded && !current?.override ? { ...seen, override: null } : seen,
-        current,
-    );
+async function changedByOthers(seen, current) {
+    const until = !current?.override && seen.override?.until;
+    const hasEnded = until && Date.parse(until) <= (await readNowMs());
+    return changedParts(hasEnded ? { ...seen, override: null } : seen, current);
 }
 
 /**
@@ -142,6 +139,8 @@ export function openEditor(seen, path) {
     const previewImpact = impactPreviews();
     /** The stored quota that the edit goes on top of. */
     let base = seen;
+    /** Whether the last preview found that the edit and what others changed go together. */
+    let isMerged = false;
 
     /** @returns {Write} */
     function draft() {
@@ -149,19 +148,29 @@ export function openEditor(seen, path) {
         if (!seen && !Object.values(parts).some(Boolean))
             throw new Error("Add a limit, a plan or a bypass first.");
         const body = patchBetween(seen ? untouched : {}, parts);
-        return { method: "PATCH", path: readPath(), seen: base, body, comment: comment.value };
+        return {
+            method: "PATCH",
+            path: readPath(),
+            seen: base,
+            isMerged,
+            body,
+            comment: comment.value,
+        };
     }
 
     const overlaps = (/** @type {string[]} */ theirs) =>
         changedParts(untouched, read()).some((part) => theirs.includes(part));
 
-    async function preview() {
-        if (!seen) return previewImpact(draft());
+    /** @param {AbortSignal} signal */
+    async function preview(signal) {
+        if (!seen) return previewImpact(draft(), signal);
         const current = await readQuota(seen.subject);
-        const theirs = changedByOthers(seen, current);
+        const theirs = await changedByOthers(seen, current);
+        signal.throwIfAborted();
+        isMerged = !overlaps(theirs);
         // On top of the quota as it was seen, the server refuses the edit as stale.
-        base = overlaps(theirs) ? seen : current;
-        const found = await previewImpact(draft());
+        base = isMerged ? current : seen;
+        const found = await previewImpact(draft(), signal);
         return theirs.length > 0
             ? { ...found, warnings: [MERGED, ...(found.warnings ?? [])] }
             : found;
@@ -174,13 +183,16 @@ export function openEditor(seen, path) {
     }
 
     /** @param {unknown} error */
-    const explain = (error) =>
-        hasStatus(error, 412) && [
+    function explain(error) {
+        if (!hasStatus(error, 412)) return null;
+        if (isMerged) return "This quota changed just as you saved. Press Save again.";
+        return [
             seen
                 ? "This quota has changed since you opened it, so your edit cannot be saved. "
                 : "This subject already has a quota. ",
             button("Load it, and drop my edit", () => startAgain().catch(dialog.fail)),
         ];
+    }
 
     const remove = () => seen && openDeletion(base ?? seen, comment.value, dialog.close);
     const noun = path?.startsWith("plans/") ? "plan" : "quota";

@@ -47,13 +47,15 @@ function report({ impact = [], impact_count = 0, impact_notes = [] }) {
 /**
  * Gives a function that previews a write with its impact. The server reads a week of history for
  * that, so it is asked once for each edit, and not again as a comment is typed.
- * @returns {(write: import("../core/quotas.js").Write) => Promise<import("./dialog.js").Preview>}
+ * @returns {(write: import("../core/quotas.js").Write, signal: AbortSignal) =>
+ *     Promise<import("./dialog.js").Preview>}
  */
 export function impactPreviews() {
     let known = { edit: "", tried: /** @type {Quota | null} */ (null) };
-    return async (write) => {
+    return async (write, signal) => {
         const edit = JSON.stringify([write.path, write.body]);
         const { warnings } = await writeQuota(write, true);
+        signal.throwIfAborted();
         const setsLimits = ["limits", "shadow", "override", "plan"].some((k) => k in write.body);
         if (!setsLimits || (server.status && !server.status.history)) return { warnings };
         // The write has just passed, so what fails here is the history, which it does not need.

@@ -105,7 +105,7 @@ export function openThrottle(target) {
         const limits = { ...earlier?.limits, [type]: [...kept, limit] };
         const end = length.value in LENGTHS ? { for: length.value } : { until: length.value };
         const body = { override: { limits, ...end, replace: earlier?.replace } };
-        return { method: "PATCH", path, seen: quota, body, comment: comment.value };
+        return { method: "PATCH", path, seen: quota, isMerged: true, body, comment: comment.value };
     }
 
     openDialog({
@@ -125,8 +125,8 @@ export function openThrottle(target) {
             field("Comment", comment),
         ],
         action: "Throttle",
-        async preview() {
-            quota = await readQuota(path);
+        async preview(signal) {
+            quota = await readQuota(path, signal);
             exemptions ??= await exemptionWarnings(target);
             const { warnings = [] } = await writeQuota(draft(), true);
             return {

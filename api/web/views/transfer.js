@@ -81,7 +81,7 @@ function monthAfter(month, later) {
 /** @type {(choice: HTMLSelectElement, signal: AbortSignal) => void} */
 function offerMonths(choice, signal) {
     watchServer(() => {
-        const zone = server.status?.time_zone ?? "UTC";
+        const zone = server.me?.time_zone ?? "UTC";
         const present = new Date(nowMs()).toLocaleDateString("sv", { timeZone: zone }).slice(0, 7);
         if (choice.options[0]?.value === present) return;
         const months = Array.from({ length: MONTHS }, (_, at) => monthAfter(present, -at));

@@ -1,8 +1,9 @@
 // What is left of each of a tenant's limits, and when it renews.
 import { linkTo } from "../../core/address.js";
-import { readAllowances } from "../../core/allowances.js";
+import { pathTo, readAllowances } from "../../core/allowances.js";
 import { h } from "../../core/dom.js";
 import { instant, left, number, when } from "../../core/format.js";
+import { limitsOf } from "../../core/quotas.js";
 import { nowMs, server } from "../../core/server.js";
 import { card, cardHead, empty, limitLabel, muted, name } from "../../parts/blocks.js";
 import { coverageNotes } from "../../parts/coverage.js";
@@ -22,29 +23,25 @@ const SHORT_WAIT_MS = EVERY_MS;
 /** @typedef {{limit: Rate & {layer: string}, subject: string, remark: Child, left: Child, renews:
  *     Child, key: string}} Row */
 
-/** @param {Bucket} bucket */
-function whereIs(bucket) {
-    const node = server.followers.length > 0 && (bucket.scope !== "cluster" || bucket.shares);
-    const places = [bucket.server, node && `node ${bucket.node}`].filter(Boolean).join(", ");
-    return places && muted(bucket.shares ? "the share of " : "on ", name(places));
-}
-
-/** @param {Allowance} allowance */
-function whatIsLeft({ limit, buckets }) {
-    const [emptiest] = buckets;
-    if (!emptiest) return gauge(limit.type, limit.remaining, limit.burst ?? limit.amount);
-    if (emptiest.balance >= emptiest.burst)
-        return gauge(limit.type, emptiest.burst, emptiest.burst);
-    const isShared = emptiest.scope === "cluster" && !emptiest.shares;
+/**
+ * A node without Redis has only its share of a cluster limit's burst.
+ * @type {(bucket: {type: string, balance: number, burst: number, scope?: string, shares?: number,
+ *     node?: string, server: string | null}) => (HTMLElement | false)[]}
+ */
+function whatIsLeft({ type, balance, burst, scope, shares, node, server: named }) {
+    const whole = Math.floor(burst / (shares ?? 1));
+    const isOneNode = node && (shares || (server.followers.length > 0 && scope !== "cluster"));
+    const places = [named, isOneNode && `node ${node}`].filter(Boolean).join(", ");
+    const isNoted = places !== "" && (Boolean(shares) || balance < whole);
     return [
-        gauge(limit.type, emptiest.balance, emptiest.burst),
-        whereIs(emptiest),
-        !isShared && buckets.length > 1 && muted(`(emptiest of ${number(buckets.length)})`),
+        gauge(type, balance, whole),
+        isNoted && muted(shares ? "the share of " : "on ", name(places)),
     ];
 }
 
-/** @type {(allowance: Allowance) => Child} */
-function renewal({ limit, fullInMs }) {
+/** @type {(limit: Explained) => Child} */
+function renewal(limit) {
+    const fullInMs = limit.wait_ms;
     if (limit.blocked)
         return limit.until ? `When the override ends, ${instant(limit.until)}` : muted("Never");
     if (!limit.per) return muted("As slots are freed");
@@ -56,17 +53,27 @@ function renewal({ limit, fullInMs }) {
 
 /** @type {(limit: Rate & {layer: string, subject: string, reduction?: boolean}) => string} */
 const keyOf = ({ subject, layer, type, per, reduction }) =>
-    [subject, layer, type, per, reduction].join("\n");
+    [subject, layer, type, per, reduction || ""].join("\n");
 
 /** @type {(allowance: Allowance) => Row} */
-const ownRow = (allowance) => ({
-    key: keyOf(allowance.limit),
-    limit: allowance.limit,
-    subject: allowance.limit.subject,
-    remark: allowance.limit.until && muted(left(allowance.limit.until, nowMs())),
-    left: whatIsLeft(allowance),
-    renews: renewal(allowance),
-});
+function ownRow({ limit, server: named, servers }) {
+    const { remaining: balance, burst = limit.amount } = limit;
+    return {
+        key: keyOf(limit),
+        limit,
+        subject: limit.subject,
+        remark: limit.until && muted(left(limit.until, nowMs())),
+        left: [
+            ...whatIsLeft({ ...limit, balance, burst, server: named }),
+            servers > 1 && balance < burst && muted(`(emptiest of ${number(servers)} servers)`),
+        ],
+        renews: renewal(limit),
+    };
+}
+
+/** @type {(limit: Rate) => Child} */
+const cycle = ({ amount, per }) =>
+    muted(amount === 0 ? "Never" : per ? `Each ${per}` : "As slots are freed");
 
 /** @type {(bucket: Bucket) => Row} */
 const otherRow = (bucket) => ({
@@ -74,9 +81,33 @@ const otherRow = (bucket) => ({
     limit: bucket,
     subject: bucket.subject,
     remark: bucket.subject.includes("/*") && bucket.holder && muted("for ", name(bucket.holder)),
-    left: [gauge(bucket.type, bucket.balance, bucket.burst), whereIs(bucket)],
-    renews: muted(bucket.per ? `Each ${bucket.per}` : "As slots are freed"),
+    left: whatIsLeft(bucket),
+    renews: cycle(bucket),
 });
+
+/**
+ * The limits of narrower rules that have no bucket, which is what becomes of a full one.
+ * @type {(tenant: Tenant, rules: Quota[], buckets: Bucket[]) => Row[]}
+ */
+const unusedRows = (tenant, rules, buckets) =>
+    rules
+        .filter(({ subject }) => subject !== pathTo(tenant))
+        .flatMap((quota) =>
+            limitsOf(quota).map(({ limit, ...rest }) => ({
+                ...limit,
+                ...rest,
+                subject: quota.subject,
+            })),
+        )
+        .filter((limit) => !buckets.some((bucket) => keyOf(bucket) === keyOf(limit)))
+        .map((limit) => ({
+            key: keyOf(limit),
+            limit,
+            subject: limit.subject,
+            remark: null,
+            left: gauge(limit.type, limit.burst ?? limit.amount, limit.burst ?? limit.amount),
+            renews: cycle(limit),
+        }));
 
 /** @type {(limit: Explained) => Row} */
 const suspendedRow = (limit) => ({
@@ -101,12 +132,15 @@ const distinct = (buckets) =>
 
 /** @type {(tenant: Tenant, signal: AbortSignal) => Promise<Child>} */
 async function draw(tenant, signal) {
-    const { own, suspended, others, usage } = await readAllowances(tenant, signal);
-    const narrower = distinct(others);
+    const { own, suspended, others, usage, rules } = await readAllowances(tenant, signal);
+    const narrower = [
+        ...distinct(others).map(otherRow),
+        ...(usage.next === null ? unusedRows(tenant, rules.quotas, others) : []),
+    ];
     const rows = [
         ...own.map(ownRow),
         ...suspended.filter(({ reason }) => reason !== "displaced").map(suspendedRow),
-        ...narrower.slice(0, MOST_OTHERS).map(otherRow),
+        ...narrower.slice(0, MOST_OTHERS),
     ];
     const listing = table("Allowances", rows, (row) => row.key, [
         { title: "Limit", cell: (row) => limitLabel(row.limit, row.remark) },
@@ -114,10 +148,11 @@ async function draw(tenant, signal) {
         { title: "Left", kind: "wide", cell: (row) => h("span", { class: "inline" }, row.left) },
         { title: "Renews", kind: "wide", cell: (row) => row.renews },
     ]);
-    const isCut = usage.next !== null || narrower.length > MOST_OTHERS;
+    const isCut = usage.next !== null || rules.next !== null || narrower.length > MOST_OTHERS;
     return [
         rows.length > 0 ? listing : empty(`No limit is in force for this ${tenant.level} itself.`),
-        isCut && h("p", { class: "footnote" }, "It has more buckets than are shown here."),
+        isCut &&
+            h("p", { class: "footnote" }, "It has more limits or buckets than are shown here."),
         ...coverageNotes(usage),
     ];
 }

@@ -55,7 +55,9 @@ function usePanel(series, shown, limits) {
     const line = tightest(limits, isPeak ? { ...series.span, stepMs: 1000 } : series.span);
     const isDrawn = line && fitsChart(values, line.height);
     const legend = line && [
-        `${line.isPace ? "Even pace for" : "Limit of"} ${rate(line.limit)}`,
+        line.limit.amount === 0
+            ? "Blocked"
+            : `${line.isPace ? "Even pace for" : "Limit of"} ${rate(line.limit)}`,
         line.limit.layer === "override" && " (override)",
         !isDrawn && `: ${quantity(type, line.height)}/${isPeak ? "sec" : step}, off the chart`,
     ];
