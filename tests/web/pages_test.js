@@ -82,6 +82,28 @@ test("a tenant's page answers a support call", async (t) => {
     assert.deepEqual([plan, shadow.request_number[0].amount], ["gold", 120]);
 });
 
+test("a tenant's page is true of a raised limit, and of none", async (t) => {
+    const { quotad, page } = await setUp(t, { flags: MANUAL_CLOCK });
+    await quotad.set("users/raised", {
+        limits: { request_number: "10/hour" },
+        override: { limits: { request_number: "50/hour" }, for: "10m", replace: true },
+    });
+    await quotad.limit("users/free", "unlimited");
+    await quotad.set("plans/small", { limits: { request_number: "1/sec" } });
+    await quotad.set("users/free/tables/t", { plan: "small" });
+    await quotad.admitted({ user: "raised" }, 30);
+
+    await page.visit("tenant?user=raised");
+    await page.see("It has limits of its own.", cardOf(page, "Plan"));
+    await page.see("The override ends first, in 10 min", page.row("20 of 50 left"));
+    await page.button("Throttle").click();
+    await page.see("The throttle ends by itself.", page.dialog);
+    await page.button("Cancel").click();
+    await page.visit("tenant?user=free");
+    await page.see("It has more limits or buckets than are shown here.");
+    await page.see("No limit of this type", cardOf(page, "Use"));
+});
+
 test("a tenant's page and the overview's charts cover all nodes, or say so", async (t) => {
     const { quotad, page } = await setUp(t);
     await quotad.limit("tables/shop:orders", "10/day");
@@ -296,6 +318,8 @@ test("a token with a scope gets its own page, and asks no route that is closed",
     await page.see("960 of 1,000 left");
     await page.see("Its quota is your ceiling");
     await page.see("Revision 2");
+    await page.field("By").selectOption("user");
+    await page.see("No user that is wholly within your token's scope has used");
     assert.equal(await page.getByRole("button", { name: /^Undo/ }).count(), 0);
     await page.getByRole("link", { name: "shop:orders" }).first().click();
     assert.ok(await page.button("Set a quota").isEnabled());

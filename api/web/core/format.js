@@ -2,7 +2,7 @@
 import { CALENDAR_PERIODS } from "./periods.js";
 import { UNITS } from "./types.js";
 
-const UNLIMITED = Number.MAX_SAFE_INTEGER;
+export const UNLIMITED = Number.MAX_SAFE_INTEGER;
 const SIZE_PREFIXES = ["", "K", "M", "G", "T", "P"];
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });

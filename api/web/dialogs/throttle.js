@@ -118,7 +118,9 @@ export function openThrottle(target) {
                 isIdle
                     ? ` is admitted nothing now, and peaked at ${measured}. `
                     : ` is admitted ${measured} now. `,
-                "The throttle comes on top of any quota, and ends by itself.",
+                quota?.override?.replace
+                    ? "The throttle ends by itself."
+                    : "The throttle comes on top of any quota, and ends by itself.",
             ),
             h("div", { class: "fields" }, fields, field("For", length)),
             h("div", { class: "inline", role: "group", "aria-label": "Share of that rate" }, picks),

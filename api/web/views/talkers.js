@@ -6,7 +6,7 @@ import { left, number, plural, quantity, rate } from "../core/format.js";
 import { getFromAllNodes } from "../core/nodes.js";
 import { periodMs } from "../core/periods.js";
 import { limitsOf, readQuota } from "../core/quotas.js";
-import { isCeiling, nowMs, server, watchServer } from "../core/server.js";
+import { isCeiling, isScoped, nowMs, server, watchServer } from "../core/server.js";
 import { LEVELS, pathOf } from "../core/subject.js";
 import { RATE_TYPES } from "../core/types.js";
 import { liftButton } from "../dialogs/lift.js";
@@ -154,11 +154,12 @@ function keepRanking({ nodes, ...values }, area, signal) {
             quota: quotas[held.indexOf(talker)],
         }));
         const deed = values.order === "refused" ? "been refused" : `used any ${top.type}`;
+        const whom = isScoped() ? `${top.by} that is wholly within your token's scope` : top.by;
         const rough = "There are more names than fit, so figures may be a little short.";
         return [
             targets.length > 0
                 ? ranking(top, targets)
-                : empty(`No ${top.by} has ${deed} in this time.`),
+                : empty(`No ${whom} has ${deed} in this time.`),
             ...coverageNotes(top),
             top.max_error > 0 && h("p", { class: "footnote" }, rough),
         ];

@@ -48,6 +48,9 @@ function renewal(limit) {
     const isFixed = limit.window === "fixed";
     if (!fullInMs || fullInMs < SHORT_WAIT_MS)
         return muted(isFixed ? `At the start of each ${limit.per}` : "Continuously");
+    // A wait stops at an override's end, and the page's clock may be a heartbeat behind.
+    if (limit.until && nowMs() + fullInMs >= Date.parse(limit.until) - SHORT_WAIT_MS)
+        return `The override ends first, ${when(fullInMs, nowMs())}`;
     return `${isFixed ? "Whole again" : "Continuously; full"} ${when(fullInMs, nowMs())}`;
 }
 
@@ -148,7 +151,15 @@ async function draw(tenant, signal) {
         { title: "Left", kind: "wide", cell: (row) => h("span", { class: "inline" }, row.left) },
         { title: "Renews", kind: "wide", cell: (row) => row.renews },
     ]);
-    const isCut = usage.next !== null || rules.next !== null || narrower.length > MOST_OTHERS;
+    const hasUnlistedPlan = rules.quotas.some(
+        ({ subject, plan }) =>
+            plan && subject !== pathTo(tenant) && !others.some((one) => one.subject === subject),
+    );
+    const isCut =
+        hasUnlistedPlan ||
+        usage.next !== null ||
+        rules.next !== null ||
+        narrower.length > MOST_OTHERS;
     return [
         rows.length > 0 ? listing : empty(`No limit is in force for this ${tenant.level} itself.`),
         isCut &&

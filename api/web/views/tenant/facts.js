@@ -144,9 +144,13 @@ export function factsRow(tenant, signal) {
             refusedFact(tenant, signal),
         ]);
         const own = explanation.limits.filter((limit) => limit.level === tenant.level);
+        // These are still the tenant's terms, and come back when the override ends.
+        const replaced = explanation.passed_over.filter(
+            ({ level, reason }) => level === tenant.level && reason === "replaced",
+        );
         return [
             refused,
-            planFact(tenant, quota, own),
+            planFact(tenant, quota, [...own, ...replaced]),
             overrideFact(quota, own),
             shareFact(tenant, explanation.limits),
             exemption(tenant, explanation),

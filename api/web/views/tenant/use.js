@@ -1,7 +1,7 @@
 // A tenant's use over the last hour, day and month, drawn against their limits.
 import { explainTenant } from "../../core/allowances.js";
 import { h } from "../../core/dom.js";
-import { number, quantity, rate } from "../../core/format.js";
+import { number, quantity, rate, UNLIMITED } from "../../core/format.js";
 import { MEASURES, readSeries, SPANS, stepsOf, sum } from "../../core/history.js";
 import { periodMs } from "../../core/periods.js";
 import { server } from "../../core/server.js";
@@ -59,7 +59,10 @@ function usePanel(series, shown, limits) {
             ? "Blocked"
             : `${line.isPace ? "Even pace for" : "Limit of"} ${rate(line.limit)}`,
         line.limit.layer === "override" && " (override)",
-        !isDrawn && `: ${quantity(type, line.height)}/${isPeak ? "sec" : step}, off the chart`,
+        !isDrawn &&
+            line.height !== line.limit.amount &&
+            `: ${quantity(type, line.height)}/${isPeak ? "sec" : step}`,
+        !isDrawn && ", off the chart",
     ];
     return panel(
         "admitted",
@@ -86,6 +89,7 @@ async function draw(tenant, shown, signal) {
         (limit) =>
             limit.level === tenant.level &&
             limit.type === typeOf(shown) &&
+            limit.amount !== UNLIMITED &&
             limit.layer !== "shadow",
     );
     const peak = Math.max(0, ...spans[0].rows.map((row) => row.peak_per_sec));
