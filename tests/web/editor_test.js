@@ -98,6 +98,7 @@ test("the editor overwrites nobody, and its deletion can be undone", async (t) =
     await page.button("Delete", page.getByRole("dialog", { name: /^Delete/ })).click();
     await page.see("There are no quotas.");
     await page.button("Undo").click();
+    await page.see("none → 2/sec", page.dialog);
     await page.button("Undo", page.dialog).click();
     await page.see("Undid revision 3");
     assert.deepEqual(await amounts(), [2]);

@@ -68,6 +68,7 @@ test("a throttle keeps the quota and the rest of an override, and can be undone"
     assert.equal(override.replace, true);
 
     await page.button("Undo").click();
+    await page.see("→ none", page.dialog);
     await page.button("Undo", page.dialog).click();
     await page.see("Undid revision 2");
     assert.deepEqual(await quotad.quotas(), [{ ...before, revision: 3 }]);

@@ -320,6 +320,7 @@ test("a token with a scope gets its own page, and asks no route that is closed",
     await page.see("Revision 2");
     await page.field("By").selectOption("user");
     await page.see("No user that is wholly within your token's scope has used");
+    await page.field("By").selectOption("table");
     assert.equal(await page.getByRole("button", { name: /^Undo/ }).count(), 0);
     await page.getByRole("link", { name: "shop:orders" }).first().click();
     assert.ok(await page.button("Set a quota").isEnabled());

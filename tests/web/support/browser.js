@@ -96,7 +96,7 @@ export async function signIn(page, line) {
 export async function tabTo(page, target) {
     await target.waitFor();
     for (let presses = 0; presses < 80; presses++) {
-        if (await target.evaluate((element) => element === document.activeElement)) return;
+        if (await target.and(page.locator(":focus")).count()) return;
         await page.keyboard.press("Tab");
     }
     assert.fail(`Tab never reaches ${target}`);
