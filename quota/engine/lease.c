@@ -89,7 +89,7 @@ void lease_set_reachable(struct engine *engine, bool is_reachable)
 void lease_reseed(struct engine *engine)
 {
     state_lock(engine, 0);
-    lease_backlog_add_buckets(&engine->leases);
+    lease_backlog_add_buckets(&engine->leases, true);
     state_unlock(engine);
 }
 
@@ -152,7 +152,7 @@ void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
     leases->history.has_news = false;
     /* Another trail replays no reset, so only the counters can tell whether the views are right. */
     if (is_other_trail && leases->wake != NULL)
-        lease_backlog_add_buckets(leases);
+        lease_backlog_add_buckets(leases, false);
     state_unlock(engine);
 }
 

@@ -18,8 +18,14 @@ void lease_backlog_retry(struct leases *leases)
     leases->failures_left = FAILURES_PER_RETRY;
 }
 
-void lease_backlog_add_buckets(struct leases *leases)
+bool lease_backlog_doubts(const struct leases *leases)
 {
+    return leases->walk_doubts && leases->untold.node != NULL;
+}
+
+void lease_backlog_add_buckets(struct leases *leases, bool doubts_counters)
+{
+    leases->walk_doubts = doubts_counters || lease_backlog_doubts(leases);
     leases->untold.node = buckets_seek(&leases->ledger->buckets, "");
 }
 
@@ -58,7 +64,7 @@ static bool tell_next_bucket(struct leases *leases)
     struct lease *lease = use_total(&use) > 0 ? lease_obtain(leases, bucket) : NULL;
     if (lease == NULL)
         return false;
-    lease->doubts_counter = true;
+    lease->doubts_counter |= leases->walk_doubts;
     if (!list_is_empty(&lease->stranded))
         return false;
     lease->wants.any = true;

@@ -12,7 +12,10 @@ void lease_backlog_add(struct leases *leases, struct lease *lease);
 void lease_backlog_retry(struct leases *leases);
 
 /* Adds every shared bucket that is not full. */
-void lease_backlog_add_buckets(struct leases *leases);
+void lease_backlog_add_buckets(struct leases *leases, bool doubts_counters);
+
+/* Whether a walk is under way that doubts the counters. */
+bool lease_backlog_doubts(const struct leases *leases);
 
 /* Whether lease_backlog_release has something to do. */
 bool lease_backlog_is_due(const struct leases *leases);

@@ -90,6 +90,7 @@ struct leases {
     /* See lease_backlog.h. */
     struct list stranded;
     struct tree_cursor untold;
+    bool walk_doubts; /* the walk began because the store may have lost data */
     uint64_t retries;
     int64_t failures_left, orders_out;
     bool is_failing; /* the latest reply was a failure */

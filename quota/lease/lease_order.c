@@ -84,7 +84,7 @@ static void write_order(struct leases *leases, struct lease *lease, struct lease
     order->serial = pending->serial;
     order->known = lease_debt_known_use(leases, lease);
     order->doubts_counter = lease->doubts_counter || lease->is_degraded || leases->is_store_down ||
-                            leases->untold.node != NULL;
+                            lease_backlog_doubts(leases);
     uint64_t chance = table_mix(~leases->ledger->holders.seed, (uint64_t)order->serial);
     order->new_tag = (int64_t)(chance % UINT16_MAX) + 1;
     leases->orders_out++;
