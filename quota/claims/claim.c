@@ -195,7 +195,8 @@ void claim_weigh(struct claim *claim, const struct work *work, const struct time
             greater(timeline_wait_ms(time, rate, claim->balance, claim->cost), claim->pause_ms);
 }
 
-int64_t claim_full_in_ms(const struct claim *claim, const struct timeline *time)
+__attribute__((noinline)) int64_t claim_full_in_ms(const struct claim *claim,
+                                                   const struct timeline *time)
 {
     const struct rate *rate = &claim->meter->rate;
     wide balance = claim->is_seated ? rate_scale(rate, seat_remaining(claim)) : claim->balance;

@@ -107,8 +107,9 @@ static void look_at_rule(struct span *span, const struct coverage *coverage,
     }
 }
 
-int64_t forecast_wait_ms(const struct claimer *claimer, const struct work *work, int64_t wait_ms,
-                         int64_t nodes)
+__attribute__((noinline)) int64_t forecast_wait_ms(const struct claimer *claimer,
+                                                   const struct work *work, int64_t wait_ms,
+                                                   int64_t nodes)
 {
     int64_t now_ms = timeline_wall_ns(&claimer->ledger->time) / NS_PER_MS;
     for (int64_t starts_ms = 0;;) {

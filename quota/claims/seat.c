@@ -15,8 +15,8 @@ struct fair_ask seat_ask(const struct claim *claim, const struct work *work, int
                              (double)cost, (double)cost / (double)greater(requests, 1)};
 }
 
-int64_t seat_wait_ms(const struct claim *claim, const struct work *work,
-                     const struct timeline *time)
+__attribute__((noinline)) int64_t seat_wait_ms(const struct claim *claim, const struct work *work,
+                                               const struct timeline *time)
 {
     const struct rate *rate = &claim->meter->rate;
     const struct seat *seat = &claim->seat;

@@ -108,7 +108,7 @@ static bool balances_cover(const struct claims *claims, const struct work *work)
     return true;
 }
 
-void verdict_cut(const struct claims *claims, struct work *work)
+__attribute__((noinline)) void verdict_cut(const struct claims *claims, struct work *work)
 {
     if (balances_cover(claims, work))
         return;

@@ -59,7 +59,7 @@ static void report_reduction(const struct claims *claims, struct decision *decis
 }
 
 /* Says whether every tenant got a seat of its own. Out of line, to keep the usual path short. */
-__attribute__((noinline, flatten)) static bool seat_all(struct engine *engine, enum mode mode)
+__attribute__((noinline)) static bool seat_all(struct engine *engine, enum mode mode)
 {
     struct claimer *claimer = &engine->claimer;
     struct claims *const layers[] = {&claimer->enforced, &claimer->shadowed};
@@ -202,7 +202,8 @@ static void charge_all(struct decision_context *context, struct claims *claims, 
 }
 
 /* A check that another limit refuses says nothing about shares, and has no use for a booking. */
-static void refuse_shares(const struct decision_context *context, struct claims *claims)
+__attribute__((noinline)) static void refuse_shares(const struct decision_context *context,
+                                                    struct claims *claims)
 {
     for (size_t i = 0; i < claims->count; i++) {
         if (claims->items[i].wait_ms > claims->items[i].meter->queue_ms &&
@@ -230,8 +231,9 @@ static void count_refusal(const struct decision_context *context, struct claims 
     tally_count(&context->engine->rules.tallies, verdict->culprit->meter, is_shadow);
 }
 
-static void report_shadow(const struct decision_context *context, struct claims *claims,
-                          const struct verdict *verdict)
+__attribute__((noinline)) static void report_shadow(const struct decision_context *context,
+                                                    struct claims *claims,
+                                                    const struct verdict *verdict)
 {
     context->decision->shadow_reason = verdict->reason;
     quote(&context->decision->shadow, verdict->culprit);
@@ -366,7 +368,8 @@ __attribute__((always_inline)) static inline void prefetch(const struct holders 
     }
 }
 
-/* Flattened, since calls between the engine's small modules would be a third of its time. */
+/* Flattened, since calls between the engine's small modules would be a third of its time. Whatever
+ * is large and not on every check's path must be `noinline`, or linking takes many minutes. */
 __attribute__((flatten)) size_t decide_all(struct engine *engine, const struct check *checks,
                                            size_t count, int64_t now_ns, struct decision *decisions,
                                            struct lease_wait *wait)

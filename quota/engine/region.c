@@ -11,7 +11,8 @@ struct region {
     int64_t tickets;
 };
 
-uint64_t region_key(uint64_t seed, const struct names *names, struct text region)
+__attribute__((noinline)) uint64_t region_key(uint64_t seed, const struct names *names,
+                                              struct text region)
 {
     uint64_t key = table_mix(0, name_hash(seed, region));
     return table_mix(table_mix(key, names->hashes[LEVEL_TABLE]), names->hashes[LEVEL_SERVER]);

@@ -222,7 +222,8 @@ static struct shared_bucket *queue_of(struct sharing *sharing, struct claim *cla
     return seat->shared;
 }
 
-int64_t sharing_charge(struct sharing *sharing, struct claim *claim, const struct work *work)
+__attribute__((noinline)) int64_t sharing_charge(struct sharing *sharing, struct claim *claim,
+                                                 const struct work *work)
 {
     struct shared_bucket *shared = queue_of(sharing, claim);
     if (shared == NULL)

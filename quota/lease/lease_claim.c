@@ -153,8 +153,8 @@ static bool ask(struct leases *leases, const struct lease_request *request,
 }
 
 /* Judges the check as decide will, to learn which of its claims would be charged. */
-static bool order_what_is_lacking(struct leases *leases, const struct lease_request *request,
-                                  bool *is_refused)
+__attribute__((noinline)) static bool
+order_what_is_lacking(struct leases *leases, const struct lease_request *request, bool *is_refused)
 {
     struct work work = request->decision->work;
     if (request->check->mode == MODE_PARTIAL)

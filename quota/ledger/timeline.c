@@ -173,7 +173,8 @@ static int64_t opens_in_ns(const struct timeline *time, enum period period)
 
 /* For a period whose windows differ in length: the wait until `later` more have followed the next.
  */
-static int64_t calendar_wait_ms(const struct timeline *time, enum period period, wide later)
+__attribute__((noinline)) static int64_t calendar_wait_ms(const struct timeline *time,
+                                                          enum period period, wide later)
 {
     if (later > QUOTA_MAX / (SEC_PER_DAY * 1000))
         return QUOTA_MAX;
