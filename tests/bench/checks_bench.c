@@ -5,8 +5,10 @@
 #include "tests/bench/rounds.h"
 
 #define CONNECTIONS 64
-#define ROUND_MS 250
-#define DEFAULT_ROUNDS 30
+/* Long enough to hold one save of balances and of history. */
+#define TURN_MS 5000
+#define DEFAULT_ROUNDS 5
+#define QUICK_TURN_MS 50
 
 static const struct contender contenders[] = {
     {"nginx", "nginx, limit_req", .start = start_nginx},
@@ -88,6 +90,7 @@ static const struct target {
 
 static struct series chosen[COUNT_OF(contenders)];
 static size_t chosen_count;
+static bool is_quick;
 
 static const struct series *find_chosen(const char *name)
 {
@@ -129,8 +132,9 @@ static void print_target(const struct target *target)
 static _Noreturn void exit_with_usage(FILE *out, int status)
 {
     fprintf(out,
-            "usage: tests/bench/run [--rounds N] [CONTENDER...]\n\n"
+            "usage: tests/bench/run [--rounds N] [--quick] [CONTENDER...]\n\n"
             "N is from 1 to %d, and %d by default. Ratios are to the first contender.\n"
+            "--quick only shows that it works, with few quotas and short turns.\n"
             "With none named, all of these run:\n",
             ROUNDS_MAX, DEFAULT_ROUNDS);
     for (size_t i = 0; i < COUNT_OF(contenders); i++)
@@ -141,10 +145,16 @@ static _Noreturn void exit_with_usage(FILE *out, int status)
 /* Fills `chosen`, and returns the number of rounds. */
 static size_t read_arguments(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"rounds", required_argument, NULL, 'r'}, {"help", no_argument, NULL, 'h'}, {0}};
+    static const struct option options[] = {{"rounds", required_argument, NULL, 'r'},
+                                            {"quick", no_argument, NULL, 'q'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     size_t rounds = DEFAULT_ROUNDS;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (option == 'q') {
+            is_quick = true;
+            continue;
+        }
         if (option != 'r')
             exit_with_usage(option == 'h' ? stdout : stderr, option == 'h' ? 0 : 2);
         char *end;
@@ -166,16 +176,22 @@ static size_t read_arguments(int argc, char **argv)
 int main(int argc, char **argv)
 {
     size_t rounds = read_arguments(argc, argv);
+    int turn_ms = is_quick ? QUICK_TURN_MS : TURN_MS;
+    struct workload workload = workload_standard;
+    for (enum tier tier = 0; is_quick && tier < TIER_COUNT; tier++)
+        workload.subjects[tier] /= 100;
+    if (is_quick)
+        workload.check_count /= 100;
     setvbuf(stdout, NULL, _IOLBF, 0);
 
     for (size_t i = 0; i < chosen_count; i++)
         contender_prove(chosen[i].contender);
     printf("Each contender refuses at a low user, table or namespace limit.\n"
            "Medians of %zu interleaved round%s of %d ms, on %d connections:\n\n",
-           rounds, rounds == 1 ? "" : "s", ROUND_MS, CONNECTIONS);
+           rounds, rounds == 1 ? "" : "s", turn_ms, CONNECTIONS);
 
-    rounds_play(chosen, chosen_count, &workload_standard, rounds,
-                (struct stretch){CONNECTIONS, ROUND_MS, INT64_MAX});
+    rounds_play(chosen, chosen_count, &workload, rounds,
+                (struct stretch){CONNECTIONS, turn_ms, INT64_MAX});
     rounds_print(chosen, chosen_count);
     putchar('\n');
     for (size_t i = 0; i < COUNT_OF(targets); i++)

@@ -10,6 +10,9 @@
 #define LOW_LIMIT 5
 #define PROOF_CHECKS 64
 #define SHARING_USERS 10000
+/* A server is idle once it uses under a tenth of a glance. */
+#define GLANCE_MS 30
+#define IDLE_NS (GLANCE_MS * INT64_C(100000))
 
 struct entrant contender_start(const struct contender *contender, const struct workload *workload)
 {
@@ -59,6 +62,17 @@ struct tally entrant_run(struct entrant *entrant, struct stretch stretch)
     process_signal(entrant->server, SIGSTOP);
     tally.server_ns = process_cpu_ns(entrant->server) - used_ns;
     return tally;
+}
+
+void entrant_catch_up(struct entrant *entrant)
+{
+    if (entrant->server == NULL)
+        return;
+    process_signal(entrant->server, SIGCONT);
+    for (int64_t before_ns = -IDLE_NS, now_ns = 0;
+         (now_ns = process_cpu_ns(entrant->server)) - before_ns >= IDLE_NS; before_ns = now_ns)
+        wait_ms(GLANCE_MS);
+    process_signal(entrant->server, SIGSTOP);
 }
 
 void entrant_stop(struct entrant *entrant)

@@ -44,6 +44,10 @@ void contender_prove(const struct contender *contender);
 /* A server is paused except in here, so that its chores take no time from another's round. */
 struct tally entrant_run(struct entrant *entrant, struct stretch stretch);
 
+/* Lets a server do the chores that fell due while it was paused. Otherwise a turn would pay for
+ * those of a whole round. */
+void entrant_catch_up(struct entrant *entrant);
+
 void entrant_stop(struct entrant *entrant);
 
 #endif

@@ -5,12 +5,13 @@
 #include "tests/support/rng.h"
 #include "tests/support/wait.h"
 
-/* Lets a server that was paused catch up on its chores, and refill the processor's caches. */
+/* Lets a server that was paused refill the processor's caches. */
 #define WARM_UP_MS 50
 #define SATURATED_PERCENT 90
 
 static void play_round(struct series *series, struct entrant *entrant, struct stretch round)
 {
+    entrant_catch_up(entrant);
     entrant_run(entrant, (struct stretch){round.connections, WARM_UP_MS, round.checks});
     struct tally tally = entrant_run(entrant, round);
     bool is_refused = series->contender->is_refused;
