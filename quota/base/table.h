@@ -56,6 +56,28 @@ static inline struct entry *table_find(const struct table *table, uint64_t hash)
     return entry;
 }
 
+/* A search whose loads from memory are started ahead. Searches that each take a step in turn wait
+ * for their loads together. */
+struct table_probe {
+    struct entry *const *link; /* to the entry that is looked at next */
+    uint64_t hash;
+};
+
+static inline struct table_probe table_probe_start(const struct table *table, uint64_t hash)
+{
+    struct table_probe probe = {table_chain(table, hash), hash};
+    __builtin_prefetch(probe.link);
+    return probe;
+}
+
+/* Passes an entry of another hash, and gives the one that it is then at, or NULL. */
+static inline const struct entry *table_probe_step(struct table_probe *probe)
+{
+    if (*probe->link != NULL && (*probe->link)->hash != probe->hash)
+        probe->link = &(*probe->link)->next;
+    return *probe->link;
+}
+
 /* Folds value into hash. Order matters. */
 static inline uint64_t table_mix(uint64_t hash, uint64_t value)
 {

@@ -140,11 +140,23 @@ static void find_entries(struct top *top, const struct use_event *event, struct 
         if (level != LEVEL_NAMESPACE)
             name.hash = XXH3_64bits_withSeed(name.text.bytes, name.text.length,
                                              level == LEVEL_TABLE ? namespace_hash : top->seed);
-        top_summary_prefetch(&top->second[level], name.hash);
+        __builtin_prefetch(&top->second[level].slots[name.hash % TOP_SUMMARY_SLOTS]);
         out->summaries[count] = &top->second[level];
         out->names[count++] = name;
     }
     out->count = count;
+}
+
+/* Starts to load first the slots of some events' names, and then their entries. */
+static void prepare(struct top *top, const struct use_event *events, size_t count,
+                    struct entries *out)
+{
+    for (size_t i = 0; i < count; i++)
+        find_entries(top, &events[i], &out[i]);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t k = 0; k < out[i].count; k++)
+            top_summary_prefetch(out[i].summaries[k], out[i].names[k].hash);
+    }
 }
 
 static void count_settle(const struct entries *entries, const struct work *estimated,
@@ -180,9 +192,8 @@ void top_count(struct top *top, const struct use_event *events, size_t count)
         const struct use_event *event = &events[i];
         const struct entries *found = &entries[i % EVENTS_AT_ONCE];
 
-        for (size_t ahead = 0; found == entries && ahead < EVENTS_AT_ONCE && i + ahead < count;
-             ahead++)
-            find_entries(top, &event[ahead], &entries[ahead]);
+        if (found == entries)
+            prepare(top, event, count - i < EVENTS_AT_ONCE ? count - i : EVENTS_AT_ONCE, entries);
         advance_to(top, event->now_ns);
         if (event->kind == USE_SETTLED) {
             assert(i > 0 && event[-1].kind == USE_ESTIMATED);

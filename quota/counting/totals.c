@@ -347,8 +347,8 @@ static void count_event(struct totals *totals, struct counting *counting,
 static void prepare(const struct totals *totals, const struct use_event *events, size_t count,
                     struct counting *out)
 {
-    struct entry **chains[EVENTS_AT_ONCE * LEVEL_COUNT];
-    size_t chain_count = 0;
+    struct table_probe probes[EVENTS_AT_ONCE * LEVEL_COUNT];
+    size_t loads = 0;
 
     for (size_t i = 0; i < count; i++) {
         if (events[i].kind == USE_ESTIMATED)
@@ -356,20 +356,22 @@ static void prepare(const struct totals *totals, const struct use_event *events,
         use_event_names(&events[i], out[i].texts);
         names_init(&out[i].names, totals->seed, out[i].texts);
         for (int level = 0; level < LEVEL_COUNT; level++) {
-            if (events[i].lengths[level] == 0)
-                continue;
-            chains[chain_count] =
-                table_chain(&totals->census.levels[level].names, out[i].names.hashes[level]);
-            __builtin_prefetch(chains[chain_count++]);
+            if (events[i].lengths[level] > 0)
+                probes[loads++] = table_probe_start(&totals->census.levels[level].names,
+                                                    out[i].names.hashes[level]);
         }
     }
-    for (size_t i = 0; i < chain_count; i++) {
-        const struct counted_name *name = (const struct counted_name *)*chains[i];
+    for (int step = 0; step < 3; step++) {
+        for (size_t i = 0; i < loads; i++) {
+            const struct counted_name *name =
+                (const struct counted_name *)(step == 0 ? *probes[i].link
+                                                        : table_probe_step(&probes[i]));
 
-        if (name != NULL) {
-            __builtin_prefetch(name);
-            __builtin_prefetch(&name->figures.of[FIGURE_READ_BYTES]);
-            __builtin_prefetch(&name->next_changed);
+            if (name != NULL) {
+                __builtin_prefetch(name);
+                __builtin_prefetch(&name->figures.of[FIGURE_READ_BYTES]);
+                __builtin_prefetch(&name->next_changed);
+            }
         }
     }
 }

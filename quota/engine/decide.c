@@ -334,37 +334,42 @@ static bool decide(struct engine *engine, const struct check *check, const struc
     return true;
 }
 
+__attribute__((always_inline)) static inline void prefetch_holder(const struct entry *entry)
+{
+    if (entry == NULL)
+        return;
+    const struct holder *holder = OWNER_OF(entry, struct holder, entry);
+    __builtin_prefetch(&holder->entry);
+    __builtin_prefetch(holder->name);
+    __builtin_prefetch(&holder->first_bucket.kind);
+}
+
 /* Among many subjects a check mostly waits for memory: a slot of a table, the holder there, and
  * then its rule. This starts each of those loads for all levels and checks together. It changes
  * nothing, so GCC would drop the calls unless it is inlined. */
 __attribute__((always_inline)) static inline void prefetch(const struct holders *holders,
                                                            const struct names *names, size_t count)
 {
-    struct entry *const *slots[CHECKS_PER_PREFETCH * LEVEL_COUNT];
+    struct table_probe probes[CHECKS_PER_PREFETCH * LEVEL_COUNT];
     size_t loads = 0;
     for (size_t i = 0; i < count; i++) {
 #pragma GCC unroll 8
         for (int level = 0; level < LEVEL_COUNT; level++) {
-            if (names[i].hashes[level] == 0)
-                continue;
-            slots[loads] = table_chain(&holders->by_level[level], names[i].hashes[level]);
-            __builtin_prefetch(slots[loads++]);
+            if (names[i].hashes[level] != 0)
+                probes[loads++] =
+                    table_probe_start(&holders->by_level[level], names[i].hashes[level]);
         }
     }
-    for (size_t i = 0; i < loads; i++) {
-        if (*slots[i] == NULL)
-            continue;
-        const struct holder *holder = OWNER_OF(*slots[i], struct holder, entry);
-        __builtin_prefetch(&holder->entry);
-        __builtin_prefetch(holder->name);
-        __builtin_prefetch(&holder->first_bucket.kind);
-    }
-    for (size_t i = 0; count > 1 && i < loads; i++) {
-        const struct holder *holder = *slots[i] ? OWNER_OF(*slots[i], struct holder, entry) : NULL;
-        if (holder != NULL && holder->rule != NULL)
-            __builtin_prefetch(holder->rule->meters);
-        if (holder != NULL)
-            __builtin_prefetch(holder->entry.next);
+    for (size_t i = 0; i < loads; i++)
+        prefetch_holder(*probes[i].link);
+    for (int step = 0; step < 2; step++) {
+        for (size_t i = 0; i < loads; i++) {
+            const struct entry *entry = *probes[i].link;
+            if (entry == NULL || entry->hash != probes[i].hash)
+                prefetch_holder(table_probe_step(&probes[i]));
+            else if (OWNER_OF(entry, struct holder, entry)->rule != NULL)
+                __builtin_prefetch(OWNER_OF(entry, struct holder, entry)->rule->meters);
+        }
     }
 }
 
