@@ -240,7 +240,8 @@ static void resize(const char *data, const char *size)
 
 static int64_t saved_reads(const char *data)
 {
-    return database_ask(data, "history.db", "SELECT sum(reads) FROM history WHERE step = 'day'");
+    return database_ask(data, "history.db",
+                        "SELECT sum(reads) FROM history WHERE step = 'day' AND level = 'user'");
 }
 
 static void history_leaves_the_last_256_mib_to_the_quotas(void **state)

@@ -9,7 +9,7 @@
 #define AL "/v1/quotas/users/al"
 
 static struct etcd_server etcd;
-static char prefix[16];
+static char prefix[24];
 static struct member *const all[] = {&fleet.primary, &fleet.a, &fleet.b};
 
 #define ON_ETCD "--etcd", etcd.url, "--etcd-prefix", prefix, "--refresh", "50ms"
