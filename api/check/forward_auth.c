@@ -97,8 +97,8 @@ static enum quota_status read_parameters(struct subrequest *subrequest, struct q
 static enum quota_status decode(struct subrequest *subrequest, struct text *value,
                                 struct quota_error *err)
 {
-    if (value->length == 0 || (memchr(value->bytes, '%', value->length) == NULL &&
-                               memchr(value->bytes, '+', value->length) == NULL))
+    if (value->bytes == NULL || (memchr(value->bytes, '%', value->length) == NULL &&
+                                 memchr(value->bytes, '+', value->length) == NULL))
         return QUOTA_OK;
     TRY(request_decode(*value, true, subrequest->unused, err));
     *value = text_of(subrequest->unused);

@@ -59,6 +59,7 @@ static bool edits_wait(const struct ledger *ledger, enum level level)
 static void add_version(struct ledger *ledger, struct version **latest, const struct rule *rule,
                         struct version *version)
 {
+    assert(version != NULL);
     *version = (struct version){.older = *latest,
                                 .latest = latest,
                                 .edition = ++ledger->edition,

@@ -40,7 +40,10 @@ static const struct meter *override_in_role(struct supply supply, const struct r
                                             union bucket_kind kind)
 {
     const struct meter *meter = rule_find_meter(rule, LAYER_OVERRIDE, kind);
-    return meter != NULL && override_kind(supply.own, meter).role == kind.role ? meter : NULL;
+    if (meter == NULL)
+        return NULL;
+    union bucket_kind own = override_kind(supply.own, meter);
+    return own.role == kind.role ? meter : NULL;
 }
 
 const struct meter *supply_meter(struct supply supply, union bucket_kind kind)

@@ -12,6 +12,7 @@ static enum quota_status out_of_memory(struct quota_error *err)
 
 static void free_signal(const struct limit *limit)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that a freed limit is overwritten */
     free((char *)limit->reduce.signal);
 }
 
