@@ -56,7 +56,7 @@ enum quota_status check_service_create(struct check_service_parts parts, struct 
 void check_service_destroy(struct check_service *service)
 {
     if (service != NULL)
-        free(service->buffers);
+        use_buffers_destroy(service->buffers);
     free(service);
 }
 

@@ -11,6 +11,7 @@
 #include <xxhash.h>
 
 #include "quota/base/instant.h"
+#include "quota/base/pages.h"
 #include "quota/counting/top_ranking.h"
 
 #define SLICE_COUNT 12
@@ -41,7 +42,7 @@ struct top {
 
 enum quota_status top_create(uint64_t seed, struct top **out, struct quota_error *err)
 {
-    struct top *top = calloc(1, sizeof *top);
+    struct top *top = pages_reserve(sizeof *top);
 
     *out = NULL;
     if (top == NULL)
@@ -62,7 +63,7 @@ void top_destroy(struct top *top)
             top_slice_clear(&top->windows[window].closed[i / LEVEL_COUNT].levels[i % LEVEL_COUNT]);
     }
     pthread_mutex_destroy(&top->lock);
-    free(top);
+    pages_release(top, sizeof *top);
 }
 
 static void start_slice(struct window_slices *window, int64_t number)

@@ -2,7 +2,8 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+
+#include "quota/base/pages.h"
 
 /* Threads beyond this many share buffers, which is slower and still exact. */
 #define BUFFER_COUNT 32
@@ -32,7 +33,7 @@ struct use_buffers {
 
 struct use_buffers *use_buffers_create(struct use_consumer consumer)
 {
-    struct use_buffers *buffers = calloc(1, sizeof *buffers);
+    struct use_buffers *buffers = pages_reserve(sizeof *buffers);
     if (buffers == NULL)
         return NULL;
     buffers->consumer = consumer;
@@ -40,6 +41,11 @@ struct use_buffers *use_buffers_create(struct use_consumer consumer)
     for (size_t i = 0; i < BUFFER_COUNT; i++)
         pthread_mutex_init(&buffers->of[i].mutex, NULL);
     return buffers;
+}
+
+void use_buffers_destroy(struct use_buffers *buffers)
+{
+    pages_release(buffers, sizeof *buffers);
 }
 
 /* One thread's hold on its buffer. */

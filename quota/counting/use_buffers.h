@@ -65,6 +65,9 @@ struct use_buffers;
 /* Returns NULL when there is no memory. The caller frees the result with free. */
 struct use_buffers *use_buffers_create(struct use_consumer consumer);
 
+/* Accepts NULL. */
+void use_buffers_destroy(struct use_buffers *buffers);
+
 /* A peek counts for nothing, and a client's lease for nothing until it is settled. */
 void use_buffers_add_checks(struct use_buffers *buffers, const struct check *checks,
                             const struct decision *decisions, size_t count, int64_t now_ns);

@@ -228,6 +228,7 @@ void channel_frontend_run(struct frontend *base)
 
     while (!list_is_empty(&frontend->due)) {
         struct channel *channel = OWNER_OF(frontend->due.next, struct channel, in_due);
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a destroyed channel has left the list */
         list_remove(&channel->in_due);
         if (channel->is_closed) {
             destroy(channel);

@@ -61,7 +61,7 @@ static enum quota_status add_within(const struct outlining *outlining, enum step
         size_t index = out->count;
 
         status = append(outlining, step, cursor_int(&cursor, 0), span);
-        if (status != QUOTA_OK || out->entries[index].is_shown)
+        if (status != QUOTA_OK || step == STEP_MINUTE || out->entries[index].is_shown)
             continue;
         status = add_within(outlining, step - 1, span);
         out->entries[index].next_after = out->count;

@@ -50,7 +50,7 @@ static int set_up(void **state)
 
 static int tear_down(void **state)
 {
-    free(buffers);
+    use_buffers_destroy(buffers);
     top_destroy(*state);
     return 0;
 }
