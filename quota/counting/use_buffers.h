@@ -62,7 +62,7 @@ struct use_consumer {
 
 struct use_buffers;
 
-/* Returns NULL when there is no memory. The caller frees the result with free. */
+/* Returns NULL when there is no memory. */
 struct use_buffers *use_buffers_create(struct use_consumer consumer);
 
 /* Accepts NULL. */

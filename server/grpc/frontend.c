@@ -78,10 +78,15 @@ static int on_frame(nghttp2_session *http2, const nghttp2_frame *frame, void *co
     return 0;
 }
 
-/* A client that was answered before it had finished its request is told to send no more of it. */
+/* A client that was answered before it had finished its request is told to send no more of it.
+ * nghttp2 itself cuts off one that breaks the protocol, and newer releases one that floods it. */
 static int on_frame_sent(nghttp2_session *http2, const nghttp2_frame *frame, void *context)
 {
-    (void)context;
+    const struct grpc_connection *connection = context;
+
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
+        metrics_add(connection->channel.loop->server_context->host.metrics,
+                    METRIC_refused_connections_total, 1);
     if (frame->hd.type != NGHTTP2_HEADERS || (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) == 0 ||
         nghttp2_session_get_stream_remote_close(http2, frame->hd.stream_id) != 0)
         return 0;
