@@ -29,6 +29,17 @@ static inline void list_remove(struct list *node)
     list_init(node);
 }
 
+/* The list must not be empty. */
+static inline struct list *list_pop_first(struct list *head)
+{
+    struct list *node = head->next;
+
+    head->next = node->next;
+    node->next->previous = head;
+    list_init(node);
+    return node;
+}
+
 /* Takes an initialised node out of any list that it is in, and puts it last in this one. */
 static inline void list_move_last(struct list *head, struct list *node)
 {

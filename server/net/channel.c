@@ -227,9 +227,8 @@ void channel_frontend_run(struct frontend *base)
     struct channel_frontend *frontend = (struct channel_frontend *)base;
 
     while (!list_is_empty(&frontend->due)) {
-        struct channel *channel = OWNER_OF(frontend->due.next, struct channel, in_due);
-        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a destroyed channel has left the list */
-        list_remove(&channel->in_due);
+        struct channel *channel = OWNER_OF(list_pop_first(&frontend->due), struct channel, in_due);
+
         if (channel->is_closed) {
             destroy(channel);
         } else if (!channel->is_ending) {
