@@ -29,7 +29,7 @@ static inline void list_remove(struct list *node)
     list_init(node);
 }
 
-/* The list must not be empty. */
+/* The list must not be empty. Unlike list_remove, this lets the analyser see the head move on. */
 static inline struct list *list_pop_first(struct list *head)
 {
     struct list *node = head->next;

@@ -132,6 +132,12 @@ enum quota_status lease_note_reset(struct engine *engine, const struct subject *
     return has_memory ? QUOTA_OK : QUOTA_NOMEM;
 }
 
+static void raise_mark(struct trail_mark *mark, struct trail_mark to)
+{
+    mark->revision = greater(mark->revision, to.revision);
+    mark->time_ms = greater(mark->time_ms, to.time_ms);
+}
+
 void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
                  bool is_other_trail)
 {
@@ -146,8 +152,8 @@ void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
     own->identity = identity;
     own->era += is_other_trail;
     own->revision = end.revision;
-    furthest->revision = greater(furthest->revision, end.revision);
-    furthest->time_ms = greater(furthest->time_ms, greater(leases->history.latest_ms, end.time_ms));
+    raise_mark(furthest,
+               (struct trail_mark){end.revision, greater(leases->history.latest_ms, end.time_ms)});
     leases->news += leases->history.has_news || is_other_trail;
     leases->history.has_news = false;
     /* Another trail replays no reset, so only the counters can tell whether the views are right. */
@@ -185,5 +191,20 @@ void lease_recall_era(struct engine *engine, int64_t era)
     struct counter_version *own = &engine->leases.version.own;
     state_lock(engine, 0);
     own->era = greater(own->era, lesser(era, INT32_MAX));
+    state_unlock(engine);
+}
+
+struct trail_mark lease_furthest(struct engine *engine)
+{
+    state_lock(engine, 0);
+    struct trail_mark furthest = engine->leases.version.furthest;
+    state_unlock(engine);
+    return furthest;
+}
+
+void lease_recall_furthest(struct engine *engine, struct trail_mark furthest)
+{
+    state_lock(engine, 0);
+    raise_mark(&engine->leases.version.furthest, furthest);
     state_unlock(engine);
 }

@@ -71,8 +71,11 @@ void lease_confirm(struct engine *engine, int64_t epoch);
 /* Another node is in this era. This one joins it once it is confirmed. */
 void lease_note_era(struct engine *engine, int64_t era);
 
-/* These carry the era of the node's version across a restart. */
+/* These carry the era of the node's version, and the furthest write that it has taken, across a
+ * restart. */
 int64_t lease_era(struct engine *engine);
 void lease_recall_era(struct engine *engine, int64_t era);
+struct trail_mark lease_furthest(struct engine *engine);
+void lease_recall_furthest(struct engine *engine, struct trail_mark furthest);
 
 #endif

@@ -38,19 +38,10 @@ bool lease_history_init(struct lease_history *history, struct rules *rules)
     return table_init(&history->edits) && table_init(&history->resets);
 }
 
-/* Unlike list_remove it goes through the head, so the static analyser sees the head move on. */
-static struct list *take_oldest(struct list *by_age)
-{
-    struct list *oldest = by_age->next;
-    by_age->next = oldest->next;
-    oldest->next->previous = by_age;
-    return oldest;
-}
-
 static void drop_oldest_edit(struct lease_history *history)
 {
     struct past_edit *edit =
-        OWNER_OF(take_oldest(&history->edits_by_age), struct past_edit, by_age);
+        OWNER_OF(list_pop_first(&history->edits_by_age), struct past_edit, by_age);
     if (edit->newer != NULL)
         edit->newer->older = NULL;
     else
@@ -64,7 +55,7 @@ static void drop_oldest_edit(struct lease_history *history)
 static void drop_oldest_reset(struct lease_history *history)
 {
     struct past_reset *reset =
-        OWNER_OF(take_oldest(&history->resets_by_age), struct past_reset, by_age);
+        OWNER_OF(list_pop_first(&history->resets_by_age), struct past_reset, by_age);
     table_remove(&history->resets, &reset->entry);
     free(reset);
 }

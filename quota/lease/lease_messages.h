@@ -58,6 +58,7 @@ struct lease_order {
     int64_t new_tag; /* for the counter, should this order create it */
 
     struct rate rate;
+    int64_t wall_us; /* the node's time, from which the store tells how far off its own is */
     /* Where fixed windows around the present begin, in order. The store's clock picks among them.
      */
     int64_t boundaries_us[LEASE_BOUNDARIES];

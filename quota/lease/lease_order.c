@@ -53,6 +53,7 @@ static void write_limit(const struct leases *leases, const struct bucket *bucket
     order->role = bucket->kind.role;
     order->rate = meter->rate;
     order->queue_ms = meter->queue_ms;
+    order->wall_us = timeline_wall_ns(&leases->ledger->time) / NS_PER_US;
     write_boundaries(&leases->ledger->time, order);
     order->version = leases->version.own;
     order->furthest = leases->version.furthest;

@@ -137,7 +137,7 @@ static void send_order(const struct redis_buyer *buyer, const struct lease_order
             rate->amount, rate->burst, rate->window == WINDOW_FIXED, order->furthest.revision,
             order->furthest.time_ms, order->known.counter, order->known.tokens, order->known.lowest,
             order->doubts_counter, order->pay, order->moved, order->window_us, order->room,
-            order->least, order->firm, order->most, order->queue_ms);
+            order->least, order->firm, order->most, order->queue_ms, order->wall_us);
     ROW_ADD(&version, own->identity, own->epoch, own->era, own->revision, -order->overrides);
     row_add(&boundaries, order->boundaries_us, LEASE_BOUNDARIES);
     write_steps(order, &steps);

@@ -19,7 +19,7 @@ local TRAIL = {'revision', 'time', 'renewed', 'tag', 'returned'}
 local RECEIPT = {'serial', 'granted', 'at', 'opens', 'renewed'}
 local ORDER = {'now', 'serial', 'tag', 'period', 'amount', 'burst', 'fixed', 'revision', 'time',
                'known_tag', 'known', 'lowest', 'doubts', 'pay', 'moved', 'window', 'room', 'least',
-               'firm', 'most', 'queue_ms'}
+               'firm', 'most', 'queue_ms', 'wall'}
 local STEP = {'revision', 'time', 'renews', 'amount', 'burst', 'fixed'}
 local LEGACY = {'tokens', 'fraction', 'amount', 'burst', 'fixed', 'at'}
 
@@ -282,6 +282,7 @@ local function is_behind()
 end
 
 -- Takes the counter through the writes past a revision or a time, each as of when it was made.
+-- That time is by the nodes' clocks, which Redis's may be hours away from.
 local function take_steps(revision, time)
     for text in string.gmatch(steps_text, '[^,]+') do
         local step = parse(text, STEP)
@@ -289,7 +290,7 @@ local function take_steps(revision, time)
             trail.renewed = step.revision
         end
         if step.revision > revision or step.time > time then
-            refill(math.max(clock.at, math.min(step.time * 1000, now)))
+            refill(math.max(clock.at, math.min(step.time * 1000 + (now - order.wall), now)))
             if step.renews == 1 then
                 local all = total()
                 note_return(all.burst - all.tokens)

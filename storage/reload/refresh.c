@@ -43,7 +43,8 @@ struct refresh {
     /* The same of the furthest position that a restored backup has taken it back from. */
     struct position abandoned;
     int64_t abandoned_ms;
-    void *invalid; /* a tsearch tree of struct invalid_subject */
+    struct trail_mark recalled; /* the furthest write that it took before a restart */
+    void *invalid;              /* a tsearch tree of struct invalid_subject */
     int64_t invalid_rows;
     bool is_invalid_changed; /* since the report was last brought up to date */
     struct refresh_report report;
@@ -229,7 +230,8 @@ static enum quota_status take_changes(struct pass *pass, int64_t after_id)
 static bool was_taken_before(const struct refresh *refresh, struct position end, int64_t end_ms)
 {
     return position_equal(end, refresh->abandoned) ||
-           (end.revision < refresh->abandoned.revision && end_ms < refresh->abandoned_ms);
+           (end.revision < refresh->abandoned.revision && end_ms < refresh->abandoned_ms) ||
+           (end.revision <= refresh->recalled.revision && end_ms <= refresh->recalled.time_ms);
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)
@@ -304,6 +306,12 @@ enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns, stru
     return status;
 }
 
+void refresh_recall(struct refresh *refresh, struct trail_mark furthest)
+{
+    refresh->recalled = furthest;
+    lease_recall_furthest(refresh->engine, furthest);
+}
+
 enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64_t now_ns,
                                 void (*visit)(void *context), void *context,
                                 struct quota_error *err)
@@ -320,8 +328,11 @@ enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64
     if (status == QUOTA_OK)
         status = replay_rewind(&replay, id);
     if (status == QUOTA_OK) {
+        struct position end = refresh->report.position;
+        bool undoes_restore =
+            end.revision > revision && was_taken_before(refresh, end, refresh->written_ms);
         visit(context);
-        status = take_changes(&pass, id);
+        status = undoes_restore ? take_everything(&pass) : take_changes(&pass, id);
     }
     store_read_end(refresh->store);
     return status;

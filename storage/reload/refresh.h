@@ -4,6 +4,7 @@
 #define STORAGE_RELOAD_REFRESH_H
 
 #include "quota/engine/engine.h"
+#include "quota/lease/lease_messages.h"
 #include "storage/audit/audit.h"
 
 #define REFRESH_MAX_SHOWN 10
@@ -44,6 +45,9 @@ void refresh_destroy(struct refresh *refresh);
  * After a failure the engine keeps its last good rules, and the next call tries again. */
 enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns,
                                    struct quota_error *err);
+
+/* Tells of the furthest write that the node took before it was restarted. */
+void refresh_recall(struct refresh *refresh, struct trail_mark furthest);
 
 /* For restoring balances that were saved when `revision` was in force. It takes the engine back to
  * the quotas of that time, calls `visit`, and then takes it through the writes made since. */

@@ -14,9 +14,10 @@
 /* Past this many rows for each live bucket, the table is written afresh. */
 #define ROWS_PER_BUCKET 2
 
-extern const char balances_1_sql[], balances_2_sql[], balances_3_sql[];
+extern const char balances_1_sql[], balances_2_sql[], balances_3_sql[], balances_4_sql[];
 
-static const char *const migrations[] = {balances_1_sql, balances_2_sql, balances_3_sql};
+static const char *const migrations[] = {balances_1_sql, balances_2_sql, balances_3_sql,
+                                         balances_4_sql};
 static const struct format format = {
     .application_id = 0x71757365, /* "quse" */
     .migrations = migrations,
@@ -123,20 +124,34 @@ static void restore_now(void *context)
     restoring->status = restore(restoring->balances, restoring->now_ns, restoring->err);
 }
 
+/* The revision is -1 if there are no balances. */
+static enum quota_status read_saved_at(struct db *db, int64_t *revision,
+                                       struct trail_mark *furthest, struct quota_error *err)
+{
+    TRY(db_integer(db, "SELECT max(furthest_revision) FROM saved_at", DB_NO_ARGS,
+                   &furthest->revision, err));
+    TRY(db_integer(db, "SELECT max(furthest_ms) FROM saved_at", DB_NO_ARGS, &furthest->time_ms,
+                   err));
+    return db_integer(
+        db, "SELECT coalesce(max(revision), -1) FROM saved_at WHERE EXISTS (SELECT 1 FROM balance)",
+        DB_NO_ARGS, revision, err);
+}
+
 /* Fails only if quota.db does. */
 static enum quota_status restore_as_saved(struct restoring *restoring, struct refresh *refresh)
 {
     int64_t revision = -1;
-    restoring->status = db_integer(
-        &restoring->balances->db,
-        "SELECT coalesce(max(revision), -1) FROM saved_at WHERE EXISTS (SELECT 1 FROM balance)",
-        DB_NO_ARGS, &revision, restoring->err);
+    struct trail_mark furthest = {0};
+    restoring->status =
+        read_saved_at(&restoring->balances->db, &revision, &furthest, restoring->err);
     if (restoring->status != QUOTA_OK)
         return QUOTA_OK;
     if (refresh != NULL && revision > 0 && refresh_report(refresh)->position.revision == 0) {
         restoring->balances->awaits_trail = true;
         return QUOTA_OK;
     }
+    if (refresh != NULL)
+        refresh_recall(refresh, furthest);
     if (refresh != NULL && revision >= 0)
         return refresh_as_of(refresh, revision, restoring->now_ns, restore_now, restoring,
                              restoring->err);
@@ -212,6 +227,8 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     struct db *db = &balances->db;
     struct engine_metrics metrics;
     int64_t rows = 0;
+    /* Read first, so that the balances have had every write up to it. */
+    struct trail_mark furthest = lease_furthest(balances->engine);
 
     TRY(db_script(db, "BEGIN IMMEDIATE", err));
     TRY(db_integer(db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, err));
@@ -224,10 +241,10 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     quota_describe(err, "no memory to collect the balances");
     TRY(balance_collect(balances->engine, now_ns, rewrites_all, save_balance,
                         &(struct saving){balances, err}));
-    TRY(db_run(db,
-               "INSERT INTO saved_at VALUES (1, ?1, ?2) ON CONFLICT (id) DO UPDATE "
-               "SET revision = ?1, era = ?2 WHERE revision != ?1 OR era != ?2",
-               DB_ARGS(DB_INT(revision), DB_INT(lease_era(balances->engine))), err));
+    TRY(db_run(db, "REPLACE INTO saved_at SELECT 1, ?, ?, ?, ? EXCEPT SELECT * FROM saved_at",
+               DB_ARGS(DB_INT(revision), DB_INT(lease_era(balances->engine)),
+                       DB_INT(furthest.revision), DB_INT(furthest.time_ms)),
+               err));
     return db_script(db, "COMMIT", err);
 }
 

@@ -175,12 +175,45 @@ static void a_reset_that_a_restore_brings_back_is_not_made_again(void **state)
     instance_stop(server);
 }
 
+static struct instance *restore_around_restart(struct instance *server, const char *backup,
+                                               int64_t revision, bool while_stopped)
+{
+    const char *data = server->data;
+    if (!while_stopped)
+        restore(server, backup, revision);
+    instance_stop(server);
+    if (while_stopped)
+        shell_output("cd '%s' && sqlite3 quota.db '.restore %s'", data, backup);
+    return start(data);
+}
+
+static void nor_is_it_made_again_after_restarts(void **state)
+{
+    (void)state;
+    for (int ways = 0; ways < 4; ways++) {
+        struct instance *server = start(NULL);
+        instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
+        shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'before'\"", server->data);
+        client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
+        instance_check(server, "{\"user\":\"a\",\"reads\":900}");
+        shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'after'\"", server->data);
+
+        server = restore_around_restart(server, "before", 1, ways & 1);
+        server = restore_around_restart(server, "after", 2, ways & 2);
+        assert_left(server, "", "100");
+        client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
+        assert_left(server, "", "1000");
+        instance_stop(server);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_crash_takes_balances_through_each_write_since_their_save),
         cmocka_unit_test(a_follower_that_was_away_takes_each_write_that_it_missed),
         cmocka_unit_test(a_reset_that_a_restore_brings_back_is_not_made_again),
+        cmocka_unit_test(nor_is_it_made_again_after_restarts),
         cmocka_unit_test(a_usage_reset_survives_a_crash_and_happens_once),
         cmocka_unit_test(a_limit_added_again_is_still_full_after_a_crash),
     };

@@ -341,8 +341,7 @@ static void edit(void)
     }
     (void)commit();
     spread_writes();
-    /* An edit is dated by the primary's clock, which Redis's no longer agrees with. */
-    for (int i = 0; i < NODES && (world.kind.has_scopes || (world.skew_ms != 0 && i == 0)); i++)
+    for (int i = 0; i < NODES && world.kind.has_scopes; i++)
         look(&world.nodes[i]);
     world.fades_slower |= world.kind.has_scopes;
 }
@@ -358,8 +357,6 @@ static void reset_subject(const char *path)
     spread_writes();
     if (!subject.shape.is_default)
         world.may_keep_more[subject.name[0] - 'a'] = false;
-    if (world.skew_ms != 0)
-        look(&world.nodes[0]);
 }
 
 static void reset_all(void)
@@ -657,6 +654,64 @@ static void a_node_that_missed_a_reset_refunds_no_use_from_after_it(void **state
     close_world();
 }
 
+static void put_smooth_limit(int64_t amount)
+{
+    struct document document = daily("users/a", -1);
+    struct limit limit = {.type = TYPE_REQUEST_NUMBER,
+                          .period = PERIOD_DAY,
+                          .scope = SCOPE_CLUSTER,
+                          .window = WINDOW_SMOOTH,
+                          .amount = amount,
+                          .burst = 2400};
+
+    assert_ok(document_put(&document, &limit, &fixture.err));
+    begin();
+    assert_ok(quotas_put(fixture.store, &document, &fixture.err));
+    (void)commit();
+    document_clear(&document);
+    spread_writes();
+}
+
+static void an_edit_counts_from_when_it_was_made_whatever_redis_clock_says(void **state)
+{
+    const struct node *node = &world.nodes[0];
+
+    (void)state;
+    for (int64_t hours = -5; hours <= 5; hours += 10) {
+        world.rng = rng_seeded(15);
+        world.kind = (struct kind){.is_smooth = true};
+        open_world();
+        world.skew_ms = hours * HOUR_MS;
+        put_smooth_limit(24);
+        assert_int_equal(ask_node(node, ask_at(node, "a", MODE_PARTIAL, 2400)).granted, 2400);
+        run_for(6 * HOUR_MS);
+        put_smooth_limit(2400);
+        run_for(6 * HOUR_MS);
+        assert_int_equal(ask_node(node, ask_at(node, "a", MODE_PARTIAL, 2400)).granted, 6 + 600);
+        close_world();
+    }
+}
+
+static void restarts_and_a_flush_between_a_restore_and_its_undoing_replay_no_reset(void **state)
+{
+    const struct node *node = &world.nodes[0];
+
+    (void)state;
+    world.rng = rng_seeded(15);
+    world.kind = (struct kind){.is_fixed = true};
+    open_world();
+    run_for(PAUSE_MS);
+    reset_subject("users/a");
+    assert_true(ask_node(node, ask_at(node, "a", MODE_PARTIAL, 1000)).granted > 0);
+    restore_or_promote();
+    for (int i = 0; i < NODES; i++)
+        restart_node(&world.nodes[i]);
+    flush_redis();
+    restore_or_promote();
+    assert_int_equal(ask_node(node, ask_at(node, "a", MODE_PARTIAL, 1000)).granted, 0);
+    close_world();
+}
+
 static void a_debt_and_a_lost_counter_take_one_order_between_them(void **state)
 {
     const struct node *node = &world.nodes[0];
@@ -691,6 +746,8 @@ int main(void)
         cmocka_unit_test(changes_of_scope_add_up_the_servers_of_all_nodes),
         cmocka_unit_test(refunds_give_back_no_more_than_was_used),
         cmocka_unit_test(a_node_that_missed_a_reset_refunds_no_use_from_after_it),
+        cmocka_unit_test(an_edit_counts_from_when_it_was_made_whatever_redis_clock_says),
+        cmocka_unit_test(restarts_and_a_flush_between_a_restore_and_its_undoing_replay_no_reset),
         cmocka_unit_test(a_debt_and_a_lost_counter_take_one_order_between_them),
     };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
