@@ -298,5 +298,6 @@ void lease_note_merge(void *context, struct bucket *shared, int64_t tokens)
     if (lease == NULL)
         return;
     lease->moved = bounded_sum(lease->moved, lesser(tokens, QUOTA_MAX));
+    lease->wants.any = true;
     lease_schedule(leases, lease);
 }

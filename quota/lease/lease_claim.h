@@ -29,7 +29,8 @@ void lease_charge(struct leases *leases, struct lease *lease, int64_t cost);
 /* Takes a settle's difference into a shared bucket's lease. Returns what to charge the bucket. */
 int64_t lease_settle(struct leases *leases, struct bucket *bucket, int64_t difference);
 
-/* The buckets' on_merge: each node adds what its own servers have used to the counter. */
+/* The buckets' on_merge: each node adds what its own servers have used to the counter, and tells
+ * it the use that it knows of, since the node that comes next may know of none. */
 void lease_note_merge(void *context, struct bucket *shared, int64_t tokens);
 
 #endif

@@ -17,7 +17,8 @@ struct buckets {
     uint64_t listings; /* how often a bucket has been given a place in that order */
     int64_t count;
     int64_t capped; /* toward the cap: all but the overflow buckets */
-    /* Told of the use that a change of scope adds to a shared bucket. It may be NULL. */
+    /* Told of the use that a change of scope adds to a shared bucket, or with 0 tokens that one has
+     * taken over the use of another. It may be NULL. */
     void (*on_merge)(void *context, struct bucket *shared, int64_t tokens);
     void *context;
 };

@@ -77,6 +77,9 @@ static void raise_use(const struct edit *edit, struct bucket_address address,
     if (bucket != NULL && (is_missing(bucket) || use_total(&use) > use_total(&own))) {
         bucket_put_under(edit->buckets, bucket, meter, &use);
         bucket->counter = 0;
+        if (bucket->kind.place == PLACE_SHARED && use_total(&use) > 0 &&
+            edit->buckets->on_merge != NULL)
+            edit->buckets->on_merge(edit->buckets->context, bucket, 0);
     }
 }
 

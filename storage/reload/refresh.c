@@ -256,6 +256,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
         refresh->abandoned = report->position;
         refresh->abandoned_ms = refresh->written_ms;
     }
+    bool is_other_trail = refresh->loaded && !on_trail;
     on_trail = on_trail && !was_taken_before(refresh, end, end_ms);
     bool full = !on_trail || refresh->is_partial;
     refresh->is_partial = true;
@@ -266,7 +267,7 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
     if (full && on_trail)
         TRY(replay_resets(&replay, report->position.id, TRAIL_END));
     lease_reach(refresh->engine, identity, (struct trail_mark){end.revision, end_ms},
-                refresh->loaded && !on_trail);
+                is_other_trail);
 
     refresh->is_partial = false;
     refresh->loaded = true;

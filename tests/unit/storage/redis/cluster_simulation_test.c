@@ -654,6 +654,15 @@ static void a_node_that_missed_a_reset_refunds_no_use_from_after_it(void **state
     close_world();
 }
 
+static void put_and_spread(struct document *document)
+{
+    begin();
+    assert_ok(quotas_put(fixture.store, document, &fixture.err));
+    (void)commit();
+    document_clear(document);
+    spread_writes();
+}
+
 static void put_smooth_limit(int64_t amount)
 {
     struct document document = daily("users/a", -1);
@@ -665,11 +674,7 @@ static void put_smooth_limit(int64_t amount)
                           .burst = 2400};
 
     assert_ok(document_put(&document, &limit, &fixture.err));
-    begin();
-    assert_ok(quotas_put(fixture.store, &document, &fixture.err));
-    (void)commit();
-    document_clear(&document);
-    spread_writes();
+    put_and_spread(&document);
 }
 
 static void an_edit_counts_from_when_it_was_made_whatever_redis_clock_says(void **state)
@@ -712,6 +717,34 @@ static void restarts_and_a_flush_between_a_restore_and_its_undoing_replay_no_res
     close_world();
 }
 
+static void a_tenant_who_leaves_a_default_takes_the_use_of_its_override_along(void **state)
+{
+    const struct node *first = &world.nodes[0];
+    const struct node *other = &world.nodes[1];
+    struct document all = daily("users/*", 1000);
+    struct limit throttle = {.layer = LAYER_OVERRIDE,
+                             .type = TYPE_REQUEST_NUMBER,
+                             .period = PERIOD_DAY,
+                             .scope = SCOPE_CLUSTER,
+                             .window = WINDOW_FIXED,
+                             .amount = 10,
+                             .burst = 10};
+
+    (void)state;
+    world.rng = rng_seeded(15);
+    world.kind = (struct kind){.is_fixed = true};
+    open_world();
+    assert_ok(document_put(&all, &throttle, &fixture.err));
+    all.override_until_ms = fixture.now_ms + HOUR_MS;
+    all.override_replaces = true;
+    put_and_spread(&all);
+    assert_int_equal(ask_node(first, ask_at(first, "a", MODE_PARTIAL, 7)).granted, 7);
+    put_smooth_limit(2400);
+    run_for(PAUSE_MS);
+    assert_int_equal(ask_node(other, ask_at(other, "a", MODE_PARTIAL, 100)).granted, 3);
+    close_world();
+}
+
 static void a_debt_and_a_lost_counter_take_one_order_between_them(void **state)
 {
     const struct node *node = &world.nodes[0];
@@ -748,6 +781,7 @@ int main(void)
         cmocka_unit_test(a_node_that_missed_a_reset_refunds_no_use_from_after_it),
         cmocka_unit_test(an_edit_counts_from_when_it_was_made_whatever_redis_clock_says),
         cmocka_unit_test(restarts_and_a_flush_between_a_restore_and_its_undoing_replay_no_reset),
+        cmocka_unit_test(a_tenant_who_leaves_a_default_takes_the_use_of_its_override_along),
         cmocka_unit_test(a_debt_and_a_lost_counter_take_one_order_between_them),
     };
     return cmocka_run_group_tests(tests, counters_start, counters_stop);
