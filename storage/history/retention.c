@@ -17,8 +17,8 @@ static const struct {
     [PART_HOURS] = {"hour", 100, STEP_HOUR},
     [PART_DAYS] = {"day", 762, STEP_MONTH},
     [PART_REFUSALS] = {"refusals", 8, STEP_MINUTE},
-    [PART_NAMES] = {"names"},
-    [PART_ALL] = {"history"},
+    [PART_NAMES] = {.name = "names"},
+    [PART_ALL] = {.name = "history"},
 };
 
 enum quota_status retention_since(struct periods *periods, int64_t now_sec, int64_t out[PART_COUNT],
