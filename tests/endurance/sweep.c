@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "quota/base/bounds.h"
 #include "tests/endurance/size.h"
 #include "tests/support/folder.h"
 #include "tests/support/rng.h"
@@ -97,13 +98,16 @@ static void aim(const char *name, int64_t call, bool lasts)
              call_names[current.fault], call, lasts ? " and all later ones" : "");
 }
 
-/* The first walk fills caches, so the second is the one that counts. */
+/* The first walk fills caches. A chore that runs during a later one adds its own calls, so the
+ * lesser of two counts. */
 static int64_t count_calls(const char *name, trial_fn *trial, void *context)
 {
     aim(name, INT64_MAX, false);
     trial(context);
     trial(context);
-    return sweep_calls();
+    int64_t calls = sweep_calls();
+    trial(context);
+    return lesser(calls, sweep_calls());
 }
 
 void sweep_run(const char *name, enum fault fault, int quick_trials, trial_fn *trial, void *context)
