@@ -156,7 +156,7 @@ void lease_reach(struct engine *engine, int64_t identity, struct trail_mark end,
                (struct trail_mark){end.revision, greater(leases->history.latest_ms, end.time_ms)});
     leases->news += leases->history.has_news || is_other_trail;
     leases->history.has_news = false;
-    /* Another trail replays no reset, so only the counters can tell whether the views are right. */
+    /* Another trail replays no old reset, so only the counters can tell if the views are right. */
     if (is_other_trail && leases->wake != NULL)
         lease_backlog_add_buckets(leases, false);
     state_unlock(engine);
@@ -194,12 +194,13 @@ void lease_recall_era(struct engine *engine, int64_t era)
     state_unlock(engine);
 }
 
-struct trail_mark lease_furthest(struct engine *engine)
+struct trail_reach lease_furthest(struct engine *engine)
 {
+    const struct lease_version *version = &engine->leases.version;
     state_lock(engine, 0);
-    struct trail_mark furthest = engine->leases.version.furthest;
+    struct trail_reach reach = {version->own.identity, version->furthest};
     state_unlock(engine);
-    return furthest;
+    return reach;
 }
 
 void lease_recall_furthest(struct engine *engine, struct trail_mark furthest)

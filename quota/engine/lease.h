@@ -75,7 +75,7 @@ void lease_note_era(struct engine *engine, int64_t era);
  * restart. */
 int64_t lease_era(struct engine *engine);
 void lease_recall_era(struct engine *engine, int64_t era);
-struct trail_mark lease_furthest(struct engine *engine);
+struct trail_reach lease_furthest(struct engine *engine);
 void lease_recall_furthest(struct engine *engine, struct trail_mark furthest);
 
 #endif

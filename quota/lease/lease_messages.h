@@ -25,6 +25,13 @@ struct trail_mark {
     int64_t revision, time_ms;
 };
 
+/* The highest revision and time that a node has taken, even on a branch of its cluster's trail that
+ * was given up. Like a counter, its buckets take only the writes that are past one of them. */
+struct trail_reach {
+    int64_t identity; /* of the cluster */
+    struct trail_mark furthest;
+};
+
 /* How far a node's quotas have got. Of two versions of one cluster, the newer is the greater in the
  * first of the other fields that differs. A counter keeps the rate of the newest that it has met.
  */

@@ -8,10 +8,8 @@ static void save(void *context)
 {
     struct saver *saver = context;
     struct quota_error err;
-    struct reload_state state;
-    reload_read_state(saver->reload, &state);
-    bool has_failed = balances_save(saver->balances, state.revision,
-                                    clock_now_ns(&saver->server_context->clock), &err) != QUOTA_OK;
+    bool has_failed = balances_save(saver->balances, clock_now_ns(&saver->server_context->clock),
+                                    &err) != QUOTA_OK;
     const struct balances_report *report = balances_report(saver->balances);
 
     metrics_add(saver->server_context->host.metrics, METRIC_storage_errors_total, has_failed);

@@ -32,19 +32,19 @@ static const char *const everything_sql[] = {
     "SELECT " ROW_COLUMNS " FROM quota WHERE " IS_PLAN " ORDER BY subject",
     "SELECT " ROW_COLUMNS " FROM quota WHERE NOT (" IS_PLAN ") ORDER BY subject",
 };
+static const char no_later_sql[] =
+    "SELECT id FROM quota_audit WHERE id <= ?1 AND (?2 = 0 OR " SQL_MS_OF("time") " <= ?2) "
+    "ORDER BY id DESC LIMIT 1";
 /* clang-format on */
 
 struct refresh {
     struct store *store;
     struct engine *engine;
-    bool loaded;        /* the engine has been at a position */
-    bool is_partial;    /* it has taken some of what came after that position, but not all */
-    int64_t written_ms; /* the time of the entry at that position */
-    /* The same of the furthest position that a restored backup has taken it back from. */
-    struct position abandoned;
-    int64_t abandoned_ms;
-    struct trail_mark recalled; /* the furthest write that it took before a restart */
-    void *invalid;              /* a tsearch tree of struct invalid_subject */
+    bool loaded;     /* the engine has been at a position */
+    bool is_partial; /* it has taken some of what came after that position, but not all */
+    /* The entry at the position was new to the engine, so it has had none that follow that one. */
+    bool is_at_tip;
+    void *invalid; /* a tsearch tree of struct invalid_subject */
     int64_t invalid_rows;
     bool is_invalid_changed; /* since the report was last brought up to date */
     struct refresh_report report;
@@ -225,13 +225,21 @@ static enum quota_status take_changes(struct pass *pass, int64_t after_id)
     return replay_resets(&replay, replayed_id, TRAIL_END);
 }
 
-/* Restoring an older backup and then a newer one brings back entries that the engine has taken
- * before. They must not reset usage a second time. */
-static bool was_taken_before(const struct refresh *refresh, struct position end, int64_t end_ms)
+static bool is_same_cluster(struct trail_reach reach, int64_t identity)
 {
-    return position_equal(end, refresh->abandoned) ||
-           (end.revision < refresh->abandoned.revision && end_ms < refresh->abandoned_ms) ||
-           (end.revision <= refresh->recalled.revision && end_ms <= refresh->recalled.time_ms);
+    return reach.identity == 0 || reach.identity == (identity & QUOTA_MAX);
+}
+
+/* The last entry that buckets must not be taken through. A restore can bring back entries that they
+ * have had, or those of another cluster, and neither may reset usage. */
+static enum quota_status find_last_taken(const struct pass *pass, struct trail_reach reach,
+                                         int64_t identity, int64_t *id)
+{
+    if (!is_same_cluster(reach, identity))
+        return trail_last_id(pass->db, INT64_MAX, id, pass->err);
+    TRY(trail_last_id(pass->db, reach.furthest.revision, id, pass->err));
+    return db_integer(pass->db, no_later_sql, DB_ARGS(DB_INT(*id), DB_INT(reach.furthest.time_ms)),
+                      id, pass->err);
 }
 
 static enum quota_status catch_up(struct pass *pass, bool *idle)
@@ -252,26 +260,27 @@ static enum quota_status catch_up(struct pass *pass, bool *idle)
         return QUOTA_OK;
     TRY(audit_identity(refresh->store, &identity, pass->err));
     TRY(history_time_of(refresh->store, end.revision, &end_ms, pass->err));
-    if (!on_trail && report->position.revision >= refresh->abandoned.revision) {
-        refresh->abandoned = report->position;
-        refresh->abandoned_ms = refresh->written_ms;
-    }
-    bool is_other_trail = refresh->loaded && !on_trail;
-    on_trail = on_trail && !was_taken_before(refresh, end, end_ms);
-    bool full = !on_trail || refresh->is_partial;
+    int64_t taken_id = end.id;
+    if (on_trail && refresh->is_at_tip)
+        taken_id = report->position.id;
+    else if (refresh->loaded)
+        TRY(find_last_taken(pass, lease_furthest(refresh->engine), identity, &taken_id));
+    bool goes_on = on_trail && taken_id <= report->position.id;
+    bool full = !goes_on || refresh->is_partial;
+    int64_t after_id = goes_on ? report->position.id : taken_id;
     refresh->is_partial = true;
     struct replay replay = replay_of(pass);
-    TRY(counter_versions_load(&replay, on_trail ? report->position.id : 0, end.id));
-    TRY(full ? take_everything(pass) : take_changes(pass, report->position.id));
-    TRY(note_missing_plan(pass, full ? 0 : report->position.id));
-    if (full && on_trail)
-        TRY(replay_resets(&replay, report->position.id, TRAIL_END));
+    TRY(counter_versions_load(&replay, goes_on ? after_id : 0, end.id));
+    TRY(full ? take_everything(pass) : take_changes(pass, after_id));
+    TRY(note_missing_plan(pass, full ? 0 : after_id));
+    if (full)
+        TRY(replay_resets(&replay, after_id, TRAIL_END));
     lease_reach(refresh->engine, identity, (struct trail_mark){end.revision, end_ms},
-                is_other_trail);
+                refresh->loaded && !on_trail);
 
     refresh->is_partial = false;
     refresh->loaded = true;
-    refresh->written_ms = end_ms;
+    refresh->is_at_tip = taken_id < end.id;
     report->position = end;
     report->identity = identity;
     report->reloaded_at_ms = pass->now_ns / NS_PER_MS;
@@ -307,13 +316,14 @@ enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns, stru
     return status;
 }
 
-void refresh_recall(struct refresh *refresh, struct trail_mark furthest)
+void refresh_recall(struct refresh *refresh, struct trail_reach saved)
 {
-    refresh->recalled = furthest;
-    lease_recall_furthest(refresh->engine, furthest);
+    refresh->is_at_tip = false;
+    if (is_same_cluster(saved, refresh->report.identity))
+        lease_recall_furthest(refresh->engine, saved.furthest);
 }
 
-enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64_t now_ns,
+enum quota_status refresh_as_of(struct refresh *refresh, struct trail_reach saved, int64_t now_ns,
                                 void (*visit)(void *context), void *context,
                                 struct quota_error *err)
 {
@@ -325,15 +335,12 @@ enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64
     if (status != QUOTA_OK && connection_freeze(refresh->store))
         status = store_read_begin(refresh->store, err);
     if (status == QUOTA_OK)
-        status = trail_last_id(pass.db, revision, &id, err);
+        status = find_last_taken(&pass, saved, refresh->report.identity, &id);
     if (status == QUOTA_OK)
         status = replay_rewind(&replay, id);
     if (status == QUOTA_OK) {
-        struct position end = refresh->report.position;
-        bool undoes_restore =
-            end.revision > revision && was_taken_before(refresh, end, refresh->written_ms);
         visit(context);
-        status = undoes_restore ? take_everything(&pass) : take_changes(&pass, id);
+        status = take_changes(&pass, id);
     }
     store_read_end(refresh->store);
     return status;

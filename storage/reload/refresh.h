@@ -41,17 +41,19 @@ void refresh_destroy(struct refresh *refresh);
 
 /* Gives the engine the subjects, settings and usage resets of the audit entries that it has not
  * seen. The first call, and one that finds another trail (a restored backup), loads everything and
- * replays no reset. Call it after each commit and on a timer, with no change or snapshot open.
- * After a failure the engine keeps its last good rules, and the next call tries again. */
+ * replays only resets that are newer than all that it has taken. Call it after each commit and on a
+ * timer, with no change or snapshot open. After a failure the engine keeps its last good rules, and
+ * the next call tries again. */
 enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns,
                                    struct quota_error *err);
 
-/* Tells of the furthest write that the node took before it was restarted. */
-void refresh_recall(struct refresh *refresh, struct trail_mark furthest);
+/* Tells the engine how far it had reached before a restart. */
+void refresh_recall(struct refresh *refresh, struct trail_reach saved);
 
-/* For restoring balances that were saved when `revision` was in force. It takes the engine back to
- * the quotas of that time, calls `visit`, and then takes it through the writes made since. */
-enum quota_status refresh_as_of(struct refresh *refresh, int64_t revision, int64_t now_ns,
+/* For restoring balances that were saved when the engine had reached so far. It takes the engine
+ * back to before the writes that they have not had, calls `visit`, and then takes it through those.
+ */
+enum quota_status refresh_as_of(struct refresh *refresh, struct trail_reach saved, int64_t now_ns,
                                 void (*visit)(void *context), void *context,
                                 struct quota_error *err);
 

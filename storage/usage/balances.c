@@ -124,36 +124,39 @@ static void restore_now(void *context)
     restoring->status = restore(restoring->balances, restoring->now_ns, restoring->err);
 }
 
-/* The revision is -1 if there are no balances. */
-static enum quota_status read_saved_at(struct db *db, int64_t *revision,
-                                       struct trail_mark *furthest, struct quota_error *err)
+/* Leaves both results as they are if nothing was ever saved. */
+static enum quota_status read_saved_at(struct db *db, struct trail_reach *out, bool *has_balances,
+                                       struct quota_error *err)
 {
-    TRY(db_integer(db, "SELECT max(furthest_revision) FROM saved_at", DB_NO_ARGS,
-                   &furthest->revision, err));
-    TRY(db_integer(db, "SELECT max(furthest_ms) FROM saved_at", DB_NO_ARGS, &furthest->time_ms,
-                   err));
-    return db_integer(
-        db, "SELECT coalesce(max(revision), -1) FROM saved_at WHERE EXISTS (SELECT 1 FROM balance)",
-        DB_NO_ARGS, revision, err);
+    struct cursor cursor = cursor_start(
+        db, "SELECT identity, revision, time_ms, EXISTS (SELECT 1 FROM balance) FROM saved_at",
+        DB_NO_ARGS);
+    if (cursor_next(&cursor)) {
+        *out = (struct trail_reach){cursor_int(&cursor, 0),
+                                    {cursor_int(&cursor, 1), cursor_int(&cursor, 2)}};
+        *has_balances = cursor_int(&cursor, 3) != 0;
+    }
+    return cursor_end(&cursor, QUOTA_OK, err);
 }
 
 /* Fails only if quota.db does. */
 static enum quota_status restore_as_saved(struct restoring *restoring, struct refresh *refresh)
 {
-    int64_t revision = -1;
-    struct trail_mark furthest = {0};
+    struct trail_reach saved = {0};
+    bool has_balances = false;
     restoring->status =
-        read_saved_at(&restoring->balances->db, &revision, &furthest, restoring->err);
+        read_saved_at(&restoring->balances->db, &saved, &has_balances, restoring->err);
     if (restoring->status != QUOTA_OK)
         return QUOTA_OK;
-    if (refresh != NULL && revision > 0 && refresh_report(refresh)->position.revision == 0) {
+    if (refresh != NULL && has_balances && saved.furthest.revision > 0 &&
+        refresh_report(refresh)->position.revision == 0) {
         restoring->balances->awaits_trail = true;
         return QUOTA_OK;
     }
     if (refresh != NULL)
-        refresh_recall(refresh, furthest);
-    if (refresh != NULL && revision >= 0)
-        return refresh_as_of(refresh, revision, restoring->now_ns, restore_now, restoring,
+        refresh_recall(refresh, saved);
+    if (refresh != NULL && has_balances)
+        return refresh_as_of(refresh, saved, restoring->now_ns, restore_now, restoring,
                              restoring->err);
     restore_now(restoring);
     return QUOTA_OK;
@@ -221,14 +224,13 @@ static enum quota_status save_balance(void *context, const struct balance *balan
     return QUOTA_OK;
 }
 
-static enum quota_status save(struct balances *balances, int64_t revision, int64_t now_ns,
-                              struct quota_error *err)
+static enum quota_status save(struct balances *balances, int64_t now_ns, struct quota_error *err)
 {
     struct db *db = &balances->db;
     struct engine_metrics metrics;
     int64_t rows = 0;
     /* Read first, so that the balances have had every write up to it. */
-    struct trail_mark furthest = lease_furthest(balances->engine);
+    struct trail_reach reach = lease_furthest(balances->engine);
 
     TRY(db_script(db, "BEGIN IMMEDIATE", err));
     TRY(db_integer(db, "SELECT max(id) FROM balance", DB_NO_ARGS, &rows, err));
@@ -242,14 +244,13 @@ static enum quota_status save(struct balances *balances, int64_t revision, int64
     TRY(balance_collect(balances->engine, now_ns, rewrites_all, save_balance,
                         &(struct saving){balances, err}));
     TRY(db_run(db, "REPLACE INTO saved_at SELECT 1, ?, ?, ?, ? EXCEPT SELECT * FROM saved_at",
-               DB_ARGS(DB_INT(revision), DB_INT(lease_era(balances->engine)),
-                       DB_INT(furthest.revision), DB_INT(furthest.time_ms)),
+               DB_ARGS(DB_INT(reach.furthest.revision), DB_INT(lease_era(balances->engine)),
+                       DB_INT(reach.furthest.time_ms), DB_INT(reach.identity)),
                err));
     return db_script(db, "COMMIT", err);
 }
 
-enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
-                                struct quota_error *err)
+enum quota_status balances_save(struct balances *balances, int64_t now_ns, struct quota_error *err)
 {
     if (balances->awaits_trail)
         return QUOTA_OK;
@@ -261,7 +262,7 @@ enum quota_status balances_save(struct balances *balances, int64_t revision, int
     if (status == QUOTA_OK && !balances->is_restored)
         status = restore(balances, now_ns, err);
     if (status == QUOTA_OK)
-        status = save(balances, revision, now_ns, err);
+        status = save(balances, now_ns, err);
     balances->seen = file_look(balances->path);
     if (status != QUOTA_OK) {
         balances->report.failures++;

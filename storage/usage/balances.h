@@ -33,9 +33,8 @@ void balances_resume(struct balances *balances, struct refresh *refresh, int64_t
 void balances_close(struct balances *balances);
 
 /* Stores the balances that have changed, all or none. What a failed save missed, the next one
- * stores. `revision` is one that the engine has already. */
-enum quota_status balances_save(struct balances *balances, int64_t revision, int64_t now_ns,
-                                struct quota_error *err);
+ * stores. */
+enum quota_status balances_save(struct balances *balances, int64_t now_ns, struct quota_error *err);
 
 const struct balances_report *balances_report(const struct balances *balances);
 

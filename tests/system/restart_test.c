@@ -1,6 +1,7 @@
 /* Balances that were saved before a write, and are restored after it. */
 #include "tests/support/field.h"
 #include "tests/support/fleet.h"
+#include "tests/support/folder.h"
 #include "tests/support/instance.h"
 #include "tests/support/shell.h"
 #include "tests/support/wait.h"
@@ -156,23 +157,36 @@ static void restore(struct instance *server, const char *backup, int64_t revisio
     WAIT_UNTIL(instance_revision(server) == revision);
 }
 
-static void a_reset_that_a_restore_brings_back_is_not_made_again(void **state)
+static void back_up(const struct instance *server, const char *backup)
 {
-    struct instance *server = start(NULL);
-    (void)state;
-    instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
-    shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'before'\"", server->data);
-    client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
-    instance_check(server, "{\"user\":\"a\",\"reads\":900}");
-    shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'after'\"", server->data);
+    shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO '%s'\"", server->data, backup);
+}
 
-    restore(server, "before", 1);
-    restore(server, "after", 2);
-    assert_left(server, "", "100");
-    restore(server, "before", 1);
+/* Writes on two branches of a trail are told apart by their times, so the clock must move. */
+static void reset_a(struct instance *server)
+{
+    instance_advance(server, 1);
     client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
-    assert_left(server, "", "1000");
-    instance_stop(server);
+}
+
+static void limit_daily(struct instance *server, const char *subject)
+{
+    instance_advance(server, 1);
+    instance_set(server, subject, "{\"request_number\":\"1000/day\"}");
+}
+
+static void spend_900(struct instance *server)
+{
+    instance_check(server, "{\"user\":\"a\",\"reads\":900}");
+}
+
+/* Its clock goes on from a second later than any write so far. */
+static struct instance *start_later(const char *data)
+{
+    static int64_t seconds;
+    struct instance *server = start(data);
+    instance_advance(server, ++seconds * 1000);
+    return server;
 }
 
 static struct instance *restore_around_restart(struct instance *server, const char *backup,
@@ -184,27 +198,98 @@ static struct instance *restore_around_restart(struct instance *server, const ch
     instance_stop(server);
     if (while_stopped)
         shell_output("cd '%s' && sqlite3 quota.db '.restore %s'", data, backup);
-    return start(data);
+    return start_later(data);
+}
+
+/* The backups `before` and `after` lie on either side of a reset, since which 900 were spent. */
+static struct instance *start_with_backups(void)
+{
+    struct instance *server = start(NULL);
+    limit_daily(server, "users/*");
+    back_up(server, "before");
+    reset_a(server);
+    spend_900(server);
+    back_up(server, "after");
+    return server;
+}
+
+static void a_reset_that_a_restore_brings_back_is_not_made_again(void **state)
+{
+    struct instance *server = start_with_backups();
+    (void)state;
+    restore(server, "before", 1);
+    restore(server, "after", 2);
+    assert_left(server, "", "100");
+
+    restore(server, "before", 1);
+    limit_daily(server, "users/z");
+    restore(server, "before", 1);
+    restore(server, "after", 2);
+    assert_left(server, "", "100");
+
+    restore(server, "before", 1);
+    reset_a(server);
+    assert_left(server, "", "1000");
+    instance_stop(server);
 }
 
 static void nor_is_it_made_again_after_restarts(void **state)
 {
     (void)state;
     for (int ways = 0; ways < 4; ways++) {
-        struct instance *server = start(NULL);
-        instance_set(server, "users/*", "{\"request_number\":\"1000/day\"}");
-        shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'before'\"", server->data);
-        client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
-        instance_check(server, "{\"user\":\"a\",\"reads\":900}");
-        shell_output("cd '%s' && sqlite3 quota.db \"VACUUM INTO 'after'\"", server->data);
-
+        struct instance *server = start_with_backups();
         server = restore_around_restart(server, "before", 1, ways & 1);
         server = restore_around_restart(server, "after", 2, ways & 2);
         assert_left(server, "", "100");
-        client_expect(server->client, 204, "DELETE", "/v1/usage/users/a", NULL);
+        reset_a(server);
         assert_left(server, "", "1000");
         instance_stop(server);
     }
+}
+
+static void a_reset_after_a_restore_survives_a_crash(void **state)
+{
+    struct instance *server = restore_around_restart(start_with_backups(), "before", 1, true);
+    (void)state;
+    reset_a(server);
+    server = restart(server, instance_kill);
+    assert_left(server, "", "1000");
+    instance_stop(server);
+}
+
+static void a_branch_that_lacked_the_limit_at_the_saved_revision_keeps_the_use(void **state)
+{
+    struct instance *server = start(NULL);
+    (void)state;
+    limit_daily(server, "users/y");
+    back_up(server, "before");
+    limit_daily(server, "users/z");
+    limit_daily(server, "users/a");
+    back_up(server, "after");
+
+    server = restore_around_restart(server, "before", 1, true);
+    limit_daily(server, "users/a");
+    spend_900(server);
+    server = restore_around_restart(server, "after", 3, true);
+    assert_left(server, "", "100");
+    instance_stop(server);
+}
+
+static void the_resets_of_another_cluster_give_nothing_back(void **state)
+{
+    struct instance *server = start(NULL);
+    struct instance *other = start_later(NULL);
+    (void)state;
+    limit_daily(server, "users/*");
+    spend_900(server);
+    limit_daily(other, "users/*");
+    reset_a(other);
+    back_up(other, folder_path(server->data, "other"));
+    instance_stop(other);
+
+    server = restore_around_restart(server, "other", 2, true);
+    assert_left(server, "", "100");
+    instance_stop(server);
 }
 
 int main(void)
@@ -214,6 +299,9 @@ int main(void)
         cmocka_unit_test(a_follower_that_was_away_takes_each_write_that_it_missed),
         cmocka_unit_test(a_reset_that_a_restore_brings_back_is_not_made_again),
         cmocka_unit_test(nor_is_it_made_again_after_restarts),
+        cmocka_unit_test(a_reset_after_a_restore_survives_a_crash),
+        cmocka_unit_test(a_branch_that_lacked_the_limit_at_the_saved_revision_keeps_the_use),
+        cmocka_unit_test(the_resets_of_another_cluster_give_nothing_back),
         cmocka_unit_test(a_usage_reset_survives_a_crash_and_happens_once),
         cmocka_unit_test(a_limit_added_again_is_still_full_after_a_crash),
     };

@@ -418,8 +418,7 @@ static void restart_node(struct node *node)
 {
     TELL("restart %s\n", servers[node - world.nodes]);
     hear(node);
-    assert_ok(balances_save(node->balances, refresh_report(node->refresh)->position.revision,
-                            now_ns(), &fixture.err));
+    assert_ok(balances_save(node->balances, now_ns(), &fixture.err));
     stop_node(node);
     start_node(node);
 }

@@ -15,8 +15,7 @@ static enum quota_status try_open(void)
 
 static enum quota_status try_save(void)
 {
-    return balances_save(balances, refresh_report(fixture.refresh)->position.revision,
-                         fixture.now_ms * NS_PER_MS, &fixture.err);
+    return balances_save(balances, fixture.now_ms * NS_PER_MS, &fixture.err);
 }
 
 static void restart(void)

@@ -144,7 +144,7 @@ static void start(struct world *world)
 static void stop(struct world *world)
 {
     struct quota_error err;
-    assert_int_equal(balances_save(world->balances, 0, world->rig.now_ns, &err), QUOTA_OK);
+    assert_int_equal(balances_save(world->balances, world->rig.now_ns, &err), QUOTA_OK);
     balances_close(world->balances);
     rig_close(&world->rig);
 }

@@ -290,7 +290,7 @@ static void step_clock(struct world *world)
 static void save(struct world *world)
 {
     TELL(world, "save\n");
-    require(balances_save(world->balances, 1, world->rig.now_ns, &err));
+    require(balances_save(world->balances, world->rig.now_ns, &err));
 }
 
 static void tidy(struct world *world)
