@@ -146,7 +146,8 @@ static void copy_minutes(const struct filling *filling)
             sec, sec + 60, sec, sec - sec % SEC_PER_HOUR);
 
         assert_int_equal(sqlite3_exec(db, sql, NULL, NULL, NULL), SQLITE_OK);
-        assert_int_equal(sqlite3_changes(db), filling->tenants);
+        /* Checks that name no server are also counted under the server `*`. */
+        assert_int_equal(sqlite3_changes(db), filling->tenants + 1);
         free(sql);
     }
     sqlite3_close(db);
