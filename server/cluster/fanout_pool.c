@@ -45,10 +45,8 @@ static struct parked *take(struct fanout_pool *pool)
     pthread_mutex_lock(&pool->mutex);
     while (list_is_empty(&pool->queue) && !pool->is_closed)
         pthread_cond_wait(&pool->changed, &pool->mutex);
-    if (!list_is_empty(&pool->queue)) {
-        parked = OWNER_OF(pool->queue.next, struct parked, queue);
-        list_remove(&parked->queue);
-    }
+    if (!list_is_empty(&pool->queue))
+        parked = OWNER_OF(list_pop_first(&pool->queue), struct parked, queue);
     pthread_mutex_unlock(&pool->mutex);
     return parked;
 }

@@ -28,8 +28,8 @@ static void disconnect(struct redis_link *link)
     link->is_ready = false;
     breaker_trip(&link->breaker, link->now_ns + RECONNECT_NS);
     while (!list_is_empty(&link->commands)) {
-        struct redis_command *command = OWNER_OF(link->commands.next, struct redis_command, queue);
-        list_remove(&command->queue);
+        struct redis_command *command =
+            OWNER_OF(list_pop_first(&link->commands), struct redis_command, queue);
         command->done(command, link, NULL);
     }
 }
@@ -280,8 +280,7 @@ static void read_replies(struct redis_link *link)
             redis_link_fail(link, "it sent a reply to nothing");
         } else {
             struct redis_command *first =
-                OWNER_OF(link->commands.next, struct redis_command, queue);
-            list_remove(&first->queue);
+                OWNER_OF(list_pop_first(&link->commands), struct redis_command, queue);
             first->done(first, link, reply);
         }
         freeReplyObject(reply);
