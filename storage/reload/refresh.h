@@ -40,10 +40,10 @@ enum quota_status refresh_create(struct store *writer, struct engine *engine, st
 void refresh_destroy(struct refresh *refresh);
 
 /* Gives the engine the subjects, settings and usage resets of the audit entries that it has not
- * seen. The first call, and one that finds another trail (a restored backup), loads everything and
- * replays only resets that are newer than all that it has taken. Call it after each commit and on a
- * timer, with no change or snapshot open. After a failure the engine keeps its last good rules, and
- * the next call tries again. */
+ * seen. The first call loads everything and replays no reset. One that finds another trail (a
+ * restored backup) loads everything, and replays only resets that are past the furthest write. Call
+ * it after each commit and on a timer, with no change or snapshot open. After a failure the engine
+ * keeps its last good rules, and the next call tries again. */
 enum quota_status refresh_catch_up(struct refresh *refresh, int64_t now_ns,
                                    struct quota_error *err);
 
