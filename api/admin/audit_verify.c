@@ -37,7 +37,6 @@ void audit_verify_write(struct buffer *out, const struct verification *verificat
 
 void audit_verify_write_status(struct buffer *out, const struct audit_state *state)
 {
-    buffer_string_member(out, "audit_head", state->head.seal[0] != '\0' ? state->head.seal : NULL);
     buffer_put(out, ",\"audit\":{\"ok\":");
     if (state->is_verified) {
         buffer_bool(out, verification_is_ok(&state->verification));

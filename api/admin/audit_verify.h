@@ -9,7 +9,7 @@
 void audit_verify_write(struct buffer *out, const struct verification *verification,
                         const struct chain_head *lost);
 
-/* The members audit_head and audit of /v1/status. */
+/* The member audit of /v1/status. */
 void audit_verify_write_status(struct buffer *out, const struct audit_state *state);
 
 #endif

@@ -13,7 +13,6 @@ struct metrics;
 
 /* What the server has seen of its audit trail. */
 struct audit_state {
-    struct chain_head head; /* its seal is "" until quota.db has been read */
     struct chain_head lost; /* its id is 0 unless the trail has gone back since the last run */
     bool is_verified;       /* at least once; the rest is of the latest time */
     int64_t verified_ms;
@@ -23,6 +22,7 @@ struct audit_state {
 /* How the engine's copy of the quota table stands. */
 struct reload_state {
     int64_t revision;                 /* the latest that is in force */
+    char seal[SEAL_SIZE];             /* of that revision; "" until it has one */
     int64_t at_ms;                    /* when quotas were last taken from the table */
     int64_t skipped_rows;             /* that cannot be used, as of then */
     struct quota_error first_skipped; /* the first of them and why; "" if there are none */

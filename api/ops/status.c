@@ -92,6 +92,7 @@ enum quota_status handle_status(const struct request *request, struct reply *rep
         write_history(out, host->archive);
     buffer_key(out, "revision");
     buffer_integer(out, reload.revision);
+    buffer_string_member(out, "audit_head", reload.seal[0] != '\0' ? reload.seal : NULL);
     audit_verify_write_status(out, &reload.audit);
     buffer_key(out, "started");
     buffer_instant(out, host->started_ms);

@@ -29,8 +29,9 @@ struct audit_watch {
     struct chain_head witnessed;
     int64_t rested_ms, routine_ms;
 
-    pthread_mutex_t mutex; /* for the state */
+    pthread_mutex_t mutex; /* for the rest */
     struct audit_state state;
+    struct chain_head head; /* its seal is "" until quota.db has been read */
 };
 
 void audit_watch_read_state(struct audit_watch *watch, struct audit_state *out)
@@ -61,7 +62,7 @@ static enum quota_status find_lost(struct audit_watch *watch, const struct chain
 
 /* A follower's trail also goes back by its own hand, when it is rebuilt. So every new head is
  * checked against the last, and not only those after another program's write. */
-void audit_watch_seal(struct audit_watch *watch)
+bool audit_watch_seal(struct audit_watch *watch)
 {
     struct metrics *metrics = watch->server_context->host.metrics;
     const struct chain_head last = watch->sight.head;
@@ -71,17 +72,17 @@ void audit_watch_seal(struct audit_watch *watch)
     bool is_rewound = false;
 
     if (seal_catch_up(watch->writer, &sight, &err) != QUOTA_OK)
-        return;
+        return false;
     bool is_new = strcmp(sight.head.seal, last.seal) != 0;
     if (is_new && find_lost(watch, &last, &lost, &is_rewound, &err) != QUOTA_OK)
-        return;
+        return false;
     if (is_rewound || sight.connection != watch->sight.connection ||
         sight.data_version != watch->sight.data_version)
         watch->is_due = true;
     watch->sight = sight;
 
     pthread_mutex_lock(&watch->mutex);
-    watch->state.head = sight.head;
+    watch->head = sight.head;
     watch->state.lost = lost;
     pthread_mutex_unlock(&watch->mutex);
     metrics_set(metrics, METRIC_audit_rewound, lost.position.id != 0);
@@ -93,6 +94,12 @@ void audit_watch_seal(struct audit_watch *watch)
     if (is_new)
         log_write(EVENT_audit_head, "%s seals revision %" PRId64, sight.head.seal,
                   sight.head.position.revision);
+    return !sight.has_unsealed;
+}
+
+const char *audit_watch_seal_at(const struct audit_watch *watch, struct position position)
+{
+    return position_equal(watch->head.position, position) ? watch->head.seal : "";
 }
 
 /* If this fails, the next verification asks for it again. */
@@ -106,12 +113,13 @@ void audit_watch_repair(struct audit_watch *watch)
 
 static void save_witness(struct audit_watch *watch)
 {
-    struct audit_state state;
+    pthread_mutex_lock(&watch->mutex);
+    const struct chain_head head = watch->head;
+    pthread_mutex_unlock(&watch->mutex);
 
-    audit_watch_read_state(watch, &state);
-    if (state.head.seal[0] != '\0' && strcmp(state.head.seal, watch->witnessed.seal) != 0 &&
-        witness_write(watch->witness_path, &state.head))
-        watch->witnessed = state.head;
+    if (head.seal[0] != '\0' && strcmp(head.seal, watch->witnessed.seal) != 0 &&
+        witness_write(watch->witness_path, &head))
+        watch->witnessed = head;
 }
 
 static void publish(struct audit_watch *watch, const struct verification *found)

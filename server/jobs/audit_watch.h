@@ -20,9 +20,12 @@ enum quota_status audit_watch_start(struct audit_watch *watch, struct quota_erro
 /* Accepts NULL. */
 void audit_watch_close(struct audit_watch *watch);
 
-/* Seals the edits made in SQL, and publishes the head. Call it before each reload, which will
- * report a file that cannot be read. */
-void audit_watch_seal(struct audit_watch *watch);
+/* Seals the edits made in SQL, and logs a new head. Call it before each reload, which will
+ * report a file that cannot be read. Returns whether it saw the whole trail sealed. */
+bool audit_watch_seal(struct audit_watch *watch);
+
+/* The head that was last seen, if it is at this position, and otherwise "". */
+const char *audit_watch_seal_at(const struct audit_watch *watch, struct position position);
 
 /* Corrects the trail if the last verification found that the quotas differ from it. Call it after a
  * reload: on a follower the correction is then undone by the primary before it can be in force. */

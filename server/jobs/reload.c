@@ -1,6 +1,7 @@
 #include "server/jobs/reload.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
@@ -36,6 +37,8 @@ static void publish(struct reload *reload, const struct refresh_report *report)
                                 .at_ms = clock_instant_ms(&reload->server_context->clock,
                                                           report->reloaded_at_ms * NS_PER_MS),
                                 .skipped_rows = report->skipped_rows};
+    (void)snprintf(next.seal, sizeof next.seal, "%s",
+                   audit_watch_seal_at(reload->audit_watch, report->position));
     if (report->shown_count > 0)
         quota_describe(&next.first_skipped, "%.300s: %s", report->shown[0].subject,
                        report->shown[0].reason.message);
@@ -55,12 +58,25 @@ static void publish(struct reload *reload, const struct refresh_report *report)
         log_skipped(report);
 }
 
+/* Another program can commit between the two steps. The engine is then past the head that was seen,
+ * and both are taken once more. */
+static enum quota_status seal_and_refresh(struct reload *reload, struct quota_error *err)
+{
+    const struct refresh_report *report = refresh_report(reload->refresh);
+
+    for (int round = 0; round < 2; round++) {
+        bool was_sealed = audit_watch_seal(reload->audit_watch);
+        TRY(refresh_catch_up(reload->refresh, clock_now_ns(&reload->server_context->clock), err));
+        if (!was_sealed || *audit_watch_seal_at(reload->audit_watch, report->position) != '\0')
+            break;
+    }
+    return QUOTA_OK;
+}
+
 enum quota_status reload_catch_up(struct reload *reload, struct quota_error *err)
 {
     struct metrics *metrics = reload->server_context->host.metrics;
-    audit_watch_seal(reload->audit_watch);
-    enum quota_status status =
-        refresh_catch_up(reload->refresh, clock_now_ns(&reload->server_context->clock), err);
+    enum quota_status status = seal_and_refresh(reload, err);
     const struct refresh_report *report = refresh_report(reload->refresh);
 
     metrics_add(metrics, METRIC_reloads_total, report->reloads - reload->reloads);

@@ -1,4 +1,6 @@
 /* The sealed audit trail, against someone who has the sqlite3 shell. */
+#include <sqlite3.h>
+
 #include "tests/support/field.h"
 #include "tests/system/fleet_fixture.h"
 
@@ -242,6 +244,75 @@ static void a_restore_is_reported_as_rewound_until_it_is_undone(void **state)
     free(kept);
 }
 
+/* Takes the heads of revisions 5 and 6, and requires the status to show the one that belongs. */
+static int64_t shown_revision(const char *const heads[2])
+{
+    const json_t *status = status_of(primary);
+    int64_t revision = field_integer(status, "revision");
+
+    assert_in_range(revision, 5, 6);
+    assert_string_equal(field_string(status, "audit_head"), heads[revision - 5]);
+    return revision;
+}
+
+/* With the shortest --refresh, some of the restores land in the middle of a reload. */
+static void a_status_never_pairs_a_revision_with_the_head_of_another(void **state)
+{
+    struct {
+        const char *backup;
+        char *head;
+    } at[2];
+
+    (void)state;
+    member_stop(primary);
+    member_start(primary, NULL, WORDS("--refresh", "1ms"));
+    for (size_t i = 0; i < COUNT_OF(at); i++) {
+        ask(primary, 200, "PUT", "/v1/quotas/users/d", i == 0 ? DAILY(1) : DAILY(2));
+        at[i].backup = back_up();
+        at[i].head = head_of(primary);
+    }
+    for (int round = 0; round < 60; round++) {
+        shell_output("sqlite3 -cmd '.timeout 20000' '%s' '.restore %s'", file_of(primary),
+                     at[round % 2].backup);
+        WAIT_UNTIL(shown_revision((const char *[]){at[0].head, at[1].head}) == 5 + round % 2);
+    }
+    free(at[0].head);
+    free(at[1].head);
+}
+
+/* The program that makes the edit takes the write lock again at once, so no seal can be stored. */
+static bool has_locked_in_an_edit(sqlite3 *holder)
+{
+    (void)sqlite3_exec(holder, "ROLLBACK", NULL, NULL, NULL);
+    assert_int_equal(
+        sqlite3_exec(holder,
+                     "UPDATE quota SET amount = amount + 1 WHERE user = 'c'; BEGIN IMMEDIATE", NULL,
+                     NULL, NULL),
+        SQLITE_OK);
+    return strcmp(
+               run_sql(primary, "SELECT max(id) IN (SELECT id FROM quota_seal) FROM quota_audit"),
+               "0\n") == 0;
+}
+
+static void a_revision_has_no_head_until_it_is_sealed(void **state)
+{
+    sqlite3 *holder = NULL;
+
+    (void)state;
+    assert_int_equal(sqlite3_open(file_of(primary), &holder), SQLITE_OK);
+    sqlite3_busy_timeout(holder, WAIT_PATIENCE_MS);
+    WAIT_UNTIL(has_locked_in_an_edit(holder));
+    int64_t edited = strtoll(run_sql(primary, "SELECT max(revision) FROM quota_audit"), NULL, 10);
+    WAIT_UNTIL(instance_revision(primary->server) == edited);
+    assert_true(json_is_null(field_find(status_of(primary), "audit_head")));
+
+    assert_int_equal(sqlite3_close(holder), SQLITE_OK);
+    WAIT_UNTIL(json_is_string(field_find(status_of(primary), "audit_head")));
+    char *head = head_of(primary);
+    assert_head(primary, head);
+    free(head);
+}
+
 /* The list of nodes learns of an edit in SQL just after the status does, and until then shows no
  * lag. */
 static void await_level(int64_t revision)
@@ -383,6 +454,8 @@ int main(void)
         LONE_TEST(a_cut_is_remembered_when_new_entries_take_its_place),
         LONE_TEST(only_a_noted_head_exposes_a_rewritten_chain),
         LONE_TEST(a_restore_is_reported_as_rewound_until_it_is_undone),
+        LONE_TEST(a_status_never_pairs_a_revision_with_the_head_of_another),
+        LONE_TEST(a_revision_has_no_head_until_it_is_sealed),
         LONE_TEST(honest_edits_give_every_node_and_the_script_one_head),
         LONE_TEST(no_node_enforces_a_forged_entry),
         LONE_TEST(a_forged_removal_gives_no_allowance_back),
