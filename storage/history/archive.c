@@ -7,6 +7,7 @@
 #include "storage/history/archive_state.h"
 #include "storage/history/journal.h"
 #include "storage/history/members.h"
+#include "storage/history/watermark.h"
 #include "storage/sqlite/file.h"
 #include "storage/sqlite/format.h"
 
@@ -37,7 +38,10 @@ enum quota_status archive_create(const char *path, const struct archive_options 
     archive->db.busy_ms = ARCHIVE_BUSY_MS;
     archive->min_free_bytes = options->min_free_bytes;
     archive->has_served = options->has_served;
-    archive->started_sec = archive->saved_sec = now_sec;
+    archive->started_sec = now_sec;
+    /* A file that came without its watermark may be of any age. */
+    int64_t watermark = watermark_read(path);
+    archive->expected_sec = watermark >= 0 ? watermark : now_sec;
     archive->ids.generation = 1;
     archive->retention = (struct retention){options->max_bytes, options->totals.has_quota,
                                             options->totals.context, .ids = &archive->ids};
@@ -101,27 +105,14 @@ static enum quota_status restore_names(struct archive *archive, int64_t now_sec,
     return cursor_end(&cursor, QUOTA_OK, err);
 }
 
-/* Notes that use from this time on is not in the file. A save that catches up takes the note away,
- * and one that the next start still finds becomes a gap. */
-static enum quota_status note_unsaved(struct db *db, int64_t start_sec, struct quota_error *err)
-{
-    return db_run(db, "INSERT OR IGNORE INTO since VALUES ('unsaved', ?)",
-                  DB_ARGS(DB_INT(start_sec)), err);
-}
-
-static enum quota_status forget_unsaved(struct db *db, struct quota_error *err)
-{
-    return db_run(db, "DELETE FROM since WHERE part = 'unsaved'", DB_NO_ARGS, err);
-}
-
-static enum quota_status turn_unsaved_into_gap(struct archive *archive, struct quota_error *err)
+static enum quota_status turn_off_into_gap(struct archive *archive, struct quota_error *err)
 {
     TRY(db_run(&archive->db,
                "INSERT INTO gap SELECT start_sec, max(start_sec + 1, ?) FROM since "
-               "WHERE part = 'unsaved' "
+               "WHERE part = 'off' "
                "ON CONFLICT (start_sec) DO UPDATE SET end_sec = max(end_sec, excluded.end_sec)",
                DB_ARGS(DB_INT(archive->started_sec)), err));
-    return forget_unsaved(&archive->db, err);
+    return db_run(&archive->db, "DELETE FROM since WHERE part = 'off'", DB_NO_ARGS, err);
 }
 
 enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quota_error *err)
@@ -134,7 +125,8 @@ enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quo
     if (status == QUOTA_OK)
         status = format_adopt(&db, &format, false, err);
     if (status == QUOTA_OK)
-        status = note_unsaved(&db, now_sec, err);
+        status = db_run(&db, "INSERT OR IGNORE INTO since VALUES ('off', ?)",
+                        DB_ARGS(DB_INT(now_sec)), err);
     db_close(&db);
     return status;
 }
@@ -142,7 +134,7 @@ enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quo
 /* Only the first journal is read. Any later one is a copy of what the backlog still has. */
 static enum quota_status recover(struct archive *archive, int64_t now_sec, struct quota_error *err)
 {
-    TRY(turn_unsaved_into_gap(archive, err));
+    TRY(turn_off_into_gap(archive, err));
     pthread_mutex_lock(&archive->mutex);
     enum quota_status status = restore_names(archive, now_sec, err);
     if (status == QUOTA_OK)
@@ -181,12 +173,34 @@ static enum quota_status open_file(struct archive *archive, int64_t now_sec,
     return retention_begin(db, archive->started_sec, err);
 }
 
+static void forget_contents(struct archive *archive)
+{
+    archive->has_members = false;
+    archive->ids = (struct name_ids){.generation = archive->ids.generation + 1};
+}
+
 static void close_file(struct archive *archive)
 {
     db_leave_log(&archive->db);
     db_close(&archive->db);
-    archive->has_members = false;
-    archive->ids = (struct name_ids){.generation = archive->ids.generation + 1};
+    forget_contents(archive);
+}
+
+/* A file that is behind is a backup, or missed what was waiting in memory at the last stop. */
+static enum quota_status check_age(struct archive *archive, int64_t now_sec,
+                                   struct quota_error *err)
+{
+    TRY(db_integer(&archive->db,
+                   "SELECT coalesce((SELECT start_sec FROM since WHERE part = 'unsaved'), -1)",
+                   DB_NO_ARGS, &archive->saved_sec, err));
+    if (archive->saved_sec < 0 || archive->saved_sec >= archive->expected_sec)
+        return QUOTA_OK;
+    forget_contents(archive);
+    pthread_mutex_lock(&archive->mutex);
+    span_extend(&archive->backlog.lost, (struct span){minute_of(archive->saved_sec),
+                                                      greater(now_sec, archive->expected_sec)});
+    pthread_mutex_unlock(&archive->mutex);
+    return QUOTA_OK;
 }
 
 static enum quota_status check_room(const struct archive *archive, struct quota_error *err)
@@ -213,14 +227,20 @@ static enum quota_status commit_backlog(struct archive *archive, int64_t now_sec
     /* What was kept at the last save is all of one minute. */
     bool is_due =
         backlog->count > 0 ? backlog->rows[0].minute != open_minute : backlog->refusals.count > 0;
+    bool has_news = is_due || backlog->has_changed || backlog->lost.end > 0;
+    /* An idle server dates its file each minute, so that a later gap starts where it should. */
+    bool is_dated =
+        has_news || archive->saved_sec < 0 || minute_of(now_sec) != minute_of(archive->saved_sec);
 
-    if (is_due || backlog->has_changed || backlog->lost.end > 0) {
+    if (has_news) {
         TRY(rollup_write(&periods, &archive->ids, backlog, open_minute, err));
         TRY(journal_write(&archive->db, backlog, open_minute, err));
     }
-    TRY(forget_unsaved(&archive->db, err));
+    if (is_dated)
+        TRY(db_run(&archive->db, "REPLACE INTO since VALUES ('unsaved', ?)",
+                   DB_ARGS(DB_INT(now_sec)), err));
     TRY(db_script(&archive->db, "COMMIT", err));
-    archive->saved_sec = now_sec;
+    archive->expected_sec = is_dated ? now_sec : archive->saved_sec;
     backlog_keep_only(backlog, open_minute);
     return QUOTA_OK;
 }
@@ -231,6 +251,7 @@ static enum quota_status begin(struct archive *archive, int64_t now_sec, struct 
         close_file(archive);
     if (archive->db.handle == NULL)
         TRY(open_file(archive, now_sec, err));
+    TRY(check_age(archive, now_sec, err));
     TRY(check_room(archive, err));
     return db_script(&archive->db, "BEGIN IMMEDIATE", err);
 }
@@ -246,11 +267,11 @@ static enum quota_status save(struct archive *archive, int64_t now_sec, bool is_
     if (status == QUOTA_OK)
         status = commit_backlog(archive, now_sec, is_last, err);
     totals_forget_idle(archive->totals);
-    bool is_waiting = archive->backlog.count + archive->backlog.refusals.count > 0;
+    bool is_waiting = archive->backlog.has_changed;
     pthread_mutex_unlock(&archive->mutex);
-    /* The note takes one page, which even a pause has room for. */
-    if (status == QUOTA_FULL && is_waiting)
-        TRY(note_unsaved(db, archive->saved_sec, err));
+    /* It follows the commit, so that a crash between the two raises no alarm. */
+    if (is_waiting || (status == QUOTA_OK && archive->expected_sec == now_sec))
+        watermark_write(archive->path, now_sec);
     TRY(status);
 
     TRY(db_script(db, "BEGIN IMMEDIATE", err));

@@ -21,8 +21,8 @@ struct archive_options {
 
 struct archive;
 
-/* Touches no file: the first save opens or creates it. The caller owns *out, which is NULL after a
- * failure. */
+/* Leaves history.db alone: the first save opens or creates it. The caller owns *out, which is NULL
+ * after a failure. */
 enum quota_status archive_create(const char *path, const struct archive_options *options,
                                  int64_t now_sec, struct archive **out, struct quota_error *err);
 

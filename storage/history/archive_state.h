@@ -27,7 +27,8 @@ struct archive {
     bool has_members; /* as they were at the last save; if in doubt, it is false */
     int64_t min_free_bytes;
     int64_t started_sec;
-    int64_t saved_sec; /* when the file last had all that was counted */
+    int64_t saved_sec;    /* when the file, by its own word, last had all that was counted; or -1 */
+    int64_t expected_sec; /* what it should say */
     struct name_ids ids;
     struct retention retention;
 

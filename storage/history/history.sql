@@ -54,8 +54,9 @@ CREATE TABLE gap (
     end_sec   INTEGER NOT NULL
 );
 
--- Where each part starts: `history` itself, what is kept of each step and of `refusals`, and the
--- days whose `names` have not been folded. While nothing is written, `unsaved` says since when.
+-- Where each part starts: `history` itself, what is kept of each step and of `refusals`, the
+-- days whose `names` have not been folded, and the use that is `unsaved`. While history is turned
+-- off, `off` says since when.
 CREATE TABLE since (
     part      TEXT PRIMARY KEY,
     start_sec INTEGER NOT NULL

@@ -10,6 +10,7 @@
 #include "storage/history/series.h"
 #include "storage/sqlite/file.h"
 #include "tests/support/folder.h"
+#include "tests/support/shell.h"
 #include "tests/support/test.h"
 
 /* 2030-01-01T00:00:00Z */
@@ -122,6 +123,14 @@ static void assert_total(int64_t reads)
         assert_int_equal(sum_of(NULL, step).reads, reads);
 }
 
+static void assert_one_gap(int64_t start_sec, int64_t end_sec)
+{
+    assert_int_equal(rig.extent.gap_count, 1);
+    assert_int_equal(rig.extent.gaps[0].reason, GAP_LOST);
+    assert_int_equal(rig.extent.gaps[0].span.start, start_sec);
+    assert_int_equal(rig.extent.gaps[0].span.end, end_sec);
+}
+
 static void a_crash_at_any_point_counts_nothing_twice(void **state)
 {
     (void)state;
@@ -228,9 +237,106 @@ static void a_stop_during_a_pause_leaves_a_gap(void **state)
     }
     reopen();
     assert_total(1);
-    assert_int_equal(rig.extent.gap_count, 1);
-    assert_int_equal(rig.extent.gaps[0].span.start, START + 60);
-    assert_int_equal(rig.extent.gaps[0].span.end, rig.now_sec);
+    assert_one_gap(START + 60, rig.now_sec);
+}
+
+/* The backup has a's 1, and then b uses 20. */
+static void back_up_and_go_on(void)
+{
+    use("a", 1);
+    save();
+    rig.now_sec += 120;
+    save();
+    shell_output("sqlite3 '%s' \"VACUUM INTO '%s.backup'\"", rig.path, rig.path);
+    rig.now_sec += 600;
+    use("b", 20);
+    save();
+    rig.now_sec += 600;
+}
+
+static void stop(void)
+{
+    archive_destroy(rig.archive);
+    rig.archive = NULL;
+}
+
+static void a_backup_that_is_put_back_leaves_a_gap(void **state)
+{
+    (void)state;
+    back_up_and_go_on();
+    stop();
+    shell_output("rm -f '%s' '%s'-*; mv '%s.backup' '%s'", rig.path, rig.path, rig.path, rig.path);
+    reopen();
+    rig.now_sec += 600;
+    reopen();
+    assert_total(1);
+    assert_one_gap(START + 120, START + 1320);
+}
+
+static void a_backup_in_a_new_folder_leaves_a_gap(void **state)
+{
+    const char *moved = folder_path(folder_create(), "history.db");
+
+    (void)state;
+    back_up_and_go_on();
+    shell_output("mv '%s.backup' '%s'", rig.path, moved);
+    rig.path = moved;
+    reopen();
+    assert_total(1);
+    assert_one_gap(START + 120, rig.now_sec);
+}
+
+/* The restored file would give c the id that b had. */
+static void a_restore_while_running_leaves_a_gap_and_mixes_no_names(void **state)
+{
+    (void)state;
+    back_up_and_go_on();
+    shell_output("sqlite3 '%s' '.restore %s.backup'", rig.path, rig.path);
+    use("c", 300);
+    use("b", 4000);
+    save();
+    assert_int_equal(sum_of("c", STEP_DAY).reads, 300);
+    assert_int_equal(sum_of("b", STEP_DAY).reads, 4000);
+    assert_one_gap(START + 120, rig.now_sec);
+}
+
+static void a_locked_file_leaves_a_gap_only_if_the_server_stops(void **state)
+{
+    struct quota_error err;
+    sqlite3 *holder = NULL;
+
+    (void)state;
+    assert_int_equal(sqlite3_open(rig.path, &holder), SQLITE_OK);
+    for (int stops = 0; stops < 2; stops++) {
+        assert_int_equal(sqlite3_exec(holder, "BEGIN IMMEDIATE", NULL, NULL, NULL), SQLITE_OK);
+        use("a", 1);
+        rig.now_sec += 60;
+        assert_int_not_equal(archive_save(rig.archive, rig.now_sec, stops, &err), QUOTA_OK);
+        assert_int_equal(sqlite3_exec(holder, "COMMIT", NULL, NULL, NULL), SQLITE_OK);
+        if (!stops)
+            save();
+        reopen();
+        assert_total(1);
+        assert_int_equal(rig.extent.gap_count, stops);
+    }
+    assert_one_gap(START + 60, START + 120);
+    sqlite3_close(holder);
+}
+
+static void restarts_and_a_clock_that_is_set_back_leave_no_gap(void **state)
+{
+    static const int64_t steps_sec[] = {7200, -3600, 1, -1, 0, 30, -90, SEC_PER_DAY};
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(steps_sec); i++) {
+        rig.now_sec += steps_sec[i];
+        if (i % 2 == 0)
+            use("a", 1);
+        save();
+        reopen();
+    }
+    assert_int_equal(sum_of(NULL, STEP_DAY).reads, 4);
+    assert_int_equal(rig.extent.gap_count, 0);
 }
 
 static void damage_that_a_save_meets_starts_a_new_file(void **state)
@@ -241,8 +347,7 @@ static void damage_that_a_save_meets_starts_a_new_file(void **state)
     (void)state;
     use("a", 1);
     save();
-    archive_destroy(rig.archive);
-    rig.archive = NULL;
+    stop();
     int file = open(rig.path, O_WRONLY | O_CLOEXEC);
     assert_int_equal(pwrite(file, junk, sizeof junk, 8192), sizeof junk);
     close(file);
@@ -338,6 +443,11 @@ int main(void)
         TEST(past_its_size_the_file_loses_detail_and_no_total),
         TEST(writing_pauses_on_a_full_disk_and_then_catches_up),
         TEST(a_stop_during_a_pause_leaves_a_gap),
+        TEST(a_backup_that_is_put_back_leaves_a_gap),
+        TEST(a_backup_in_a_new_folder_leaves_a_gap),
+        TEST(a_restore_while_running_leaves_a_gap_and_mixes_no_names),
+        TEST(a_locked_file_leaves_a_gap_only_if_the_server_stops),
+        TEST(restarts_and_a_clock_that_is_set_back_leave_no_gap),
         TEST(damage_that_a_save_meets_starts_a_new_file),
         TEST(a_file_that_is_deleted_leaves_a_gap),
         TEST(a_clock_that_is_years_ahead_erases_one_day_at_most),
