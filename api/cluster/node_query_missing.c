@@ -38,7 +38,9 @@ static bool is_extent(const json_t *answer)
     const json_t *members = json_object_get(answer, "members");
     bool is_whole = time_of(answer, "from") >= 0 && time_of(answer, "to") >= 0 &&
                     time_of(answer, "since") >= 0 && json_is_array(missing) &&
-                    json_is_array(members) && json_is_array(json_object_get(answer, "ids"));
+                    json_is_array(members) &&
+                    is_id(json_array_get(json_object_get(answer, "ids"), 0)) &&
+                    json_is_integer(json_object_get(answer, "renamed"));
 
     for (size_t i = 0; is_whole && i < json_array_size(missing); i++)
         is_whole = is_id(json_object_get(json_array_get(missing, i), "node")) &&
@@ -55,10 +57,10 @@ enum quota_status node_query_note_extent(struct node_query *node_query, const js
         return quota_fail(err, QUOTA_INVALID, "its answer does not say what it covers");
     if (node_query->extents == NULL)
         node_query->extents = json_array();
-    json_t *extent =
-        json_pack("{sOsOsOsO}", "since", json_object_get(answer, "since"), "missing",
-                  json_object_get(answer, "missing"), "members", json_object_get(answer, "members"),
-                  "ids", json_object_get(answer, "ids"));
+    json_t *extent = json_pack(
+        "{sOsOsOsOsO}", "since", json_object_get(answer, "since"), "missing",
+        json_object_get(answer, "missing"), "members", json_object_get(answer, "members"), "ids",
+        json_object_get(answer, "ids"), "renamed", json_object_get(answer, "renamed"));
     return json_array_append_new(node_query->extents, extent) == 0
                ? QUOTA_OK
                : quota_fail(err, QUOTA_NOMEM, "no memory to add up the history");
@@ -67,8 +69,8 @@ enum quota_status node_query_note_extent(struct node_query *node_query, const js
 struct summing {
     const struct node_query *node_query;
     struct span range;
-    json_t *since_by_id; /* of the nodes that answered, under every id that they have had */
-    json_t *absent;      /* by id, the entry of `missing` */
+    json_t *extent_by_id;    /* of the nodes that answered, under every id that they have had */
+    json_t *absent, *copies; /* by id, the entry of `missing` */
     bool has_failed;
 };
 
@@ -85,34 +87,72 @@ static bool is_unavailable(const struct summing *summing, const char *id)
     return false;
 }
 
+/* Widens a node's entry of `missing` by the part of a span that is in the range. */
+static void note_missing(struct summing *summing, json_t *entries, const char *id,
+                         const char *reason, struct span span)
+{
+    span = (struct span){greater(span.start, summing->range.start),
+                         lesser(span.end, summing->range.end)};
+    if (span.start >= span.end)
+        return;
+    const json_t *known = json_object_get(entries, id);
+    if (known != NULL)
+        span_extend(&span, (struct span){time_of(known, "from"), time_of(known, "to")});
+    summing->has_failed |=
+        json_object_set_new(entries, id,
+                            json_pack("{sssssoso}", "node", id, "reason", reason, "from",
+                                      time_value(span.start), "to", time_value(span.end))) != 0;
+}
+
 /* A node that answers may have come back with an empty folder, and then lacks its earlier part. */
 static void consider_member(struct summing *summing, const json_t *member)
 {
     const char *id = json_string_value(json_array_get(member, 0));
     int64_t start = json_integer_value(json_array_get(member, 1));
     int64_t last = lesser(json_integer_value(json_array_get(member, 2)), QUOTA_MAX);
-    const json_t *since = json_object_get(summing->since_by_id, id);
-    struct span span = {greater(start, summing->range.start), lesser(last + 1, summing->range.end)};
+    const json_t *extent = json_object_get(summing->extent_by_id, id);
+    struct span span = {start, last + 1};
 
-    if (since != NULL) {
-        int64_t since_sec = json_integer_value(since);
+    if (extent != NULL) {
+        int64_t since_sec = time_of(extent, "since");
 
         if (last >= since_sec && (start == MEMBER_EVER || start >= since_sec - SKEW_SEC))
             return;
         span.end = lesser(span.end, since_sec);
     }
-    if (span.start >= span.end)
-        return;
-    const json_t *known = json_object_get(summing->absent, id);
-    if (known != NULL)
-        span_extend(&span, (struct span){time_of(known, "from"), time_of(known, "to")});
-    const char *reason = since != NULL                 ? "lost"
+    const char *reason = extent != NULL                ? "lost"
                          : is_unavailable(summing, id) ? "unavailable"
                                                        : "left";
-    summing->has_failed |=
-        json_object_set_new(summing->absent, id,
-                            json_pack("{sssssoso}", "node", id, "reason", reason, "from",
-                                      time_value(span.start), "to", time_value(span.end))) != 0;
+    note_missing(summing, summing->absent, id, reason, span);
+}
+
+static int64_t renamed_sec(const json_t *extent)
+{
+    return lesser(json_integer_value(json_object_get(extent, "renamed")), QUOTA_MAX);
+}
+
+static const char *present_id(const json_t *extent)
+{
+    return json_string_value(json_array_get(json_object_get(extent, "ids"), 0));
+}
+
+/* Two histories that began in the same second under the same id were once one file. Both have the
+ * use from before the copy took an id of its own. */
+static void note_id(struct summing *summing, const char *id, json_t *extent)
+{
+    const json_t *other = json_object_get(summing->extent_by_id, id);
+
+    if (other != NULL && other != extent && time_of(other, "since") == time_of(extent, "since")) {
+        bool is_original =
+            strcmp(present_id(extent), id) == 0 || renamed_sec(extent) < renamed_sec(other);
+        const json_t *copy = is_original ? other : extent;
+
+        note_missing(summing, summing->copies, present_id(copy), "doubled",
+                     (struct span){time_of(copy, "since"), renamed_sec(copy) + 1});
+        if (!is_original)
+            return;
+    }
+    summing->has_failed |= json_object_set(summing->extent_by_id, id, extent) != 0;
 }
 
 /* Gathers the gaps and the ids of those that answered, and returns the earliest `since`. */
@@ -122,19 +162,30 @@ static int64_t gather_answers(struct summing *summing, json_t *missing)
     int64_t earliest = INT64_MAX;
 
     for (size_t i = 0; i < json_array_size(extents); i++) {
-        const json_t *extent = json_array_get(extents, i);
+        json_t *extent = json_array_get(extents, i);
         const json_t *ids = json_object_get(extent, "ids");
-        int64_t since = time_of(extent, "since");
 
-        earliest = lesser(earliest, since);
+        earliest = lesser(earliest, time_of(extent, "since"));
         summing->has_failed |= json_array_extend(missing, json_object_get(extent, "missing")) != 0;
-        for (size_t k = 0; k < json_array_size(ids); k++)
-            summing->has_failed |=
-                is_id(json_array_get(ids, k)) &&
-                json_object_set_new(summing->since_by_id, json_string_value(json_array_get(ids, k)),
-                                    json_integer(since)) != 0;
+        for (size_t k = 0; k < json_array_size(ids); k++) {
+            if (is_id(json_array_get(ids, k)))
+                note_id(summing, json_string_value(json_array_get(ids, k)), extent);
+        }
     }
     return earliest;
+}
+
+static bool append_values(json_t *array, json_t *object)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+
+    json_object_foreach(object, key, value)
+    {
+        if (json_array_append(array, value) != 0)
+            return false;
+    }
+    return true;
 }
 
 struct span node_query_range(const struct node_query *node_query)
@@ -145,11 +196,9 @@ struct span node_query_range(const struct node_query *node_query)
 json_t *node_query_sum_extents(const struct node_query *node_query)
 {
     struct summing summing = {node_query, node_query_range(node_query), json_object(),
-                              .absent = json_object()};
+                              .absent = json_object(), .copies = json_object()};
     json_t *missing = json_array();
     int64_t since = gather_answers(&summing, missing);
-    const char *id = NULL;
-    json_t *entry = NULL;
 
     for (size_t i = 0; i < json_array_size(node_query->extents); i++) {
         const json_t *members = json_object_get(json_array_get(node_query->extents, i), "members");
@@ -157,17 +206,16 @@ json_t *node_query_sum_extents(const struct node_query *node_query)
         for (size_t k = 0; k < json_array_size(members); k++)
             consider_member(&summing, json_array_get(members, k));
     }
-    json_object_foreach(summing.absent, id, entry)
-    {
-        summing.has_failed |= json_array_append(missing, entry) != 0;
-    }
+    summing.has_failed |=
+        !append_values(missing, summing.absent) || !append_values(missing, summing.copies);
     json_t *sum = summing.has_failed
                       ? NULL
                       : json_pack("{sosososbsO}", "from", time_value(summing.range.start), "to",
                                   time_value(summing.range.end), "since", time_value(since),
                                   "whole", json_array_size(missing) == 0, "missing", missing);
     json_decref(missing);
-    json_decref(summing.since_by_id);
+    json_decref(summing.extent_by_id);
+    json_decref(summing.copies);
     json_decref(summing.absent);
     return sum;
 }

@@ -1,5 +1,6 @@
 /* What a sum of the nodes' history lacks: the gaps that each node tells of, and the part of each
- * node that any of them knew as a member in the range, and that did not answer. */
+ * node that any of them knew as a member in the range, and that did not answer. A part that two
+ * nodes both have is named too. */
 #ifndef API_CLUSTER_NODE_QUERY_MISSING_H
 #define API_CLUSTER_NODE_QUERY_MISSING_H
 

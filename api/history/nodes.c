@@ -47,13 +47,15 @@ void nodes_note_push(const struct host *host, const struct push *push, int64_t n
 struct writing {
     struct span range;
     struct buffer *out;
+    int64_t renamed_sec;
 };
 
 static void write_own_id(void *context, const struct membership_record *record)
 {
-    const struct writing *writing = context;
+    struct writing *writing = context;
 
     if (record->is_self) {
+        writing->renamed_sec = greater(writing->renamed_sec, record->span.start);
         buffer_item(writing->out);
         buffer_string(writing->out, record->id);
     }
@@ -80,12 +82,14 @@ static void write_member(void *context, const struct membership_record *record)
 void nodes_write_members(const struct host *host, struct span range, struct buffer *out)
 {
     struct members *members = archive_members(host->archive);
-    struct writing writing = {range, out};
+    struct writing writing = {range, .out = out};
 
     buffer_put(out, ",\"ids\":[");
     buffer_string(out, host->cluster.node_id);
     members_list(members, write_own_id, &writing);
-    buffer_put(out, "],\"members\":[");
+    buffer_put(out, "]");
+    buffer_integer_member(out, "renamed", writing.renamed_sec);
+    buffer_put(out, ",\"members\":[");
     members_list(members, write_member, &writing);
     buffer_put(out, "]");
 }

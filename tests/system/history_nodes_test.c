@@ -163,6 +163,38 @@ static void after_a_failover_the_old_primary_is_missing_until_it_returns(void **
     fleet_stop(&fleet);
 }
 
+static void a_copy_of_a_folder_is_named_and_a_renamed_node_is_not(void **state)
+{
+    const char *const *later = WORDS("--manual-clock", "2030-01-05T00:00:00Z");
+    struct member copy = member_create("copy");
+    struct member renamed = member_create("renamed");
+    struct fleet fleet;
+    (void)state;
+    start_with_use(&fleet);
+
+    member_stop(&fleet.primary);
+    member_stop(&fleet.a);
+    member_stop(&fleet.b);
+    shell_output("cp -r '%s'/. '%s'", fleet.a.data, copy.data);
+    renamed.data = fleet.b.data;
+    member_start(&fleet.primary, NULL, later);
+    client_expect(fleet.primary.server->client, 204, "DELETE", "/v1/nodes/b", NULL);
+    member_start(&renamed, fleet.primary.url, later);
+    member_start(&fleet.a, fleet.primary.url, later);
+    member_await_level(&fleet.primary, renamed.id);
+    member_await_level(&fleet.primary, fleet.a.id);
+    assert_month(&fleet.primary, 321, NULL, NULL);
+
+    member_start(&copy, fleet.primary.url, later);
+    member_await_level(&fleet.primary, copy.id);
+    assert_month(&fleet.primary, 341, copy.id, "doubled");
+    assert_field(get(&fleet.primary, MONTH), "missing.0.to", "\"2030-01-05T00:00:01Z\"");
+    assert_field(get(&fleet.primary, MONTH "&from=2030-01-06"), "whole", "true");
+    member_stop(&copy);
+    member_stop(&renamed);
+    fleet_stop(&fleet);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_csv_of_several_rounds_has_every_row_once),
         cmocka_unit_test(a_node_that_is_down_has_left_or_came_back_empty_is_named),
         cmocka_unit_test(after_a_failover_the_old_primary_is_missing_until_it_returns),
+        cmocka_unit_test(a_copy_of_a_folder_is_named_and_a_renamed_node_is_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -10,6 +10,7 @@ const REASONS = {
     lost: "lost part of",
     unavailable: "did not answer for",
     left: "has left, and with it its part of",
+    doubled: "began as a copy of another, and repeats its use of",
 };
 const MOST_NAMED = 3;
 
