@@ -47,6 +47,7 @@ void nodes_note_push(const struct host *host, const struct push *push, int64_t n
 struct writing {
     struct span range;
     struct buffer *out;
+    const char *self;
     int64_t renamed_sec;
 };
 
@@ -54,8 +55,11 @@ static void write_own_id(void *context, const struct membership_record *record)
 {
     struct writing *writing = context;
 
-    if (record->is_self) {
-        writing->renamed_sec = greater(writing->renamed_sec, record->span.start);
+    if (!record->is_self)
+        return;
+    if (strcmp(record->id, writing->self) == 0) {
+        writing->renamed_sec = lesser(writing->renamed_sec, record->span.start);
+    } else {
         buffer_item(writing->out);
         buffer_string(writing->out, record->id);
     }
@@ -79,10 +83,11 @@ static void write_member(void *context, const struct membership_record *record)
     buffer_put(out, "]");
 }
 
-void nodes_write_members(const struct host *host, struct span range, struct buffer *out)
+void nodes_write_members(const struct host *host, struct span range, int64_t now_sec,
+                         struct buffer *out)
 {
     struct members *members = archive_members(host->archive);
-    struct writing writing = {range, .out = out};
+    struct writing writing = {range, out, host->cluster.node_id, now_sec};
 
     buffer_put(out, ",\"ids\":[");
     buffer_string(out, host->cluster.node_id);

@@ -14,8 +14,9 @@ void nodes_note_followers(const struct host *host, int64_t now_sec);
 void nodes_note_push(const struct host *host, const struct push *push, int64_t now_sec);
 
 /* Adds to the object of one node's part what a sum of parts needs: the node's `ids` with the
- * present one first, the second in which it was last `renamed`, and the other `members` that it
+ * present one first, the second in which it was `renamed` to that, and the other `members` that it
  * knew in the range, each as [id, first second, last second]. */
-void nodes_write_members(const struct host *host, struct span range, struct buffer *out);
+void nodes_write_members(const struct host *host, struct span range, int64_t now_sec,
+                         struct buffer *out);
 
 #endif

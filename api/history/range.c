@@ -122,7 +122,7 @@ void range_end_page(const struct request *request, const struct page *page,
     range_write_extent(page->out, extent, request->host->cluster.node_id);
     if (is_part) {
         nodes_note_followers(request->host, request->instant_ms / 1000);
-        nodes_write_members(request->host, extent->range, page->out);
+        nodes_write_members(request->host, extent->range, request->instant_ms / 1000, page->out);
     }
     buffer_put(page->out, "}");
 }

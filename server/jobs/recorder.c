@@ -83,6 +83,7 @@ enum quota_status recorder_start(struct recorder *recorder, struct quota_error *
 {
     if (recorder->archive == NULL)
         return QUOTA_OK;
+    save(recorder, false); /* which loads the members, so that none is noted as new again */
     run(recorder);
     return chore_start(&recorder->chore, err);
 }
