@@ -49,7 +49,7 @@ static struct entrant launch(const char *const *arguments, int port)
 struct entrant start_nginx(const struct contender *contender, const struct workload *workload)
 {
     (void)contender;
-    int port = endpoint_free_port();
+    int port = endpoint_reserve_port();
     const char *folder = folder_create(), *file = configure(folder, "nginx.conf", workload, port);
     struct entrant entrant = launch(WORDS("nginx", "-e", "stderr", "-p", folder, "-c", file), port);
     entrant.load = load_create(workload, &protocol_query, 1, "");
@@ -59,7 +59,7 @@ struct entrant start_nginx(const struct contender *contender, const struct workl
 struct entrant start_haproxy(const struct contender *contender, const struct workload *workload)
 {
     (void)contender;
-    int port = endpoint_free_port();
+    int port = endpoint_reserve_port();
     const char *file = configure(folder_create(), "haproxy.cfg", workload, port);
     struct entrant entrant = launch(WORDS("haproxy", "-db", "-f", file), port);
     entrant.load = load_create(workload, &protocol_query, 1, "");
@@ -68,7 +68,7 @@ struct entrant start_haproxy(const struct contender *contender, const struct wor
 
 struct entrant start_redis(const struct contender *contender, const struct workload *workload)
 {
-    int port = endpoint_free_port();
+    int port = endpoint_reserve_port();
     const char *folder = folder_create(), *file = configure(folder, "redis.conf", workload, port);
     struct entrant entrant = launch(WORDS("redis-server", file, "--dir", folder), port);
     const char *digest = shell_output("redis-cli -p %d -x script load <'%s' | tr -d '\\n'", port,

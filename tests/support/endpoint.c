@@ -84,14 +84,17 @@ const char *endpoint_host(const char *endpoint)
     return after(endpoint, "unix:") != NULL ? "localhost" : endpoint;
 }
 
-int endpoint_free_port(void)
+/* The socket stays bound, so that the kernel gives the port to no other test. It does not listen,
+ * so a server that sets SO_REUSEADDR, as all of them do, can take the port again and again. */
+int endpoint_reserve_port(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     int descriptor = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (descriptor < 0 || bind(descriptor, (struct sockaddr *)&address, size) != 0 ||
+    if (descriptor < 0 ||
+        setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        bind(descriptor, (struct sockaddr *)&address, size) != 0 ||
         getsockname(descriptor, (struct sockaddr *)&address, &size) != 0)
         test_abort("cannot find a free port: %s", strerror(errno));
-    close(descriptor);
     return ntohs(address.sin_port);
 }

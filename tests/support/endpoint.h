@@ -13,7 +13,7 @@ bool endpoint_accepts(const char *endpoint);
 /* What a Host header for it holds. */
 const char *endpoint_host(const char *endpoint);
 
-/* A loopback port that is free now, for programs that cannot pick their own. */
-int endpoint_free_port(void);
+/* A loopback port that is this test's until it ends, for programs that cannot pick their own. */
+int endpoint_reserve_port(void);
 
 #endif

@@ -15,7 +15,7 @@ void etcd_server_create(struct etcd_server *members, size_t count, const char *t
     for (size_t i = 0; i < count; i++) {
         struct etcd_server *member = &members[i];
         size_t used = strlen(cluster);
-        *member = (struct etcd_server){endpoint_free_port(), endpoint_free_port(),
+        *member = (struct etcd_server){endpoint_reserve_port(), endpoint_reserve_port(),
                                        .data = folder_create(), .tls_folder = tls_folder};
         snprintf(member->url, sizeof member->url, "%s://127.0.0.1:%d",
                  tls_folder != NULL ? "https" : "http", member->port);

@@ -12,7 +12,7 @@
 
 struct member member_create(const char *id)
 {
-    struct member member = {.id = id, .data = folder_create(), .port = endpoint_free_port()};
+    struct member member = {.id = id, .data = folder_create(), .port = endpoint_reserve_port()};
     snprintf(member.url, sizeof member.url, "http://127.0.0.1:%d", member.port);
     return member;
 }

@@ -19,8 +19,9 @@ void redis_server_use_tls(const char *folder)
 
 struct redis_server redis_server_create(void)
 {
-    struct redis_server server = {
-        .port = endpoint_free_port(), .bus_port = endpoint_free_port(), .tls_folder = tls_folder};
+    struct redis_server server = {.port = endpoint_reserve_port(),
+                                  .bus_port = endpoint_reserve_port(),
+                                  .tls_folder = tls_folder};
     snprintf(server.url, sizeof server.url, "%s://:%s@127.0.0.1:%d",
              tls_folder != NULL ? "rediss" : "redis", REDIS_PASSWORD_IN_URL, server.port);
     return server;

@@ -150,7 +150,7 @@ static void each_call_is_admitted_by_its_own_token(void **state)
 
 static void a_follower_with_no_quotas_yet_is_not_serving(void **state)
 {
-    char *primary = test_format("http://127.0.0.1:%d", endpoint_free_port());
+    char *primary = test_format("http://127.0.0.1:%d", endpoint_reserve_port());
     struct instance *server = start(WORDS(LISTEN, "--primary", primary));
     struct grpc_client *client = connect_to(server, NULL);
 

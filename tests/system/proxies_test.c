@@ -145,7 +145,7 @@ static struct site site_start(const struct recipe *recipe, bool is_edited)
     if (is_edited && recipe->closed != NULL)
         text = replace(text, recipe->closed, recipe->open);
 
-    int port = endpoint_free_port();
+    int port = endpoint_reserve_port();
     char *endpoint = test_format("127.0.0.1:%d", port);
     site.proxy = recipe->start(folder, text, port);
     WAIT_UNTIL(endpoint_accepts(endpoint) || !process_is_running(site.proxy));

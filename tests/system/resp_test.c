@@ -245,7 +245,7 @@ static void beyond_loopback_every_protocol_needs_tokens(void **state)
 
 static void a_follower_with_no_quotas_yet_decides_nothing(void **state)
 {
-    char *primary = test_format("http://127.0.0.1:%d", endpoint_free_port());
+    char *primary = test_format("http://127.0.0.1:%d", endpoint_reserve_port());
     struct instance *server =
         instance_start(&(struct instance_options){.flags = WORDS(LISTEN, "--primary", primary)});
     struct resp_client *client = connect_to(server);
