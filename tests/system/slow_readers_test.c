@@ -95,9 +95,10 @@ static void unread_replies_share_a_bound_and_the_stalest_go(void **state)
     instance_stop(server);
 }
 
+/* The names are long so that few are needed: under TSan, each takes a millisecond to import. */
 static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **state)
 {
-    enum { COUNT = 20000 };
+    enum { COUNT = 6000 };
     struct instance *server = start(NULL);
     json_t *file = json_pack("{s[]}", "quotas");
 
@@ -105,7 +106,7 @@ static void an_export_of_megabytes_comes_whole_to_a_reader_that_stalls(void **st
     for (int i = 0; i < COUNT; i++)
         json_array_append_new(json_object_get(file, "quotas"),
                               json_pack("{sosbs{s[{sisssissss}]}}", "subject",
-                                        json_sprintf("users/u%05d", i), "bypass", false, "limits",
+                                        json_sprintf("users/u%0250d", i), "bypass", false, "limits",
                                         "request_number", "amount", i + 1, "per", "sec", "burst",
                                         i + 2, "scope", "machine", "window", "smooth"));
     char *body = test_allocated(json_dumps(file, JSON_COMPACT));
