@@ -41,7 +41,8 @@ enum quota_status archive_create(const char *path, const struct archive_options 
     archive->started_sec = now_sec;
     /* A file that came without its watermark may be of any age. */
     int64_t watermark = watermark_read(path);
-    archive->expected_sec = watermark >= 0 ? watermark : now_sec;
+    archive->is_marked = watermark >= 0;
+    archive->expected_sec = archive->is_marked ? watermark : now_sec;
     archive->ids.generation = 1;
     archive->retention = (struct retention){options->max_bytes, options->totals.has_quota,
                                             options->totals.context, .ids = &archive->ids};
@@ -105,28 +106,22 @@ static enum quota_status restore_names(struct archive *archive, int64_t now_sec,
     return cursor_end(&cursor, QUOTA_OK, err);
 }
 
-static enum quota_status turn_off_into_gap(struct archive *archive, struct quota_error *err)
-{
-    TRY(db_run(&archive->db,
-               "INSERT INTO gap SELECT start_sec, max(start_sec + 1, ?) FROM since "
-               "WHERE part = 'off' "
-               "ON CONFLICT (start_sec) DO UPDATE SET end_sec = max(end_sec, excluded.end_sec)",
-               DB_ARGS(DB_INT(archive->started_sec)), err));
-    return db_run(&archive->db, "DELETE FROM since WHERE part = 'off'", DB_NO_ARGS, err);
-}
-
+/* The watermark alone makes the gap. Dating a file that is whole only tells where that starts. */
 enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quota_error *err)
 {
     struct db db = {path, .busy_ms = ARCHIVE_BUSY_MS};
+    int64_t watermark = watermark_read(path);
 
+    watermark_write(path, greater(watermark, now_sec) + 1);
     if (file_look(path).st_size == 0)
         return QUOTA_OK;
     enum quota_status status = db_open(&db, SQLITE_OPEN_READWRITE, err);
     if (status == QUOTA_OK)
         status = format_adopt(&db, &format, false, err);
     if (status == QUOTA_OK)
-        status = db_run(&db, "INSERT OR IGNORE INTO since VALUES ('off', ?)",
-                        DB_ARGS(DB_INT(now_sec)), err);
+        status = db_run(
+            &db, "UPDATE since SET start_sec = ?1 WHERE part = 'unsaved' AND start_sec >= ?2",
+            DB_ARGS(DB_INT(now_sec), DB_INT(watermark >= 0 ? watermark : now_sec)), err);
     db_close(&db);
     return status;
 }
@@ -134,7 +129,6 @@ enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quo
 /* Only the first journal is read. Any later one is a copy of what the backlog still has. */
 static enum quota_status recover(struct archive *archive, int64_t now_sec, struct quota_error *err)
 {
-    TRY(turn_off_into_gap(archive, err));
     pthread_mutex_lock(&archive->mutex);
     enum quota_status status = restore_names(archive, now_sec, err);
     if (status == QUOTA_OK)
@@ -186,7 +180,8 @@ static void close_file(struct archive *archive)
     forget_contents(archive);
 }
 
-/* A file that is behind is a backup, or missed what was waiting in memory at the last stop. */
+/* A file that is behind is a backup, or missed use while history was off or could not be written.
+ */
 static enum quota_status check_age(struct archive *archive, int64_t now_sec,
                                    struct quota_error *err)
 {
@@ -240,9 +235,20 @@ static enum quota_status commit_backlog(struct archive *archive, int64_t now_sec
         TRY(db_run(&archive->db, "REPLACE INTO since VALUES ('unsaved', ?)",
                    DB_ARGS(DB_INT(now_sec)), err));
     TRY(db_script(&archive->db, "COMMIT", err));
-    archive->expected_sec = is_dated ? now_sec : archive->saved_sec;
+    archive->saved_sec = is_dated ? now_sec : archive->saved_sec;
     backlog_keep_only(backlog, open_minute);
     return QUOTA_OK;
+}
+
+/* It follows the commit, so that a crash between the two raises no alarm. Time without use does not
+ * raise the watermark, since a backup from then lacks nothing. A clock that goes back lowers it. */
+static void mark_saved(struct archive *archive, bool has_use)
+{
+    if (!has_use && archive->is_marked && archive->expected_sec <= archive->saved_sec)
+        return;
+    archive->is_marked = true;
+    archive->expected_sec = archive->saved_sec;
+    watermark_write(archive->path, archive->saved_sec);
 }
 
 static enum quota_status begin(struct archive *archive, int64_t now_sec, struct quota_error *err)
@@ -264,13 +270,14 @@ static enum quota_status save(struct archive *archive, int64_t now_sec, bool is_
 
     pthread_mutex_lock(&archive->mutex);
     backlog_take(&archive->backlog, archive->totals);
+    bool has_use = archive->backlog.has_changed;
     if (status == QUOTA_OK)
         status = commit_backlog(archive, now_sec, is_last, err);
     totals_forget_idle(archive->totals);
-    bool is_waiting = archive->backlog.has_changed;
     pthread_mutex_unlock(&archive->mutex);
-    /* It follows the commit, so that a crash between the two raises no alarm. */
-    if (is_waiting || (status == QUOTA_OK && archive->expected_sec == now_sec))
+    if (status == QUOTA_OK)
+        mark_saved(archive, has_use);
+    else if (has_use)
         watermark_write(archive->path, now_sec);
     TRY(status);
 

@@ -40,8 +40,7 @@ struct members *archive_members(const struct archive *archive);
 enum quota_status archive_save(struct archive *archive, int64_t now_sec, bool is_last,
                                struct quota_error *err);
 
-/* For a start with history off. If there is a file, the time until it is next used becomes a gap.
- */
+/* For a start with history off. The time until it is next on becomes a gap. */
 enum quota_status archive_note_off(const char *path, int64_t now_sec, struct quota_error *err);
 
 struct archive_report {

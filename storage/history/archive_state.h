@@ -28,7 +28,8 @@ struct archive {
     int64_t min_free_bytes;
     int64_t started_sec;
     int64_t saved_sec;    /* when the file, by its own word, last had all that was counted; or -1 */
-    int64_t expected_sec; /* what it should say */
+    int64_t expected_sec; /* the least that it should say */
+    bool is_marked;       /* there is a watermark */
     struct name_ids ids;
     struct retention retention;
 

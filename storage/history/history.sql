@@ -55,8 +55,7 @@ CREATE TABLE gap (
 );
 
 -- Where each part starts: `history` itself, what is kept of each step and of `refusals`, the
--- days whose `names` have not been folded, and the use that is `unsaved`. While history is turned
--- off, `off` says since when.
+-- days whose `names` have not been folded, and the use that is `unsaved`.
 CREATE TABLE since (
     part      TEXT PRIMARY KEY,
     start_sec INTEGER NOT NULL

@@ -1,4 +1,4 @@
-/* The file history.watermark, which remembers outside history.db up to when that should be whole.
+/* The file history.watermark, which remembers outside history.db when there last was use.
  * So a backup that was put back is noticed, and so is use that was never written. It is one line: a
  * time in seconds. Only storage/history/ includes this. */
 #ifndef STORAGE_HISTORY_WATERMARK_H

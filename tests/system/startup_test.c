@@ -68,9 +68,9 @@ static void a_data_folder_is_never_read_as_a_uri(void **state)
         &(struct instance_options){.data = "file:data?x", .wrapper = WORDS("env", "-C", folder)});
     (void)state;
     instance_stop(server);
-    assert_string_equal(
-        shell_output("cd '%s' && find . -type f | sort", folder),
-        "./file:data?x/history.db\n./file:data?x/quota.db\n./file:data?x/usage.db\n");
+    assert_string_equal(shell_output("cd '%s' && find . -type f | sort", folder),
+                        "./file:data?x/history.db\n./file:data?x/history.watermark\n./file:data?x/"
+                        "quota.db\n./file:data?x/usage.db\n");
 }
 
 static void other_users_get_no_access_to_a_new_data_folder(void **state)

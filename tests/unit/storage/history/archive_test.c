@@ -240,6 +240,11 @@ static void a_stop_during_a_pause_leaves_a_gap(void **state)
     assert_one_gap(START + 60, rig.now_sec);
 }
 
+static void back_up(const char *suffix)
+{
+    shell_output("sqlite3 '%s' \"VACUUM INTO '%s.%s'\"", rig.path, rig.path, suffix);
+}
+
 /* The backup has a's 1, and then b uses 20. */
 static void back_up_and_go_on(void)
 {
@@ -247,7 +252,7 @@ static void back_up_and_go_on(void)
     save();
     rig.now_sec += 120;
     save();
-    shell_output("sqlite3 '%s' \"VACUUM INTO '%s.backup'\"", rig.path, rig.path);
+    back_up("backup");
     rig.now_sec += 600;
     use("b", 20);
     save();
@@ -260,17 +265,58 @@ static void stop(void)
     rig.archive = NULL;
 }
 
+static void put_back(const char *suffix)
+{
+    stop();
+    shell_output("cd $(dirname '%s'); rm -f history.db history.db-*; cp history.db.%s history.db",
+                 rig.path, suffix);
+    reopen();
+}
+
 static void a_backup_that_is_put_back_leaves_a_gap(void **state)
 {
     (void)state;
     back_up_and_go_on();
-    stop();
-    shell_output("rm -f '%s' '%s'-*; mv '%s.backup' '%s'", rig.path, rig.path, rig.path, rig.path);
-    reopen();
+    put_back("backup");
     rig.now_sec += 600;
     reopen();
     assert_total(1);
     assert_one_gap(START + 120, START + 1320);
+}
+
+static void a_backup_that_lacks_nothing_leaves_no_gap(void **state)
+{
+    (void)state;
+    back_up_and_go_on();
+    back_up("whole");
+    save();
+    put_back("backup");
+    rig.now_sec += 600;
+    put_back("whole");
+    assert_total(21);
+    assert_int_equal(rig.extent.gap_count, 0);
+}
+
+static void a_time_with_history_off_stays_a_gap_through_restores(void **state)
+{
+    struct quota_error err;
+
+    (void)state;
+    use("a", 1);
+    save();
+    back_up("before");
+    stop();
+    for (int starts = 0; starts < 2; starts++) {
+        rig.now_sec += 600;
+        assert_int_equal(archive_note_off(rig.path, rig.now_sec, &err), QUOTA_OK);
+    }
+    rig.now_sec += 600;
+    reopen();
+    assert_total(1);
+    assert_one_gap(START + 600, rig.now_sec);
+    put_back("before");
+    assert_total(1);
+    assert_one_gap(START, rig.now_sec);
 }
 
 static void a_backup_in_a_new_folder_leaves_a_gap(void **state)
@@ -444,6 +490,8 @@ int main(void)
         TEST(writing_pauses_on_a_full_disk_and_then_catches_up),
         TEST(a_stop_during_a_pause_leaves_a_gap),
         TEST(a_backup_that_is_put_back_leaves_a_gap),
+        TEST(a_backup_that_lacks_nothing_leaves_no_gap),
+        TEST(a_time_with_history_off_stays_a_gap_through_restores),
         TEST(a_backup_in_a_new_folder_leaves_a_gap),
         TEST(a_restore_while_running_leaves_a_gap_and_mixes_no_names),
         TEST(a_locked_file_leaves_a_gap_only_if_the_server_stops),
