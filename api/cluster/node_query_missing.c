@@ -5,6 +5,8 @@
 
 /* A node's history begins before it joins. This allows for its clock being ahead. */
 #define SKEW_SEC 60
+/* The other nodes take a few seconds to note that one has stopped. */
+#define NOTICE_SEC 10
 
 /* A time of an answer, in seconds; or -1. */
 static int64_t time_of(const json_t *object, const char *name)
@@ -104,28 +106,6 @@ static void note_missing(struct summing *summing, json_t *entries, const char *i
                                       time_value(span.start), "to", time_value(span.end))) != 0;
 }
 
-/* A node that answers may have come back with an empty folder, and then lacks its earlier part. */
-static void consider_member(struct summing *summing, const json_t *member)
-{
-    const char *id = json_string_value(json_array_get(member, 0));
-    int64_t start = json_integer_value(json_array_get(member, 1));
-    int64_t last = lesser(json_integer_value(json_array_get(member, 2)), QUOTA_MAX);
-    const json_t *extent = json_object_get(summing->extent_by_id, id);
-    struct span span = {start, last + 1};
-
-    if (extent != NULL) {
-        int64_t since_sec = time_of(extent, "since");
-
-        if (last >= since_sec && (start == MEMBER_EVER || start >= since_sec - SKEW_SEC))
-            return;
-        span.end = lesser(span.end, since_sec);
-    }
-    const char *reason = extent != NULL                ? "lost"
-                         : is_unavailable(summing, id) ? "unavailable"
-                                                       : "left";
-    note_missing(summing, summing->absent, id, reason, span);
-}
-
 static int64_t renamed_sec(const json_t *extent)
 {
     return lesser(json_integer_value(json_object_get(extent, "renamed")), QUOTA_MAX);
@@ -136,23 +116,46 @@ static const char *present_id(const json_t *extent)
     return json_string_value(json_array_get(json_object_get(extent, "ids"), 0));
 }
 
+/* A node that answers may have come back with an empty folder, and then lacks its earlier part. One
+ * that answers under a new id may be a copy, so it speaks for the old id only until it was renamed.
+ */
+static void consider_member(struct summing *summing, const json_t *member, bool is_own)
+{
+    const char *id = json_string_value(json_array_get(member, 0));
+    int64_t start = json_integer_value(json_array_get(member, 1));
+    int64_t last = lesser(json_integer_value(json_array_get(member, 2)), QUOTA_MAX);
+    const json_t *extent = json_object_get(summing->extent_by_id, id);
+    const char *reason = is_unavailable(summing, id) ? "unavailable" : "left";
+
+    if (extent == NULL) {
+        note_missing(summing, summing->absent, id, reason, (struct span){start, last + 1});
+        return;
+    }
+    int64_t since_sec = time_of(extent, "since");
+    if (last < since_sec || (start != MEMBER_EVER && start < since_sec - SKEW_SEC))
+        note_missing(summing, summing->absent, id, "lost",
+                     (struct span){start, lesser(last + 1, since_sec)});
+    /* A follower that was away has noted the end of a membership late, so its word is not taken. */
+    if (is_own && strcmp(present_id(extent), id) != 0 && last > renamed_sec(extent) + NOTICE_SEC)
+        note_missing(summing, summing->absent, id, reason,
+                     (struct span){greater(start, renamed_sec(extent)), last + 1});
+}
+
 /* Two histories that began in the same second under the same id were once one file. Both have the
  * use from before the copy took an id of its own. */
 static void note_id(struct summing *summing, const char *id, json_t *extent)
 {
     const json_t *other = json_object_get(summing->extent_by_id, id);
+    bool is_owner =
+        other == NULL || strcmp(present_id(extent), id) == 0 ||
+        (strcmp(present_id(other), id) != 0 && renamed_sec(extent) < renamed_sec(other));
+    const json_t *copy = is_owner ? other : extent;
 
-    if (other != NULL && other != extent && time_of(other, "since") == time_of(extent, "since")) {
-        bool is_original =
-            strcmp(present_id(extent), id) == 0 || renamed_sec(extent) < renamed_sec(other);
-        const json_t *copy = is_original ? other : extent;
-
+    if (other != NULL && other != extent && time_of(other, "since") == time_of(extent, "since"))
         note_missing(summing, summing->copies, present_id(copy), "doubled",
                      (struct span){time_of(copy, "since"), renamed_sec(copy) + 1});
-        if (!is_original)
-            return;
-    }
-    summing->has_failed |= json_object_set(summing->extent_by_id, id, extent) != 0;
+    if (is_owner)
+        summing->has_failed |= json_object_set(summing->extent_by_id, id, extent) != 0;
 }
 
 /* Gathers the gaps and the ids of those that answered, and returns the earliest `since`. */
@@ -204,7 +207,8 @@ json_t *node_query_sum_extents(const struct node_query *node_query)
         const json_t *members = json_object_get(json_array_get(node_query->extents, i), "members");
 
         for (size_t k = 0; k < json_array_size(members); k++)
-            consider_member(&summing, json_array_get(members, k));
+            consider_member(&summing, json_array_get(members, k),
+                            members == json_object_get(node_query->own, "members"));
     }
     summing.has_failed |=
         !append_values(missing, summing.absent) || !append_values(missing, summing.copies);

@@ -191,7 +191,8 @@ static void a_copy_of_a_folder_is_named_and_a_renamed_node_is_not(void **state)
     assert_field(get(&fleet.primary, MONTH), "missing.0.to", "\"2030-01-05T00:00:01Z\"");
     assert_field(get(&fleet.primary, MONTH "&from=2030-01-06"), "whole", "true");
 
-    member_stop(&fleet.a);
+    member_kill(&fleet.a);
+    assert_month(&fleet.primary, 321, fleet.a.id, "unavailable");
     member_start(&fleet.a, fleet.primary.url, WORDS("--manual-clock", "2030-01-09T00:00:00Z"));
     member_await_level(&fleet.primary, fleet.a.id);
     assert_month(&fleet.primary, 341, copy.id, "doubled");
