@@ -1,7 +1,6 @@
 #include "server/jobs/reload.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "api/core/metrics.h"
@@ -37,8 +36,7 @@ static void publish(struct reload *reload, const struct refresh_report *report)
                                 .at_ms = clock_instant_ms(&reload->server_context->clock,
                                                           report->reloaded_at_ms * NS_PER_MS),
                                 .skipped_rows = report->skipped_rows};
-    (void)snprintf(next.seal, sizeof next.seal, "%s",
-                   audit_watch_seal_at(reload->audit_watch, report->position));
+    text_copy(next.seal, text_of(audit_watch_seal_at(reload->audit_watch, report->position)));
     if (report->shown_count > 0)
         quota_describe(&next.first_skipped, "%.300s: %s", report->shown[0].subject,
                        report->shown[0].reason.message);

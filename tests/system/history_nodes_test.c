@@ -149,9 +149,7 @@ static void after_a_failover_the_old_primary_is_missing_until_it_returns(void **
     (void)state;
     start_with_use(&fleet);
 
-    member_stop(&fleet.primary);
-    member_stop(&fleet.a);
-    member_stop(&fleet.b);
+    fleet_stop(&fleet);
     member_start(&fleet.a, NULL, WORDS("--promote", CLOCK));
     member_start(&fleet.b, fleet.a.url, WORDS(CLOCK));
     member_await_level(&fleet.a, fleet.b.id);
@@ -172,9 +170,7 @@ static void a_copy_of_a_folder_is_named_and_a_renamed_node_is_not(void **state)
     (void)state;
     start_with_use(&fleet);
 
-    member_stop(&fleet.primary);
-    member_stop(&fleet.a);
-    member_stop(&fleet.b);
+    fleet_stop(&fleet);
     shell_output("cp -r '%s'/. '%s'", fleet.a.data, copy.data);
     renamed.data = fleet.b.data;
     member_start(&fleet.primary, NULL, later);
